@@ -1,0 +1,1 @@
+"""Turns a Slurm cluster's job history into a quarterly capacity review."""
