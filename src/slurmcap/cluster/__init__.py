@@ -1,0 +1,1 @@
+"""Nodes, limits and whether a job fits."""
