@@ -1,0 +1,130 @@
+"""Polars expressions that read Slurm's cells. Each takes text, and gives null where it cannot."""
+
+import polars as pl
+
+from slurmcap.sources.reading import INSTANT
+
+STATES = (
+    "PENDING",
+    "RUNNING",
+    "SUSPENDED",
+    "COMPLETED",
+    "CANCELLED",
+    "FAILED",
+    "TIMEOUT",
+    "NODE_FAIL",
+    "PREEMPTED",
+    "BOOT_FAIL",
+    "DEADLINE",
+    "OUT_OF_MEMORY",
+    "REQUEUED",
+    "RESIZING",
+    "REVOKED",
+)
+_STATE_SPELLINGS = {
+    # Fixed-width output cuts a state and ends it with a plus.
+    **{f"{state[:width]}+": state for state in STATES for width in range(4, len(state) + 1)},
+    **dict(zip("PD R S CD CA F TO NF PR BF DL OOM RQ RS RV".split(), STATES, strict=True)),  # noqa: SIM905
+    "CANCELED": "CANCELLED",
+    "COMPLETE": "COMPLETED",
+}
+
+_NUMBER = r"\d+(?:\.\d+)?"
+_POWERS = {"K": 2.0**10, "M": 2.0**20, "G": 2.0**30, "T": 2.0**40, "P": 2.0**50}
+_GPU_COUNT = r"(?:^|,)gres/gpu:[^=,]+=\d+"
+# 1980 to 2100. Outside it lie Slurm's markers for "never": 0, 2^32 - 2 and 2^32 - 1.
+FIRST_EPOCH, LAST_EPOCH = 315_532_800, 4_102_444_800
+
+
+def text(cell: pl.Expr, *blanks: str) -> pl.Expr:
+    """The cell, or null if it is empty or one of `blanks`."""
+    return pl.when(~cell.is_in(["", *blanks]) if blanks else cell != "").then(cell)
+
+
+def count(cell: pl.Expr) -> pl.Expr:
+    """A whole number, which Slurm may have scaled: `1.50K` is 1,536."""
+    return _scaled(cell, 1).round().cast(pl.Int64, strict=False)
+
+
+def size_mib(cell: pl.Expr, bare_unit_bytes: float = 2**20) -> pl.Expr:
+    """`64G` or `1.50T`. A bare number is MiB in a request or an allocation, and bytes in usage."""
+    return _scaled(cell, bare_unit_bytes) / 2**20
+
+
+def _scaled(cell: pl.Expr, bare: float) -> pl.Expr:
+    number = cell.str.extract(rf"(?i)^({_NUMBER}) ?(?:[KMGTP](?:i?B)?)?$").cast(pl.Float64)
+    suffix = cell.str.extract(r"(?i)([KMGTP])").str.to_uppercase()
+    return number * suffix.replace_strict(_POWERS, default=bare, return_dtype=pl.Float64)
+
+
+def duration_seconds(cell: pl.Expr) -> pl.Expr:
+    """`[D-]HH:MM:SS` or `MM:SS[.mmm]`. Words such as UNLIMITED give null."""
+    parts = cell.str.extract_groups(rf"^(?:(?:(\d+)-)?(\d+):)?(\d+):({_NUMBER})$")
+    days, hours, minutes, seconds = (parts.struct[i].cast(pl.Float64) for i in range(4))
+    return days.fill_null(0) * 86400 + hours.fill_null(0) * 3600 + minutes * 60 + seconds
+
+
+def state(cell: pl.Expr) -> pl.Expr:
+    """Slurm's full spelling, without `by UID`. A word that Slurm does not use is kept."""
+    word = cell.str.strip_chars().str.to_uppercase().str.replace(r" (BY\b.*|B?\+)$", "")
+    return text(word.str.replace_all("[ -]", "_").replace(_STATE_SPELLINGS))
+
+
+def from_epoch(seconds: pl.Expr) -> pl.Expr:
+    """The instant for a number of seconds since 1970."""
+    micros = pl.when(seconds.is_between(FIRST_EPOCH, LAST_EPOCH)).then(seconds) * 1_000_000
+    return micros.cast(pl.Int64).cast(INSTANT)
+
+
+def localise(wall: pl.Expr, zone: str) -> pl.Expr:
+    """The instant for a wall-clock time: the first of two, and null if the clocks skipped it."""
+    local = wall.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return local.dt.convert_time_zone("UTC")
+
+
+def instant(cell: pl.Expr, zone: str) -> pl.Expr:
+    """An epoch, or an ISO time with or without an offset. `Unknown` and `None` give null."""
+    wall = cell.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
+    offset = cell.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
+    epoch = from_epoch(cell.cast(pl.Int64, strict=False))
+    return pl.coalesce(localise(wall, zone), offset.cast(INSTANT), epoch)
+
+
+def tres(cell: pl.Expr, key: str) -> pl.Expr:
+    """The text of one entry in a list such as `cpu=8,gres/gpu=2,mem=64G`."""
+    return cell.str.extract(rf"(?:^|,){pl.escape_regex(key)}=([^,]*)")
+
+
+def tres_gpus(cell: pl.Expr) -> pl.Expr:
+    """`gres/gpu`, else the sum of the typed entries, which repeat it; 0 if there are none."""
+    typed = cell.str.extract_all(_GPU_COUNT).list.eval(
+        pl.element().str.extract(r"=(\d+)$").cast(pl.Int32, strict=False).cast(pl.Int64)
+    )
+    return pl.coalesce(count(tres(cell, "gres/gpu")), typed.list.sum())
+
+
+def tres_gpu_type(cell: pl.Expr) -> pl.Expr:
+    """The GPU type in a TRES list. Of several, the one with the most GPUs."""
+    entries = cell.str.extract_all(_GPU_COUNT)
+    counts = entries.list.eval(pl.element().str.extract(r"=(\d+)$").cast(pl.Float64))
+    largest = entries.list.get(counts.list.arg_max(), null_on_oob=True)
+    return largest.str.extract(r"gpu:([^=]+)=")
+
+
+def gres_as_tres(cell: pl.Expr) -> pl.Expr:
+    """A GRES list such as `gpu:p100:3(S:0),mic:1`, with its GPUs spelled as in a TRES list."""
+    entries = cell.str.replace_all(r"\([^)]*\)", "").str.split(",")
+    entry = pl.element().str.replace(r"^gres[:/]", "")
+    counted = entry.str.replace(r"^(gpu(?::[^:=]+)??)[:=](\d+)$", "gres/${1}=${2}")
+    return entries.list.eval(counted.str.replace(r"^(gpu(?::[^:=]+)?)$", "gres/${1}=1")).list.join(
+        ","
+    )
+
+
+def gpu_fraction(gpu_type: pl.Expr) -> pl.Expr:
+    """A MIG slice's share of its device (`a100_3g.20gb` is 3/7), and null for a whole GPU."""
+    name = gpu_type.str.to_lowercase()
+    slices = name.str.extract(r"(?:^|[^0-9])([1-7])g[._]\d+gb").cast(pl.Float64)
+    # The A30 and the RTX PRO 6000 split in four, and every other MIG device in seven.
+    in_four = name.str.contains(r"a30(?:[^0-9]|$)|6000|(?:^|[^0-9])(?:1g[._]6|2g[._]12|4g[._]24)gb")
+    return (slices / pl.when(in_four).then(4).otherwise(7)).clip(upper_bound=1)

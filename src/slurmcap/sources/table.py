@@ -1,0 +1,159 @@
+"""A CSV as people save it, read as text columns: any usual delimiter, quotes, a title on top."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from slurmcap.sources.reading import REJECTED_ROWS
+from slurmcap.sources.source import Source
+
+DELIMITERS = (",", ";", "\t", "|")
+MAX_TITLE_LINES = 50
+MAX_RECORD_LINES = 1000
+MAX_REJECTED_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]  # as `plain_name` gives them
+    delimiter: str
+    line: int  # the file's own line number; data starts on the next
+
+
+@dataclass(frozen=True)
+class TextRows:
+    """A batch of rows: `line`, then each column as text, with null for an empty cell."""
+
+    frame: pl.DataFrame
+    rejected: pl.DataFrame
+
+    @property
+    def count(self) -> int:
+        return self.frame.height + self.rejected.height
+
+
+def plain_name(name: str) -> str:
+    """`Submitted At` and `submitted-at` are both `submitted_at`."""
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+
+
+def find_header(source: Source, is_header: Callable[[Sequence[str]], bool]) -> Header | None:
+    """The first line near the top whose plain names satisfy `is_header`."""
+    for index, line in enumerate(source.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]):
+        for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
+            names = tuple(map(plain_name, _split_line(line, delimiter)))
+            if is_header(names):
+                return Header(names, delimiter, source.first_line + index)
+    return None
+
+
+def read_table(source: Source, header: Header) -> Iterator[TextRows]:
+    """The rows below the header, in one batch or more. Of columns with one name, the first."""
+    lines = pl.DataFrame(schema={"line": pl.Int64, "text": pl.String})
+    for batch, is_last in with_last(numbered_lines(source)):
+        lines = pl.concat([lines, batch.filter(pl.col("line") > header.line)])
+        if lines["text"].str.contains('"', literal=True).any():
+            rows, lines = _split_quoted(lines, header, is_last)
+        else:
+            rows = lines.with_columns(cells=pl.col("text").str.split(header.delimiter))
+            lines = lines.clear()
+        yield _as_columns(rows, header)
+
+
+def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:
+    """The file's lines in batches, as `line` and `text`."""
+    first = source.first_line
+    for chunk in source.chunks():
+        lines = split_lines(chunk, first)
+        first += lines.height
+        yield lines
+
+
+def split_lines(chunk: bytes, first_line: int) -> pl.DataFrame:
+    """One chunk's lines, as `line` and `text`."""
+    text = pl.Series("text", [chunk]).cast(pl.String).str.split("\n").explode().head(-1)
+    return text.to_frame().select(line=pl.int_range(pl.len()) + first_line, text="text")
+
+
+def reject(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
+    """Rows that have a `line` and a `text`, in the form of REJECTED_ROWS."""
+    return rows.with_columns(
+        reason=pl.lit(reason) if isinstance(reason, str) else reason,
+        text=pl.col("text").str.slice(0, MAX_REJECTED_CHARACTERS),
+    ).select(pl.col(name).cast(dtype) for name, dtype in REJECTED_ROWS.items())
+
+
+def with_last(batches: Iterator[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
+    """Each batch, and whether it is the last."""
+    batch = next(batches, None)
+    while batch is not None:
+        following = next(batches, None)
+        yield batch, following is None
+        batch = following
+
+
+def _split_line(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return line.split(delimiter)
+
+
+def _split_quoted(
+    lines: pl.DataFrame, header: Header, is_last: bool
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The rows, and the lines held back because their row may end in the next batch."""
+    numbers, texts = lines["line"].to_list(), lines["text"].to_list()
+    rows, at = [], 0
+    while at < len(texts) - (0 if is_last else MAX_RECORD_LINES):
+        cells, used = _next_row(texts, at, header)
+        rows.append((numbers[at], "\n".join(texts[at : at + used]), cells))
+        at += used
+    schema = pl.Schema({"line": pl.Int64(), "text": pl.String(), "cells": pl.List(pl.String)})
+    return pl.DataFrame(rows, schema=schema, orient="row"), lines.slice(at)
+
+
+def _next_row(texts: list[str], at: int, header: Header) -> tuple[list[str], int]:
+    """A row's cells and its number of lines. A stray quote is text, and swallows nothing."""
+    unquoted = texts[at].split(header.delimiter)
+    if '"' not in texts[at]:
+        return unquoted, 1
+    following = (texts[i] + "\n" for i in range(at, min(at + MAX_RECORD_LINES, len(texts))))
+    reader = csv.reader(following, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return unquoted, 1
+    if len(cells) != len(header.names) and reader.line_num > 1:
+        return unquoted, 1
+    return cells, reader.line_num
+
+
+def _as_columns(rows: pl.DataFrame, header: Header) -> TextRows:
+    cells = pl.col("cells")
+    width = max(index for index, name in enumerate(header.names) if name) + 1
+    first = next(index for index, name in enumerate(header.names) if name)
+    rows = rows.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
+    # Files joined with `cat` repeat the header.
+    first_cell = cells.list.get(first, null_on_oob=True).str.to_lowercase()
+    starts_as_header = first_cell.str.replace_all(r"[\W_]+", "") == header.names[first].replace(
+        "_", ""
+    )
+    repeats = [
+        line
+        for line, row in rows.filter(starts_as_header).select("line", "cells").iter_rows()
+        if tuple(map(plain_name, row)) == header.names
+    ]
+    rows = rows.filter(~pl.col("line").is_in(repeats))
+    spare = cells.list.slice(len(header.names)).list.join("").str.strip_chars()
+    fits = (cells.list.len() >= width) & (spare == "")
+    reason = pl.format(f"{{}} cells where the header has {width}", cells.list.len())
+    columns = {
+        name: cells.list.get(header.names.index(name)).str.strip_chars().replace("", None)
+        for name in header.names
+        if name and name != "line"
+    }
+    return TextRows(rows.filter(fits).select("line", **columns), reject(rows.filter(~fits), reason))
