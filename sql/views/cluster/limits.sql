@@ -1,0 +1,118 @@
+-- One row for each cap on what may run at once, for as long as it is known to have held.
+-- A job counts towards a cap if it matches each of qos, accounts, user_name and partition_names
+-- that is not null. Where a 'user' cap names no user, or an 'account' cap no account, each one has
+-- the cap to itself.
+create or replace view limits as
+with recursive listed as (
+    -- Unlike the hardware, a cap is not assumed to have held before it was first seen.
+    select
+        cluster, scope, qos, account, user_name, partition_name, gpu_type,
+        max(max_gpus) as max_gpus,
+        max(max_cpus) as max_cpus,
+        max(max_memory_mib) as max_memory_mib,
+        max(max_nodes) as max_nodes,
+        max(max_jobs) as max_jobs,
+        coalesce(taken_at, '-infinity') as from_at,
+        coalesce(valid_to_at, 'infinity') as to_at
+    from limit_records
+    join snapshots using (cluster, file_id)
+    where kind = case when qos is null then 'associations' else 'qos' end
+    group by all
+),
+parents as (
+    select cluster, account, parent_account, coalesce(taken_at, '-infinity') as from_at
+    from associations
+    where user_name is null and parent_account is not null
+),
+family as (
+    select cluster, from_at, account, account as member from listed where account is not null
+    union
+    select family.cluster, family.from_at, family.account, parents.account
+    from family
+    join parents
+        on parents.cluster = family.cluster
+        and parents.from_at = family.from_at
+        and parents.parent_account = family.member
+),
+families as (
+    select cluster, from_at, account, list(member order by member) as members
+    from family
+    group by all
+),
+own as (
+    select
+        listed.* exclude (partition_name),
+        case when qos is null then 'association' else 'qos' end as source,
+        case when user_name is null then members else [account] end as accounts,
+        case when partition_name is not null then [partition_name] end as partition_names
+    from listed left join families using (cluster, from_at, account)
+),
+attached as (
+    select
+        cluster, qos,
+        list(partition_name order by partition_name) as partition_names,
+        coalesce(valid_from_at, '-infinity') as from_at,
+        coalesce(valid_to_at, 'infinity') as to_at
+    from partitions
+    where qos is not null
+    group by all
+),
+of_partitions as (
+    select own.* replace (
+        null as qos,
+        'partition qos' as source,
+        attached.partition_names as partition_names,
+        greatest(own.from_at, attached.from_at) as from_at,
+        least(own.to_at, attached.to_at) as to_at
+    )
+    from own join attached using (cluster, qos)
+    where own.from_at < attached.to_at and attached.from_at < own.to_at
+),
+enforcement as (
+    select
+        cluster,
+        regexp_matches(coalesce(value, ''), '(?i)limits|safe|all|2') as is_enforced,
+        coalesce(valid_from_at, '-infinity') as from_at,
+        coalesce(valid_to_at, 'infinity') as to_at
+    from slurm_settings
+    where setting = 'accountingstorageenforce'
+),
+enforced as (
+    select caps.* replace (
+        greatest(caps.from_at, enforcement.from_at) as from_at,
+        least(caps.to_at, enforcement.to_at) as to_at
+    )
+    from (from own union all by name from of_partitions) as caps
+    left join enforcement
+        on enforcement.cluster = caps.cluster
+        and caps.from_at < enforcement.to_at
+        and enforcement.from_at < caps.to_at
+    where is_enforced is not false
+),
+keyed as (
+    select
+        *,
+        row(
+            cluster, source, scope, qos, account, accounts, user_name, partition_names, gpu_type,
+            max_gpus, max_cpus, max_memory_mib, max_nodes, max_jobs
+        ) as cap
+    from enforced
+),
+changes as (
+    select
+        *,
+        from_at is distinct from lag(to_at) over (partition by cap order by from_at) as is_new
+    from keyed
+),
+spells as (
+    select *, sum(is_new::int) over (partition by cap order by from_at) as spell from changes
+)
+select
+    cluster, source, scope, qos, account, accounts, user_name, partition_names, gpu_type,
+    max_gpus, max_cpus, max_memory_mib, max_nodes, max_jobs,
+    nullif(min(from_at), '-infinity') as valid_from_at,
+    nullif(max(to_at), 'infinity') as valid_to_at
+from spells
+group by
+    cluster, source, scope, qos, account, accounts, user_name, partition_names, gpu_type,
+    max_gpus, max_cpus, max_memory_mib, max_nodes, max_jobs, spell;
