@@ -1,0 +1,40 @@
+"""The one place that says how slurmcap uses numba."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compiles a function that Python calls. It releases the GIL and is cached on disk."""
+    # numba notices edits to the function's own file only, not to the kernels that it calls.
+    # The cache is filed under this name, so any edit nearby starts a new one.
+    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # Neither the install nor the home folder is writable.
+        dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Lets compiled code call a function, which stays plain Python to any other caller.
+
+    A kernel may not create or return an array. In exchange it does no reference counting,
+    which would otherwise cost more than the work of a small function.
+    """
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
