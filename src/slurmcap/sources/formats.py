@@ -8,11 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from slurmcap.errors import SlurmcapError
+from slurmcap.sources import plain, swf
 from slurmcap.sources.reading import Reading, ReadOptions
+from slurmcap.sources.sacct import json as sacct_json
+from slurmcap.sources.sacct import text as sacct_text
 from slurmcap.sources.source import Reader, Source, UnrecognisedFile
 
 # The first to recognise a file reads it, so the stricter formats come first.
-READERS: tuple[Reader, ...] = ()
+READERS: tuple[Reader, ...] = (
+    sacct_json.READER,
+    sacct_text.READER,
+    swf.READER,
+    plain.READER,
+    sacct_text.MISFIT_READER,
+)
+PARQUET_READERS = (sacct_text.READER, plain.READER)
 
 
 def read(path: Path, options: ReadOptions, name: str | None = None) -> Iterator[Reading]:
@@ -43,13 +53,13 @@ def _rereadable(path: Path) -> Iterator[Path]:
 
 
 def _choose_reader(source: Source, options: ReadOptions) -> Reader:
-    if source.is_binary:
+    if source.is_binary and not source.is_parquet:
         raise UnrecognisedFile(
             "it is a binary file. Give slurmcap text from sacct, a CSV, an SWF trace or Parquet."
         )
     if not source.head.strip():
         raise UnrecognisedFile("it is empty. Check that the command that wrote it succeeded.")
-    for reader in READERS:
+    for reader in PARQUET_READERS if source.is_parquet else READERS:
         if reader.recognise(source, options):
             return reader
     raise UnrecognisedFile(

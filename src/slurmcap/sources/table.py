@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 
@@ -15,6 +16,8 @@ MAX_TITLE_LINES = 50
 MAX_RECORD_LINES = 1000
 MAX_REJECTED_CHARACTERS = 2000
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Header:
@@ -25,7 +28,7 @@ class Header:
 
 @dataclass(frozen=True)
 class TextRows:
-    """A batch of rows: `line`, then each column as text, with null for an empty cell."""
+    """A batch of rows: `line`, its `text`, then each column as text, null where it is empty."""
 
     frame: pl.DataFrame
     rejected: pl.DataFrame
@@ -44,7 +47,7 @@ def find_header(source: Source, is_header: Callable[[Sequence[str]], bool]) -> H
     """The first line near the top whose plain names satisfy `is_header`."""
     for index, line in enumerate(source.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]):
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
-            names = tuple(map(plain_name, _split_line(line, delimiter)))
+            names = tuple(map(plain_name, split_line(line, delimiter)))
             if is_header(names):
                 return Header(names, delimiter, source.first_line + index)
     return None
@@ -56,11 +59,11 @@ def read_table(source: Source, header: Header) -> Iterator[TextRows]:
     for batch, is_last in with_last(numbered_lines(source)):
         lines = pl.concat([lines, batch.filter(pl.col("line") > header.line)])
         if lines["text"].str.contains('"', literal=True).any():
-            rows, lines = _split_quoted(lines, header, is_last)
+            rows, lines = split_quoted(lines, header, is_last)
         else:
             rows = lines.with_columns(cells=pl.col("text").str.split(header.delimiter))
             lines = lines.clear()
-        yield _as_columns(rows, header)
+        yield as_columns(rows, header)
 
 
 def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:
@@ -74,8 +77,8 @@ def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:
 
 def split_lines(chunk: bytes, first_line: int) -> pl.DataFrame:
     """One chunk's lines, as `line` and `text`."""
-    text = pl.Series("text", [chunk]).cast(pl.String).str.split("\n").explode().head(-1)
-    return text.to_frame().select(line=pl.int_range(pl.len()) + first_line, text="text")
+    lines = pl.read_lines(chunk, name="text")
+    return lines.select(line=pl.int_range(pl.len()) + first_line, text="text")
 
 
 def reject(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
@@ -86,7 +89,7 @@ def reject(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
     ).select(pl.col(name).cast(dtype) for name, dtype in REJECTED_ROWS.items())
 
 
-def with_last(batches: Iterator[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, bool]]:
+def with_last(batches: Iterator[T]) -> Iterator[tuple[T, bool]]:
     """Each batch, and whether it is the last."""
     batch = next(batches, None)
     while batch is not None:
@@ -95,14 +98,14 @@ def with_last(batches: Iterator[pl.DataFrame]) -> Iterator[tuple[pl.DataFrame, b
         batch = following
 
 
-def _split_line(line: str, delimiter: str) -> list[str]:
+def split_line(line: str, delimiter: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         return line.split(delimiter)
 
 
-def _split_quoted(
+def split_quoted(
     lines: pl.DataFrame, header: Header, is_last: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows, and the lines held back because their row may end in the next batch."""
@@ -132,7 +135,8 @@ def _next_row(texts: list[str], at: int, header: Header) -> tuple[list[str], int
     return cells, reader.line_num
 
 
-def _as_columns(rows: pl.DataFrame, header: Header) -> TextRows:
+def as_columns(rows: pl.DataFrame, header: Header) -> TextRows:
+    """Rows of `line`, `text` and `cells` under the header's names, without the blank ones."""
     cells = pl.col("cells")
     width = max(index for index, name in enumerate(header.names) if name) + 1
     first = next(index for index, name in enumerate(header.names) if name)
@@ -154,6 +158,8 @@ def _as_columns(rows: pl.DataFrame, header: Header) -> TextRows:
     columns = {
         name: cells.list.get(header.names.index(name)).str.strip_chars().replace("", None)
         for name in header.names
-        if name and name != "line"
+        if name and name not in ("line", "text")
     }
-    return TextRows(rows.filter(fits).select("line", **columns), reject(rows.filter(~fits), reason))
+    return TextRows(
+        rows.filter(fits).select("line", "text", **columns), reject(rows.filter(~fits), reason)
+    )

@@ -1,0 +1,1 @@
+"""Everything that sacct prints: delimited text, fixed-width text and JSON."""

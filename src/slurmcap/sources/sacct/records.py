@@ -1,0 +1,256 @@
+"""From sacct's fields as text to typed records, whatever layout they came in."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from slurmcap.errors import SlurmcapError
+from slurmcap.sources import cells
+from slurmcap.sources.batches import (
+    MAX_SECONDS,
+    Batch,
+    Columns,
+    as_duration,
+    as_readings,
+    keep_together,
+    map_distinct,
+    reject_undated,
+    seconds_between,
+)
+from slurmcap.sources.reading import Reading, ReadOptions
+from slurmcap.sources.sacct import arrays, fields
+from slurmcap.sources.sacct.signs import Signs
+from slurmcap.sources.sacct.usage import with_usage
+from slurmcap.sources.table import TextRows, reject, with_last
+from slurmcap.sources.times import Clock
+
+_LABELS = {
+    "cluster": "Cluster",
+    "account": "Account",
+    "partition_name": "Partition",
+    "qos": "QOS",
+    "exit_code": "ExitCode",
+    "constraints": "Constraints",
+    "reservation": "Reservation",
+    "failed_node": "FailedNode",
+}
+_RELATIVE_TIME = r"^(?:[0-9]{2}:[0-9]{2}:[0-9]{2}|(?:Ystday|Tomorr|[A-Z][a-z]{2}|[0-9]{1,2} [A-Z][a-z]{2}) [0-9]{2}:[0-9]{2})$"
+_ORPHANS = "Steps do not follow their job's row, so what they measured was left out."
+_SHARDS = (
+    "Jobs hold shares of a GPU (gres/shard or gres/mps), which are not counted as GPUs because "
+    "the export does not say how many make one."
+)
+# The id that a job shares with its steps, and the rows of `--array` with each other.
+_FAMILY = pl.coalesce(pl.col("^JobIDRaw$"), pl.col("^JobID$")).str.extract(r"^([^.]*)")
+
+
+def read_rows(
+    batches: Iterator[TextRows],
+    format_name: str,
+    delimiter: str,
+    options: ReadOptions,
+    warnings: Counter[str],
+) -> Iterator[Reading]:
+    """Readings of rows whose columns have sacct's names. `warnings` fills as `batches` runs."""
+    clock, signs = Clock(options), Signs()
+    typed = (_batch(rows, delimiter, clock) for rows in keep_together(batches, _FAMILY))
+    for reading, is_last in with_last(as_readings(typed, format_name, "sacct", clock)):
+        reading.tables["records"] = _with_open_suspensions(reading.tables["records"])
+        signs.see(reading.tables["records"])
+        if is_last:
+            reading.warnings += warnings + signs.verdict()
+        yield reading
+
+
+def _with_open_suspensions(records: pl.DataFrame) -> pl.DataFrame:
+    """Without a Suspended column, running jobs tell how long a suspended one has held its GPUs."""
+    counted_until = pl.col("started_at") + as_duration(pl.col("run_seconds"))
+    exported_at = counted_until.filter(pl.col("state") == "RUNNING").max()
+    since = seconds_between(counted_until, exported_at).clip(lower_bound=0)
+    inferred = pl.when(pl.col("state") == "SUSPENDED").then(since)
+    return records.with_columns(pl.col("suspended_seconds").fill_null(inferred))
+
+
+def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
+    warnings: Counter[str] = Counter()
+    job_rows, step_rows, nameless = _sort_rows(rows.frame)
+    warnings[_ORPHANS] += step_rows["owner"].null_count()
+    jobs = Columns(job_rows, delimiter, warnings)
+    times = jobs.times(clock, fields.TIMES)
+    _refuse_relative_times(job_rows["Submit"].filter(times["submitted_at"].is_null()))
+    records = times.with_columns(job_rows["line"], **_identity(jobs, warnings), **_spans(jobs))
+    records = records.with_columns(has_run=_has_run(jobs))
+    records = _with_resources(records, jobs, warnings)
+    records = with_usage(records, jobs, Columns(step_rows, delimiter, warnings))
+    undated = reject_undated(jobs, records["submitted_at"], "Submit")
+    dated = records.filter(pl.col("submitted_at").is_not_null())
+    # A federated job is submitted to several clusters, and revoked on all but one.
+    kept = arrays.fold_expanded(dated.filter(pl.col("state").ne_missing("REVOKED")))
+    return Batch(
+        kept,
+        steps=step_rows.height,
+        folded=dated.height - kept.height,
+        rejected=pl.concat([rows.rejected, reject(nameless, "no readable JobID"), undated]),
+        warnings=warnings,
+    )
+
+
+def _sort_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """Jobs, steps with the line of the job that is their `owner`, and rows that are neither."""
+    name = pl.col("JobID" if "JobID" in frame.columns else "JobIDRaw")
+    frame = frame.with_columns(name.str.strip_chars()).with_columns(
+        is_job=name.str.contains(f"^{fields.JOB_ID}$").fill_null(False),
+        is_step=name.str.contains(f"^{fields.JOB_ID}{fields.STEP}$").fill_null(False),
+    )
+    is_job, is_step = pl.col("is_job"), pl.col("is_step") & ~pl.col("is_job")
+    is_owned = name.str.starts_with(pl.when(is_job).then(name + ".").forward_fill())
+    owner = pl.when(is_owned).then(pl.when(is_job).then("line").forward_fill())
+    steps = frame.with_columns(owner=owner).filter(is_step)
+    return frame.filter(is_job), steps, frame.filter(~is_job & ~is_step)
+
+
+def _refuse_relative_times(unread: pl.Series) -> None:
+    relative = unread.filter(unread.str.contains(_RELATIVE_TIME))
+    if len(relative):
+        raise SlurmcapError(
+            f'its times, such as "{relative[0]}", were printed with SLURM_TIME_FORMAT=relative, '
+            f"which drops the date or the seconds. {fields.EXPORT_AGAIN}"
+        )
+
+
+def _identity(jobs: Columns, warnings: Counter[str]) -> dict[str, pl.Expr]:
+    job_ids = jobs.raw("JobID" if "JobID" in jobs else "JobIDRaw")
+    flags = jobs.text("Flags")
+    eligible = pl.col("eligible_at")
+    said_never = jobs.text("Eligible").is_in(["Unknown", "None"]).fill_null(True)
+    return {
+        **{ours: jobs.text(theirs) for ours, theirs in _LABELS.items()},
+        "job_id": pl.lit(job_ids),
+        "job_id_raw": pl.coalesce(jobs.count("JobIDRaw"), cells.own_raw_id(pl.lit(job_ids))),
+        "tasks": pl.lit(arrays.count_tasks(job_ids, warnings)),
+        "name": pl.lit(jobs.raw("JobName")),
+        "user_name": pl.coalesce(jobs.text("User"), jobs.text("UID")),
+        "state": jobs.parse("State", cells.state).cast(pl.String),
+        "is_never_eligible": pl.when("Eligible" in jobs).then(eligible.is_null() & said_never),
+        "is_backfilled": pl.when(flags.str.contains("Sched(?:Main|Submit|Backfill)")).then(
+            flags.str.contains("SchedBackfill", literal=True)
+        ),
+        "node_list": jobs.text("NodeList", "None assigned", "(unknown)", "(null)"),
+        "reason": jobs.text("Reason", "None"),
+        "priority": jobs.count("Priority"),
+        "restarts": jobs.count("Restarts"),
+    }
+
+
+def _spans(jobs: Columns) -> dict[str, pl.Expr]:
+    def seconds(name: str) -> pl.Expr:
+        return jobs.number(name, cells.duration_seconds, MAX_SECONDS)
+
+    if "TimelimitRaw" in jobs:
+        limit = jobs.count("TimelimitRaw") * 60
+    else:
+        limit = jobs.parse("Timelimit", _limit_seconds).cast(pl.Float64)
+    return {
+        "run_seconds": seconds("ElapsedRaw" if "ElapsedRaw" in jobs else "Elapsed"),
+        "suspended_seconds": seconds("Suspended"),
+        "time_limit_seconds": pl.when(limit.is_between(1, MAX_SECONDS)).then(limit),
+        "is_end_unstated": pl.lit("End" not in jobs),
+    }
+
+
+def _limit_seconds(cell: pl.Expr) -> pl.Expr:
+    return pl.coalesce(cells.duration_seconds(cell), cell.cast(pl.UInt32, strict=False) * 60.0)
+
+
+def _has_run(jobs: Columns) -> pl.Expr:
+    start, end, run = pl.col("started_at"), pl.col("ended_at"), pl.col("run_seconds")
+    state = pl.col("state").fill_null("")
+    took_time = pl.coalesce(run > 0, start != end, state == "RUNNING")
+    # Before Slurm 22.05 a job cancelled in the queue prints Start = End, so only what it was
+    # given tells it from one that ran for no time.
+    if "NodeList" in jobs:
+        was_given = jobs.text("NodeList", "None assigned").is_not_null()
+    elif "AllocTRES" in jobs:
+        was_given = jobs.text("AllocTRES").is_not_null()
+    else:
+        was_given = ~state.is_in(["CANCELLED", "DEADLINE"])
+    has_start = jobs.text("Start", "None", "Unknown").is_not_null() | ("Start" not in jobs)
+    is_unassigned = jobs.text("NodeList").eq_missing("None assigned")
+    return (
+        (state != "PENDING")
+        & ~is_unassigned
+        & (took_time | (has_start & (was_given | end.is_null())))
+    )
+
+
+def _with_resources(records: pl.DataFrame, jobs: Columns, warnings: Counter[str]) -> pl.DataFrame:
+    records = records.with_columns(
+        given=_tres(jobs, "AllocTRES", "AllocGRES"), asked=_tres(jobs, "ReqTRES", "ReqGRES")
+    )
+    given, asked = pl.col("given").struct, pl.col("asked").struct
+
+    def held(name: str) -> pl.Expr:
+        return pl.coalesce(pl.when("has_run").then(given[name]), asked[name], given[name])
+
+    def first_count(*names: str) -> pl.Expr:
+        counts = [jobs.count(name) for name in names]
+        return pl.coalesce(pl.when(count > 0).then(count) for count in counts)
+
+    records = records.with_columns(
+        gpus=held("gpus"),
+        gpu_type=held("gpu_type"),
+        gpu_fraction=held("gpu_fraction"),
+        requested_gpus=asked["gpus"],
+        requested_gpu_type=asked["gpu_type"],
+        cpus=pl.coalesce(
+            pl.when("has_run").then(given["cpus"]),
+            pl.when("has_run").then(first_count("AllocCPUS", "NCPUS")),
+            held("cpus"),
+            first_count("ReqCPUS", "NCPUS", "AllocCPUS"),
+        ),
+        nodes=pl.coalesce(
+            pl.when("has_run").then(given["nodes"]),
+            pl.when("has_run").then(first_count("AllocNodes", "NNodes")),
+            held("nodes"),
+            first_count("ReqNodes", "NNodes", "AllocNodes"),
+        ),
+    )
+    warnings[_SHARDS] += records.select(held("has_shards").sum()).item()
+    memory = pl.coalesce(held("memory_mib"), _requested_memory_mib(jobs))
+    return records.with_columns(memory_mib=pl.when(memory > 0).then(memory)).drop("given", "asked")
+
+
+def _tres(jobs: Columns, tres_name: str, gres_name: str) -> pl.Expr:
+    """What a TRES list holds. Where GPUs are not tracked as TRES, the older GRES list has them."""
+    lists = jobs.raw(tres_name).str.strip_chars().replace("", None)
+    if gres_name in jobs:
+        gres = jobs.parse(gres_name, cells.gres_as_tres).fill_null("")
+        tres = pl.lit(lists).fill_null("")
+        both = pl.when(tres.str.contains("gres/gpu[:=]")).then(tres).otherwise(tres + "," + gres)
+        lists = pl.select(both).to_series()
+    return map_distinct(lists, _parse_tres)
+
+
+def _parse_tres(cell: pl.Expr) -> pl.Expr:
+    gpu_type = cells.tres_gpu_type(cell)
+    return pl.struct(
+        # Anything else than a list is no evidence that there were no GPUs.
+        gpus=pl.when(cell.str.contains("=|^,")).then(cells.tres_gpus(cell)),
+        gpu_type=gpu_type,
+        gpu_fraction=cells.gpu_fraction(gpu_type),
+        cpus=cells.count(cells.tres(cell, "cpu")),
+        nodes=cells.count(cells.tres(cell, "node")),
+        memory_mib=cells.size_mib(cells.tres(cell, "mem")),
+        has_shards=cell.str.contains("gres/(?:shard|mps)[:=]"),
+    )
+
+
+def _requested_memory_mib(jobs: Columns) -> pl.Expr:
+    """Before 21.08, ReqMem ends in `c` for each CPU or `n` for each node."""
+    cell = jobs.text("ReqMem")
+    size = jobs.parse("ReqMem", lambda text: cells.size_mib(text.str.strip_chars_end("cn?")))
+    times = (
+        pl.when(cell.str.ends_with("c")).then("cpus").when(cell.str.ends_with("n")).then("nodes")
+    )
+    return size.cast(pl.Float64) * times.otherwise(1)
