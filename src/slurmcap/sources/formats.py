@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources import plain, swf
+from slurmcap.sources import gpu_util, logs, plain, shape, swf
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.sacct import json as sacct_json
 from slurmcap.sources.sacct import text as sacct_text
@@ -17,6 +17,9 @@ from slurmcap.sources.source import Reader, Source, UnrecognisedFile
 # The first to recognise a file reads it, so the stricter formats come first.
 READERS: tuple[Reader, ...] = (
     sacct_json.READER,
+    *logs.READERS,
+    *shape.READERS,
+    *gpu_util.READERS,
     sacct_text.READER,
     swf.READER,
     plain.READER,

@@ -1,0 +1,80 @@
+"""`sacctmgr show event`: what the cluster had registered, and when its nodes were out."""
+
+from collections.abc import Collection, Iterator
+
+import polars as pl
+
+from slurmcap.sources import cells
+from slurmcap.sources.reading import CAPACITY_RECORDS, Reading, ReadOptions, conform
+from slurmcap.sources.shape.listing import Listing, has_header, numbered, read_listing
+from slurmcap.sources.shape.tres import by_gpu_type, stated_gpus
+from slurmcap.sources.source import Reader, Source
+
+COMMAND = "sacctmgr -P show event All_Time format=Cluster,NodeName,Start,End,State,TRES,Reason"
+
+
+def _is_header(keys: Collection[str]) -> bool:
+    is_of_jobs_or_reservations = any(key in keys for key in ("jobid", "name"))
+    return (
+        {"timestart", "timeend"} <= set(keys)
+        and any(key in keys for key in ("nodename", "clusternodes", "tres"))
+        and not is_of_jobs_or_reservations
+    )
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
+    listing = read_listing(numbered(source, source.text()), _is_header)
+    listing.require_whole(("cluster", "nodename", "tres"), COMMAND)
+    listing.add_period("timestart", "timeend", options)
+    node, tres, reason = listing.text("nodename"), listing.text("tres"), listing.text("reason")
+    if not listing.has("nodename"):
+        # Only the cluster's own TRES count its nodes.
+        is_of_cluster = listing.text("clusternodes").is_not_null() | tres.str.contains(r"\bnode=")
+        listing.reject(~is_of_cluster.fill_null(False), "it is a node's event with no NodeName")
+    is_outage = pl.any_horizontal(
+        node.is_not_null(), listing.text("state").is_not_null(), reason.str.contains("disconnect")
+    ).fill_null(False)
+    outages = listing.frame.filter(is_outage).select(
+        "from_at",
+        "to_at",
+        cluster=listing.text("cluster"),
+        node_name=node,
+        state=listing.text("state").str.to_uppercase(),
+        reason=reason,
+        gpus=stated_gpus(tres),
+        cpus=cells.count(cells.tres(tres, "cpu")),
+    )
+    registered = _registrations(listing, listing.frame.filter(~is_outage))
+    tables = {"outage_records": outages, "capacity_records": _capacity(registered)}
+    folded = listing.frame.height - outages.height - registered.height
+    yield listing.reading("sacctmgr events", tables, folded)
+
+
+def _registrations(listing: Listing, rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.select(
+        "from_at", "to_at", cluster=listing.text("cluster"), tres=listing.text("tres")
+    )
+    if unknown := rows["tres"].null_count():
+        listing.warnings[f"Without TRES, events give no capacity. Export with: {COMMAND}"] += (
+            unknown
+        )
+    # Without State or Reason, a controller's outage shows only by lying inside a registration.
+    end = pl.col("to_at").dt.epoch("s").fill_null(2**62)
+    is_inside = end < end.cum_max().shift().over("cluster")
+    rows = rows.drop_nulls("tres").sort("from_at", "to_at", nulls_last=True)
+    return rows.filter(~is_inside.fill_null(False))
+
+
+def _capacity(registered: pl.DataFrame) -> pl.DataFrame:
+    tres, gpu = pl.col("tres"), pl.lit("gpu")
+    parts = [
+        registered.with_columns(
+            resource=pl.lit("cpu"), capacity=cells.count(cells.tres(tres, "cpu"))
+        ),
+        registered.with_columns(resource=gpu, capacity=stated_gpus(tres)),
+        by_gpu_type(registered, tres).with_columns(resource=gpu, capacity="typed_gpus"),
+    ]
+    return pl.concat(conform(part, CAPACITY_RECORDS) for part in parts).drop_nulls("capacity")
+
+
+READER = Reader(lambda source, _: has_header(source, _is_header), _read)
