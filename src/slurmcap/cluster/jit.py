@@ -19,10 +19,10 @@ def compiled(function: Function) -> Function:
     # The cache is filed under this name, so any edit nearby starts a new one.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        dispatcher: Function = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
         dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
-    return cast(Function, dispatcher)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:

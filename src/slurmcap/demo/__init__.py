@@ -1,0 +1,5 @@
+"""A seeded synthetic cluster, written out as Slurm's own commands would print it."""
+
+from slurmcap.demo.history import DemoHistory, write_history
+
+__all__ = ["DemoHistory", "write_history"]

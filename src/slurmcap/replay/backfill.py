@@ -1,0 +1,146 @@
+"""Backfill: a job may start out of turn if, by the time limits, it delays no promised start.
+
+Slurm promises each waiting job its earliest start, in priority order. Promises are costly and
+matter only to a later job that would fit now, so here they are made only once such a job is
+reached, and only until one of them rules it out. The same jobs start either way.
+"""
+
+import math
+
+import numpy as np
+
+from slurmcap.cluster.arrays import NONE
+from slurmcap.cluster.fit import amount_at, free_in_set, share
+from slurmcap.cluster.jit import kernel
+from slurmcap.replay import queue, timeline
+from slurmcap.replay.launch import can_start, start
+from slurmcap.replay.state import Sim
+
+
+@kernel
+def backfill_pass(sim: Sim) -> None:
+    queue.begin_pass(sim)
+    lanes, this_pass, passed_over = sim.lanes, sim.counters.pass_number, sim.scratch.passed_over
+    hopeful = _count_hopeful_lanes(sim)
+    tested = waiting = promised = 0
+    while hopeful and tested < sim.policy.backfill_depth:
+        job = queue.next_job(sim)
+        lane = lanes.of_job[job]
+        is_hopeful = lanes.refused_in[lane] != this_pass
+        if queue.park_if_limited(sim, job):
+            hopeful -= is_hopeful
+            continue
+        tested += 1
+        if is_hopeful:
+            owed = min(waiting, sim.policy.backfill_plans)
+            has_room = can_start(sim, job)
+            while has_room and promised < owed:
+                if _promise(sim, passed_over[promised]):
+                    has_room = can_start(sim, job)
+                promised += 1
+            if has_room:
+                hopeful -= _start_from_lane(sim, job)
+                continue
+            lanes.refused_in[lane] = this_pass
+            hopeful -= 1
+        passed_over[waiting] = job
+        waiting += 1
+        queue.offer(sim, lane, lanes.behind[job])
+    _end_pass(sim, waiting)
+
+
+@kernel
+def _count_hopeful_lanes(sim: Sim) -> int:
+    """Refuses the lanes that plainly cannot start, looking no deeper than the pass could."""
+    lanes, order = sim.lanes, sim.lanes.order
+    hopeful = sim.counters.listed_lanes
+    for node_set in range(len(order.size)):
+        if not order.size[node_set]:
+            continue
+        free, first = free_in_set(sim.nodes, sim.free, node_set), order.first[node_set]
+        for place in range(first, first + min(order.size[node_set], sim.policy.backfill_depth)):
+            job = lanes.head[order.items[place]]
+            is_privileged = (
+                sim.tiers.can_preempt[sim.jobs.tier[job]] or sim.requests.reservation[job] != NONE
+            )
+            if not is_privileged and sim.requests.total[job, sim.nodes.resource] > free:
+                lanes.refused_in[order.items[place]] = sim.counters.pass_number
+                hopeful -= 1
+    return hopeful
+
+
+@kernel
+def _start_from_lane(sim: Sim, job: int) -> bool:
+    """Starts a lane's first job, and says whether that was its last."""
+    start(sim, job, True)
+    return bool(sim.lanes.behind[job] == NONE)
+
+
+@kernel
+def _promise(sim: Sim, job: int) -> bool:
+    """Keeps nodes for the job from its earliest start, if that is within the window."""
+    start_at = _earliest_gang_start(sim, job)
+    if start_at == math.inf:
+        return False
+    end_at = start_at + sim.jobs.time_limit_seconds[job]
+    step = sim.policy.backfill_resolution_seconds
+    kept_from = np.floor(start_at / step) * step if step else start_at
+    kept_until = max(np.floor(end_at / step) * step, kept_from + step) if step else end_at
+    nodes, node_set = sim.nodes, sim.requests.node_set[job]
+    rank = 0
+    for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
+        node = nodes.set_nodes[member]
+        if sim.scratch.costs[node] <= start_at and rank < sim.requests.nodes[job]:
+            is_whole = sim.policy.plans_whole_nodes and not nodes.is_flat[node]
+            kept = amount_at(nodes.capacity, node) if is_whole else share(sim.requests, job, rank)
+            mark = sim.counters.next_mark
+            timeline.insert(sim.timeline, mark, node, kept_from, kept, -1)
+            timeline.insert(sim.timeline, mark + 1, node, kept_until, kept, 1)
+            sim.counters.next_mark += 2
+            rank += 1
+    return True
+
+
+@kernel
+def _earliest_gang_start(sim: Sim, job: int) -> float:
+    """When enough nodes are ready at once. Those are left with a cost no later than that."""
+    nodes, node_set, count = sim.nodes, sim.requests.node_set[job], sim.requests.nodes[job]
+    ready_at, soonest = sim.scratch.costs, sim.scratch.smallest
+    need = share(sim.requests, job, count - 1)
+    preempting = sim.tiers.can_preempt[sim.jobs.tier[job]]
+    since = sim.counters.now
+    while True:
+        latest = sim.counters.now + sim.policy.backfill_window_seconds
+        for place in range(count):
+            soonest[place] = math.inf
+        for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
+            node = nodes.set_nodes[member]
+            at = timeline.earliest_start(sim, job, node, need, since, latest, preempting)
+            ready_at[node] = at
+            if at < soonest[count - 1]:
+                place = count - 1
+                while place and soonest[place - 1] > at:
+                    soonest[place] = soonest[place - 1]
+                    place -= 1
+                soonest[place] = at
+                latest = min(latest, soonest[count - 1])
+        # A node that is ready sooner than the rest may be taken again by the time that they are.
+        if soonest[0] == soonest[count - 1] or soonest[count - 1] == math.inf:
+            return float(soonest[count - 1])
+        since = soonest[count - 1]
+
+
+@kernel
+def _end_pass(sim: Sim, waiting: int) -> None:
+    """Forgets the promises, and has each lane offer its first job again."""
+    first, end = sim.timeline.first_promise_mark, sim.counters.next_mark
+    for mark in range(first, end, 2):
+        node = sim.timeline.node[mark]
+        if sim.scratch.fenced_in[node] != sim.counters.pass_number:
+            sim.scratch.fenced_in[node] = sim.counters.pass_number  # so as to clear it only once
+            timeline.erase(sim.timeline, node, first, end)
+    sim.counters.next_mark = first
+    for index in range(waiting):
+        lane = sim.lanes.of_job[sim.scratch.passed_over[index]]
+        if sim.lanes.cursor[lane] != sim.lanes.head[lane]:
+            queue.offer(sim, lane, sim.lanes.head[lane])

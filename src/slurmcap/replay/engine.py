@@ -1,0 +1,168 @@
+"""The event loop."""
+
+import math
+
+import numpy as np
+
+from slurmcap.cluster.arrays import NONE
+from slurmcap.cluster.calendar import FAILED
+from slurmcap.cluster.fit import add, amount_at
+from slurmcap.cluster.jit import compiled, kernel
+from slurmcap.cluster.reference import by_reference
+from slurmcap.replay import lifecycle, queue, state, timeline
+from slurmcap.replay.backfill import backfill_pass
+from slurmcap.replay.main_pass import main_pass
+from slurmcap.replay.placement import place
+from slurmcap.replay.schedule import Outcome
+from slurmcap.replay.state import Sim
+
+NODE_FAIL, RUNNING, PENDING = int(Outcome.NODE_FAIL), int(Outcome.RUNNING), int(Outcome.PENDING)
+
+# Slurm records whole seconds, so ticks on whole seconds would always meet events with no delay.
+# These fractions of an interval keep them apart from events, and from each other.
+MAIN_PHASE, BACKFILL_PHASE = 0.5, 0.382
+ROUNDING_SECONDS = 1e-5
+
+
+@compiled
+def run(everything: Sim, until: float) -> None:
+    sim = by_reference(everything)
+    counters, agenda = sim.counters, sim.agenda
+    item = 0
+    while True:
+        timer_at = sim.timers.key[sim.timers.items[0]] if sim.timers.size[0] else math.inf
+        now = min(timer_at, agenda.at[item], counters.main_due_at, counters.backfill_due_at)
+        if now > until or now == math.inf:
+            break
+        counters.now = now
+        # Everything that happens in one moment happens before the scheduler looks.
+        if now == timer_at:
+            lifecycle.on_timer(sim, sim.timers.items[0])
+            counters.has_changed = True
+        elif now == agenda.at[item]:
+            _on_agenda(sim, agenda.kind[item], agenda.subject[item])
+            item += 1
+        elif now == counters.main_due_at:
+            counters.main_due_at = math.inf
+            main_pass(sim)
+        else:
+            counters.backfill_due_at = math.inf
+            backfill_pass(sim)
+        _call_scheduler(sim)
+    _record_unfinished(sim, until)
+
+
+@kernel
+def _call_scheduler(sim: Sim) -> None:
+    """Books both passes after a change, and calls them off when nobody is waiting."""
+    counters, policy = sim.counters, sim.policy
+    if not counters.listed_lanes:
+        counters.main_due_at = counters.backfill_due_at = math.inf
+    elif counters.has_changed:
+        if counters.main_due_at == math.inf:
+            counters.main_due_at = _next_tick(
+                counters.now, policy.main_interval_seconds, MAIN_PHASE
+            )
+        if counters.backfill_due_at == math.inf and policy.backfill_depth:
+            interval = policy.backfill_interval_seconds
+            counters.backfill_due_at = _next_tick(counters.now, interval, BACKFILL_PHASE)
+    counters.has_changed = False
+
+
+@kernel
+def _next_tick(now: float, interval: float, phase: float) -> float:
+    """What happens at the very moment of a tick, give or take rounding, has missed it."""
+    if not interval:
+        return now
+    return float((np.floor((now + ROUNDING_SECONDS) / interval - phase) + 1 + phase) * interval)
+
+
+@kernel
+def _on_agenda(sim: Sim, kind: int, subject: int) -> None:
+    if kind == state.ARRIVES:
+        if sim.progress.stage[subject] == state.UNSEEN:
+            lifecycle.arrive(sim, subject)
+        return
+    sim.counters.has_changed = True
+    if kind == state.CANCELLED:
+        # A running job's own timer has ended it by now.
+        if sim.progress.stage[subject] < state.RUNNING:
+            lifecycle.end_attempt(sim, subject, lifecycle.CANCELLED, NONE)
+    elif kind == state.ALREADY_RUNNING:
+        _resume(sim, subject)
+    elif kind == state.LIMIT_CHANGES:
+        queue.unpark(sim, subject)
+    else:
+        if kind in (state.OUTAGE_STARTS, state.OUTAGE_ENDS):
+            _on_outage(sim, subject, kind == state.OUTAGE_STARTS)
+        else:
+            _on_reservation(sim, subject, kind)
+        queue.unpark(sim, len(sim.limit_used))
+
+
+@kernel
+def _resume(sim: Sim, job: int) -> None:
+    """Starts a job that was already running, on its own nodes if they are known."""
+    sim.counters.pass_number += 1
+    sim.progress.eligible_at[job] = sim.jobs.eligible_at[job]
+    if sim.jobs.started_on[sim.jobs.first_slot[job]] != NONE or place(sim, job, False):
+        lifecycle.occupy(sim, job, sim.counters.now)
+    else:
+        queue.join(sim, job)
+
+
+@kernel
+def _on_outage(sim: Sim, row: int, is_starting: bool) -> None:
+    node, amount = sim.outages.node[row], amount_at(sim.outages.amount, row)
+    sign = -1 if is_starting else 1
+    add(sim.up, node, amount, sign)
+    add(sim.free, node, amount, sign)
+    if is_starting and sim.outages.kind[row] == FAILED:
+        job = _struck_job(sim, node)
+        while job != NONE:
+            lifecycle.end_attempt(sim, job, NODE_FAIL, node)
+            job = _struck_job(sim, node)
+
+
+@kernel
+def _struck_job(sim: Sim, node: int) -> int:
+    """A job to end on a failed node: all of them, or in a flat pool until the rest fit."""
+    if sim.nodes.is_flat[node] and sim.free[node, sim.nodes.resource] >= 0:
+        return NONE
+    mark = sim.timeline.first[node]
+    while mark != NONE:
+        job: int = sim.timeline.job[mark]
+        if job != NONE and sim.progress.stage[job] == state.RUNNING:
+            return job
+        mark = sim.timeline.next[mark]
+    return NONE
+
+
+@kernel
+def _on_reservation(sim: Sim, row: int, kind: int) -> None:
+    reservations = sim.reservations
+    node, amount = reservations.node[row], amount_at(reservations.amount, row)
+    opens = sim.timeline.first_reservation_mark + 2 * row
+    closes = opens + 1
+    if kind == state.RESERVATION_ANNOUNCED:
+        sim.counters.known_reservations += 1
+        timeline.insert(sim.timeline, opens, node, reservations.start_at[row], amount, -1)
+        timeline.insert(sim.timeline, closes, node, reservations.end_at[row], amount, 1)
+    elif kind == state.RESERVATION_STARTS:
+        add(sim.free, node, amount, -1)
+        timeline.erase(sim.timeline, node, opens, opens)
+    else:
+        sim.counters.known_reservations -= 1
+        add(sim.free, node, amount, 1)
+        timeline.erase(sim.timeline, node, closes, closes)
+
+
+@kernel
+def _record_unfinished(sim: Sim, until: float) -> None:
+    progress = sim.progress
+    for job in range(len(progress.stage)):
+        if progress.stage[job] == state.QUEUED:
+            queue.leave(sim, job)
+        if progress.stage[job] <= state.RUNNING:
+            has_started = progress.stage[job] == state.RUNNING and progress.started_at[job] <= until
+            lifecycle.record(sim, job, RUNNING if has_started else PENDING, NONE, until)

@@ -1,0 +1,159 @@
+"""A job's way from arrival to its end, and the record of each attempt."""
+
+import math
+
+from slurmcap.cluster.arrays import NONE
+from slurmcap.cluster.fit import add, share
+from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.limits import charge
+from slurmcap.replay import heap, queue, timeline
+from slurmcap.replay.checkpoint import saved_and_overhead, seconds_to_finish
+from slurmcap.replay.fair_share import account_for
+from slurmcap.replay.schedule import Outcome
+from slurmcap.replay.state import DELAYED, DONE, HELD, QUEUED, RELEASING, RUNNING, Sim
+
+FINISHED, CANCELLED = int(Outcome.FINISHED), int(Outcome.CANCELLED)
+
+
+@kernel
+def arrive(sim: Sim, job: int) -> None:
+    progress, after = sim.progress, sim.jobs.after[job]
+    if after == NONE or progress.stage[after] >= RELEASING:
+        _admit(sim, job, sim.counters.now, sim.jobs.delay_seconds[job])
+    else:
+        progress.stage[job] = HELD
+        progress.next_dependent[job] = progress.first_dependent[after]
+        progress.first_dependent[after] = job
+
+
+@kernel
+def _admit(sim: Sim, job: int, eligible_at: float, delay_seconds: float) -> None:
+    sim.progress.stage[job] = DELAYED
+    sim.progress.eligible_at[job] = eligible_at
+    set_timer(sim, job, eligible_at + delay_seconds)
+
+
+@kernel
+def set_timer(sim: Sim, job: int, at: float) -> None:
+    heap.put(sim.timers, 0, job, at, job)
+
+
+@kernel
+def occupy(sim: Sim, job: int, start_at: float) -> None:
+    """Gives a job the nodes in its slots from now on. It starts to run at `start_at`."""
+    progress, tier = sim.progress, sim.jobs.tier[job]
+    progress.stage[job] = RUNNING
+    progress.started_at[job] = start_at
+    ends_at = min(start_at + seconds_to_finish(sim, job), max(start_at, sim.jobs.cancelled_at[job]))
+    progress.ends_at[job] = ends_at
+    _hold_nodes(sim, job, start_at + sim.jobs.time_limit_seconds[job])
+    charge(sim.limits, sim.limit_used, job, 1)
+    account_for(sim, job, 1)
+    # Others may be waiting for the moment when they can preempt it.
+    exposed_at = start_at + sim.tiers.exempt_seconds[tier]
+    wakes_others = sim.tiers.can_be_preempted[tier] and sim.counters.now < exposed_at < ends_at
+    set_timer(sim, job, exposed_at if wakes_others else ends_at)
+
+
+@kernel
+def _hold_nodes(sim: Sim, job: int, expected_until: float) -> None:
+    first_slot = sim.jobs.first_slot[job]
+    for rank in range(sim.requests.nodes[job]):
+        slot, need = first_slot + rank, share(sim.requests, job, rank)
+        add(sim.free, sim.slot_node[slot], need, -1)
+        timeline.insert(sim.timeline, slot, sim.slot_node[slot], expected_until, need, 1)
+
+
+@kernel
+def _free_nodes(sim: Sim, job: int) -> None:
+    first_slot = sim.jobs.first_slot[job]
+    for rank in range(sim.requests.nodes[job]):
+        slot = first_slot + rank
+        add(sim.free, sim.slot_node[slot], share(sim.requests, job, rank), 1)
+        timeline.erase(sim.timeline, sim.slot_node[slot], slot, slot)
+
+
+@kernel
+def on_timer(sim: Sim, job: int) -> None:
+    progress, now = sim.progress, sim.counters.now
+    heap.remove(sim.timers, 0, job)
+    if progress.stage[job] == DELAYED:
+        queue.join(sim, job)
+    elif progress.stage[job] == RELEASING:
+        progress.stage[job] = DONE
+        _free_nodes(sim, job)
+    elif now < progress.ends_at[job]:
+        set_timer(sim, job, progress.ends_at[job])
+    else:
+        is_cut_short = now < progress.started_at[job] + seconds_to_finish(sim, job)
+        end_attempt(sim, job, CANCELLED if is_cut_short else FINISHED, NONE)
+
+
+@kernel
+def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
+    """Ends the job's attempt, whatever stage it is at, and requeues it if that is due."""
+    progress, now = sim.progress, sim.counters.now
+    stage = progress.stage[job]
+    heap.remove(sim.timers, 0, job)
+    if stage == QUEUED:
+        queue.leave(sim, job)
+    record(sim, job, outcome, cause, now)
+    if stage == RUNNING:
+        _stop_running(sim, job)
+    if cause != NONE and sim.tiers.requeues[sim.jobs.tier[job]]:
+        _admit(sim, job, now + sim.policy.requeue_hold_seconds, 0.0)
+        return
+    progress.stage[job] = DONE
+    if stage == RUNNING and cause == NONE and sim.policy.release_seconds:
+        progress.stage[job] = RELEASING
+        _hold_nodes(sim, job, now + sim.policy.release_seconds)
+        set_timer(sim, job, now + sim.policy.release_seconds)
+    dependent = progress.first_dependent[job]
+    while dependent != NONE:
+        if progress.stage[dependent] == HELD and now < sim.jobs.cancelled_at[dependent]:
+            _admit(sim, dependent, now, sim.jobs.delay_seconds[dependent])
+        dependent = progress.next_dependent[dependent]
+
+
+@kernel
+def _stop_running(sim: Sim, job: int) -> None:
+    _free_nodes(sim, job)
+    charge(sim.limits, sim.limit_used, job, -1)
+    for row in range(sim.limits.job_first[job], sim.limits.job_first[job + 1]):
+        queue.unpark(sim, sim.limits.charge_limit[row])
+    account_for(sim, job, -1)
+
+
+@kernel
+def record(sim: Sim, job: int, outcome: int, cause: int, now: float) -> None:
+    """Logs an attempt, and banks its checkpoints. A full log only counts what it cannot hold."""
+    log, progress, counters = sim.log, sim.progress, sim.counters
+    has_started = progress.stage[job] == RUNNING and progress.started_at[job] <= now
+    lost = overhead = 0.0
+    if has_started:
+        run_seconds = now - progress.started_at[job]
+        saved, overhead = saved_and_overhead(sim, job, run_seconds)
+        if outcome == FINISHED:
+            work = sim.jobs.run_seconds[job] - progress.saved_seconds[job]
+            overhead = seconds_to_finish(sim, job) - work
+        elif cause != NONE:
+            lost = run_seconds - saved - overhead
+            progress.saved_seconds[job] += saved
+    row, first_node = counters.attempts, counters.attempt_nodes
+    counters.attempts += 1
+    counters.attempt_nodes += sim.requests.nodes[job] if has_started else 0
+    if counters.attempts > len(log.job) or counters.attempt_nodes > len(log.node):
+        return
+    log.job[row], log.outcome[row], log.cause[row] = job, outcome, cause
+    log.eligible_at[row] = (
+        progress.eligible_at[job] if progress.eligible_at[job] <= now else math.nan
+    )
+    log.started_at[row] = progress.started_at[job] if has_started else math.nan
+    log.ended_at[row] = now
+    log.lost_seconds[row], log.overhead_seconds[row] = lost, overhead
+    log.is_backfilled[row] = has_started and progress.is_backfilled[job]
+    log.was_limited[row] = progress.was_limited[job]
+    progress.was_limited[job] = False
+    log.first_node[row] = first_node if has_started else NONE
+    for rank in range(counters.attempt_nodes - first_node):
+        log.node[first_node + rank] = sim.slot_node[sim.jobs.first_slot[job] + rank]

@@ -1,0 +1,99 @@
+"""Which nodes a job would get if it started now."""
+
+from slurmcap.cluster.arrays import NONE
+from slurmcap.cluster.fit import Amount, has_room, share
+from slurmcap.cluster.jit import kernel
+from slurmcap.replay.preemption import harm_on
+from slurmcap.replay.state import Sim
+from slurmcap.replay.timeline import earliest_start
+
+
+@kernel
+def can_host(sim: Sim, job: int, node: int, need: Amount, preempting: bool) -> bool:
+    now = sim.counters.now
+    if not preempting and sim.requests.reservation[job] == NONE:
+        if not has_room(sim.free, node, need):
+            return False
+        if sim.timeline.claimed_at[node] >= now + sim.jobs.time_limit_seconds[job]:
+            return True
+    return earliest_start(sim, job, node, need, now, now, preempting) == now
+
+
+@kernel
+def place(sim: Sim, job: int, preempting: bool) -> bool:
+    """Writes the job's nodes in its slots and is true, if there are enough of them."""
+    first_slot, count = sim.jobs.first_slot[job], sim.requests.nodes[job]
+    placed = 0
+    while placed < count:
+        need = share(sim.requests, job, placed)
+        wanted = 1
+        while placed + wanted < count and share(sim.requests, job, placed + wanted) == need:
+            wanted += 1
+        found = _find_candidates(sim, job, need, preempting)
+        if found < wanted:
+            break
+        _rate_candidates(sim, job, need, found, wanted, preempting)
+        for slot in range(first_slot + placed, first_slot + placed + wanted):
+            sim.slot_node[slot] = _take_cheapest(sim, found)
+        placed += wanted
+    for slot in range(first_slot, first_slot + placed):
+        sim.scratch.is_chosen[sim.slot_node[slot]] = False
+    return bool(placed == count)
+
+
+@kernel
+def _find_candidates(sim: Sim, job: int, need: Amount, preempting: bool) -> int:
+    nodes, scratch, node_set = sim.nodes, sim.scratch, sim.requests.node_set[job]
+    is_ordinary = not preempting and sim.requests.reservation[job] == NONE
+    found = 0
+    for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
+        node = nodes.set_nodes[member]
+        if is_ordinary and not has_room(sim.free, node, need):
+            continue
+        if scratch.is_chosen[node] or scratch.fenced_in[node] == sim.counters.pass_number:
+            continue
+        if can_host(sim, job, node, need, preempting):
+            scratch.candidates[found] = node
+            found += 1
+    return found
+
+
+@kernel
+def _rate_candidates(
+    sim: Sim, job: int, need: Amount, found: int, wanted: int, preempting: bool
+) -> None:
+    candidates, costs = sim.scratch.candidates, sim.scratch.costs
+    if preempting:
+        for index in range(found):
+            costs[index] = harm_on(sim, job, candidates[index], need)
+    elif sim.policy.packs_nodes:
+        for index in range(found):
+            costs[index] = sim.free[candidates[index], sim.nodes.resource]
+    else:
+        _rate_by_runs(sim, found, wanted)
+
+
+@kernel
+def _rate_by_runs(sim: Sim, found: int, wanted: int) -> None:
+    """Slurm takes the shortest run of neighbouring nodes that is enough, else the longest runs."""
+    candidates = sim.scratch.candidates
+    first = 0
+    for end in range(1, found + 1):
+        if end == found or candidates[end] != candidates[end - 1] + 1:
+            length = end - first
+            for index in range(first, end):
+                sim.scratch.costs[index] = length if length >= wanted else 2 * found - length
+            first = end
+
+
+@kernel
+def _take_cheapest(sim: Sim, found: int) -> int:
+    scratch = sim.scratch
+    best = NONE
+    for index in range(found):
+        is_cheaper = best == NONE or scratch.costs[index] < scratch.costs[best]
+        if is_cheaper and not scratch.is_chosen[scratch.candidates[index]]:
+            best = index
+    node: int = scratch.candidates[best]
+    scratch.is_chosen[node] = True
+    return node

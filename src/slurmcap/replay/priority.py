@@ -1,0 +1,46 @@
+"""Multifactor priority. Like Slurm's, it is worked out afresh only every so often."""
+
+import numpy as np
+
+from slurmcap.cluster.arrays import Floats, Ints, floats
+from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.nodes import CPU, Nodes, Requests
+from slurmcap.replay.jobs import Jobs
+from slurmcap.replay.policy import Policy
+from slurmcap.replay.state import Sim
+
+
+def base_priorities(nodes: Nodes, jobs: Jobs, policy: Policy, demotion: Ints) -> Floats:
+    """The part of each job's priority that never changes.
+
+    Slurm puts a job ahead of those that it may preempt, and then goes by partition tier,
+    before it looks at priorities. `demotion` is the number of levels of preemptors above a job.
+    """
+    priority = (
+        policy.weight_qos * jobs.qos_factor
+        + policy.weight_partition * jobs.partition_factor
+        + policy.weight_size * _size_factors(nodes, jobs.requests)
+    )
+    spread = np.ptp(priority) + abs(policy.weight_age) + abs(policy.weight_fair_share) + 1
+    level = jobs.partition_tier - demotion * (np.ptp(jobs.partition_tier) + 1)
+    return floats(priority + level * spread)
+
+
+def _size_factors(nodes: Nodes, requests: Requests) -> Floats:
+    """Slurm's is the mean of a job's share of the nodes and its share of the CPUs."""
+    cluster = np.maximum(nodes.capacity.sum(axis=0), 1)
+    if nodes.is_flat.any():
+        return floats(requests.total[:, nodes.resource] / cluster[nodes.resource])
+    return floats((requests.nodes / len(nodes.pool) + requests.total[:, CPU] / cluster[CPU]) / 2)
+
+
+@kernel
+def priority_of(sim: Sim, job: int) -> float:
+    policy, lane = sim.policy, sim.lanes.of_job[job]
+    age_seconds = max(0.0, sim.counters.prioritized_at - sim.progress.joined_at[job])
+    priority: float = (
+        sim.lanes.base_priority[lane]
+        + policy.weight_age * min(1.0, age_seconds / policy.max_age_seconds)
+        + policy.weight_fair_share * sim.fair_share.factor[sim.lanes.association[lane]]
+    )
+    return priority
