@@ -16,6 +16,7 @@ from slurmcap.units import parse_duration
 
 QOS = ["scavenger", "normal", "deadline"]
 QOS_PRIORITY = np.array([1, 10, 50])
+NO_PREEMPTION = (Tier(),) * 3
 POLICY = Policy(
     backfill_interval_seconds=2,
     backfill_resolution_seconds=5,
@@ -41,7 +42,7 @@ def observed(data, run):
     return numbers(rows, "Start") - numbers(rows, "Eligible"), qos
 
 
-def predicted(data, gpus, tiers=(Tier(),) * 3, policy=POLICY):
+def predicted(data, gpus, tiers=NO_PREEMPTION, policy=POLICY):
     rows = read(data, "32gpu")
     asked = [numbers(rows, "ReqTRES", rf"{key}=(\d+)") for key in ("gres/gpu", "cpu", "mem")]
     qos = np.array([QOS.index(row["QOS"]) for row in rows])

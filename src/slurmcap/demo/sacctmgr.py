@@ -6,8 +6,10 @@ from slurmcap.demo.faults import Fault
 from slurmcap.demo.notation import clock, memory, table, timestamp, tres
 from slurmcap.demo.simulation import Attempt
 
-EVENT_HEADER = "Cluster|Event|NodeName|TimeStart|TimeEnd|Duration|State|StateRaw|Reason|User|TRES|"
+EVENT_HEADER = (
+    "Cluster|Event|NodeName|TimeStart|TimeEnd|Duration|State|StateRaw|Reason|User|TRES|"
     "Cluster Nodes"
+)
 QOS_HEADER = (
     "Name|Priority|GraceTime|Preempt|PreemptExemptTime|PreemptMode|Flags|UsageThres|UsageFactor|"
     "GrpTRES|GrpTRESMins|GrpTRESRunMins|GrpJobs|GrpSubmit|GrpWall|MaxTRES|MaxTRESPerNode|"
