@@ -1,0 +1,4 @@
+-- What the same file, by content or by place, gave before.
+select file_id, sha256, cluster, if(has_local_times, timezone, null) as timezone
+from files
+where sha256 = $sha256 or path = $path;

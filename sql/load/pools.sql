@@ -1,0 +1,148 @@
+-- Works out which hardware each node and partition stands for, once a load, so that `attempts`
+-- needs only small lookups.
+
+create temp table placements as
+with counted as (
+    select
+        cluster, partition_name, qos, node_list, gpu_type,
+        coalesce(has_run, false) as has_run,
+        count(*) as attempts,
+        count(*) filter (gpus > 0) as gpu_attempts,
+        count(*) filter (origin != 'log') as accounted_attempts,
+        count(cpus) as cpu_attempts,
+        max(gpu_fraction) as gpu_fraction
+    from merged_records
+    group by all
+)
+
+select *, first_host(node_list) as node_name, device_type(gpu_type) as device from counted;
+
+create or replace table gpu_types as
+select cluster, gpu_type, device_type(gpu_type) as gpu_pool, coalesce(max(gpu_fraction), 1) as gpu_fraction
+from (
+    select cluster, gpu_type, gpu_fraction from placements
+    union all select cluster, gpu_type, gpu_fraction from node_records
+    union all select cluster, gpu_type, null from capacity_records
+)
+where gpu_type is not null
+group by all
+order by all;
+comment on table gpu_types is 'One row for each GPU type, with the pool that it belongs to.';
+
+create temp table node_devices as
+with evidence as (
+    select cluster, node_name, device_type(gpu_type) as device, true as is_listed, count(*) as weight
+    from node_records group by all
+    union all
+    select cluster, node_name, device, false, sum(gpu_attempts) from placements group by all
+)
+
+select cluster, node_name, arg_max(device, (is_listed, weight, device)) as gpu_pool
+from evidence
+where node_name is not null and device is not null
+group by all;
+
+create temp table partition_nodes as
+select cluster, partition_name, node_name from placements
+where node_name is not null and partition_name is not null
+union
+select cluster, unnest(partition_names), node_name from node_records;
+
+-- Partitions that share nodes, directly or through others, are one pool of CPUs.
+create temp table partition_groups as
+with recursive links as (
+    select distinct cluster, a.partition_name, b.partition_name as neighbour
+    from partition_nodes as a join partition_nodes as b using (cluster, node_name)
+),
+
+reached as (
+    from links
+    union
+    select reached.cluster, reached.partition_name, links.neighbour
+    from reached join links
+        on links.cluster = reached.cluster and links.partition_name = reached.neighbour
+),
+
+grouped as (
+    select cluster, partition_name, list(neighbour order by neighbour) as members
+    from reached group by all
+)
+
+select
+    cluster,
+    partition_name,
+    array_to_string(members[:3], '+') || if(len(members) > 3, '+others', '') as cpu_pool
+from grouped;
+
+create or replace table node_pools as
+select cluster, node_name, any_value(gpu_pool) as gpu_pool, any_value(cpu_pool) as cpu_pool
+from node_devices
+full join (from partition_nodes join partition_groups using (cluster, partition_name))
+    using (cluster, node_name)
+group by all
+order by all;
+comment on table node_pools is 'One row for each known node, with the pools that its hardware belongs to.';
+
+create temp table pool_use as
+select
+    cluster,
+    partition_name,
+    coalesce(device, node_devices.gpu_pool, if(node_name is not null, 'untyped', null)) as gpu_pool,
+    cpu_pool,
+    sum(gpu_attempts) as gpu_attempts,
+    sum(attempts) as attempts
+from placements
+left join node_devices using (cluster, node_name)
+left join partition_groups using (cluster, partition_name)
+where has_run
+group by all;
+
+create or replace table partition_pools as
+with evidence as (
+    select cluster, partition_name, gpu_pool, sum(gpu_attempts) as weight
+    from pool_use where gpu_attempts > 0 group by all
+    -- A partition in which nothing ran is known only from the listing of nodes.
+    union all
+    select cluster, partition_name, gpu_pool, 0
+    from partition_nodes join node_devices using (cluster, node_name)
+),
+
+usual as (
+    select cluster, partition_name, arg_max(gpu_pool, (weight, gpu_pool)) as gpu_pool
+    from evidence where partition_name is not null group by all
+)
+
+from usual full join partition_groups using (cluster, partition_name) order by all;
+comment on table partition_pools is 'One row for each partition, with the pools in which its jobs usually run.';
+
+create or replace table clusters as
+with counted as (
+    select
+        cluster,
+        sum(attempts)::bigint as attempts,
+        -- A log never shows GPUs, so its attempts have no say.
+        if(sum(gpu_attempts) >= greatest(1, 0.02 * sum(accounted_attempts)), 'gpu', 'cpu') as resource,
+        count(distinct qos) > 1 as has_several_qos,
+        count(device) > 0 as has_gpu_types
+    from placements
+    group by cluster
+),
+
+usual as (
+    select
+        cluster,
+        arg_max(gpu_pool, (gpu_attempts, gpu_pool)) filter (gpu_attempts > 0) as gpu_pool,
+        arg_max(cpu_pool, (attempts, cpu_pool)) as cpu_pool
+    from pool_use
+    group by cluster
+)
+
+select
+    counted.* replace (
+        has_gpu_types or cluster in (select cluster from node_devices) as has_gpu_types
+    ),
+    gpu_pool,
+    cpu_pool
+from counted left join usual using (cluster)
+order by all;
+comment on table clusters is 'One row for each cluster that has jobs, with the defaults that its data suggests.';

@@ -1,0 +1,47 @@
+-- The config and the command's options, as the views read them. slurmcap fills these afresh for each
+-- connection. The database keeps those of the last load, for tools that open it directly.
+
+create or replace table site (
+    timezone varchar not null,
+    resource varchar
+);
+comment on table site is 'One row: the settings that hold for the whole history.';
+
+create or replace table period (
+    cluster varchar not null,
+    resource varchar not null,
+    timezone varchar not null,
+    label varchar not null,
+    kind varchar not null,
+    from_at timestamptz not null,
+    to_at timestamptz not null
+);
+comment on table period is 'One row: the cluster, resource and time that the measuring views cover.';
+
+create or replace table rules (
+    kind varchar not null,
+    position integer not null,
+    label varchar not null,
+    qos_patterns varchar[] not null,
+    partition_patterns varchar[] not null,
+    account_patterns varchar[] not null,
+    user_patterns varchar[] not null,
+    name_patterns varchar[] not null,
+    gpu_type_patterns varchar[] not null,
+    min_gpus integer,
+    max_gpus integer,
+    min_nodes integer,
+    target_percentile double,
+    target_seconds double,
+    is_filler boolean,
+    is_interactive boolean
+);
+comment on table rules is 'One row for each rule in the config that names a tier, a job class or a pool.';
+
+create or replace table stated_capacity (
+    pool varchar,
+    from_at timestamptz,
+    capacity double not null,
+    capacity_source varchar not null
+);
+comment on table stated_capacity is 'One row for each capacity given in the config or with --capacity. No pool means the total.';

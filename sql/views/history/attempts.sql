@@ -1,0 +1,174 @@
+-- One row for each accounting record: a requeued job has several, and steps have none.
+create or replace view attempts as
+with resized as (
+    select cluster, attempt_key, list(ended_at) as resized_at
+    from merged_records
+    where state = 'RESIZING'
+    group by all
+),
+
+flagged as (
+    select
+        merged_records.* replace (
+            coalesce(has_run, started_at is not null) as has_run,
+            -- A better record that says it never ran overrules a log's start.
+            if(has_run is not false, started_at, null) as started_at,
+            if(is_never_eligible, null, coalesce(eligible_at, submitted_at)) as eligible_at
+        ),
+        seconds_between(submitted_at, merged_records.eligible_at) as held_seconds,
+        coalesce(
+            list_bool_or(list_transform(
+                resized_at, lambda moment: abs(seconds_between(moment, submitted_at)) <= 1
+            )) and state != 'PENDING' and (ended_at is null or ended_at != list_min(resized_at)),
+            false
+        ) as is_continuation
+    from merged_records left join resized using (cluster, attempt_key)
+),
+
+timed as (
+    select
+        *,
+        case
+            when not has_run then null
+            -- Slurm 22.05 gives the record after a resize the job's original Start.
+            when is_continuation then greatest(started_at, submitted_at)
+            else coalesce(started_at, eligible_at, submitted_at)
+        end as used_from_at,
+        case when has_run then greatest(used_from_at, coalesce(
+            if(started_at is not null, ended_at, null),
+            seconds_after(
+                coalesce(started_at, used_from_at), run_seconds + coalesce(suspended_seconds, 0)
+            ),
+            if(state in ('RUNNING', 'SUSPENDED'), observed_at, null)
+        )) end as used_until_at,
+        case
+            when is_continuation or started_at < submitted_at then null
+            when started_at is not null
+                then greatest(0, seconds_between(coalesce(eligible_at, submitted_at), started_at))
+        end as wait_seconds,
+        case
+            when has_run then wait_seconds
+            when eligible_at is null then 0
+            when ended_at is not null then greatest(0, seconds_between(eligible_at, ended_at))
+            when state = 'PENDING' then greatest(0, seconds_between(eligible_at, observed_at))
+        end as queued_seconds
+    from flagged
+),
+
+placed as (
+    select
+        timed.*,
+        has_several_qos,
+        coalesce(site.resource, clusters.resource) = 'gpu' and gpus > 0 as is_gpu_work,
+        coalesce(
+            gpu_types.gpu_pool,
+            node_pools.gpu_pool,
+            if(node_list is null, coalesce(partition_pools.gpu_pool, clusters.gpu_pool), null),
+            'untyped'
+        ) as device,
+        case
+            when is_gpu_work then if(has_gpu_types, device, 'all')
+            else coalesce(partition_pools.cpu_pool, clusters.cpu_pool, 'all')
+        end as hardware_pool
+    from timed
+    cross join site
+    left join clusters using (cluster)
+    left join gpu_types using (cluster, gpu_type)
+    left join node_pools
+        on node_pools.cluster = timed.cluster
+        and node_name = case when timed.gpu_type is null and gpus > 0 then first_host(node_list) end
+    left join partition_pools
+        on partition_pools.cluster = timed.cluster
+        and partition_pools.partition_name = split_part(timed.partition_name, ',', 1)
+),
+
+ruled as (
+    select placed.*, ruled_tier, ruled_class, ruled_pool
+    from placed left join lateral (
+        select
+            arg_min(label, position) filter (kind = 'tier') as ruled_tier,
+            arg_min(label, position) filter (kind = 'job_class') as ruled_class,
+            arg_min(label, position) filter (kind = 'pool') as ruled_pool
+        from rules
+        where matches(qos, qos_patterns)
+            and matches(partition_name, partition_patterns)
+            and matches(account, account_patterns)
+            and matches(user_name, user_patterns)
+            and matches(name, name_patterns)
+            and matches(coalesce(gpu_type, hardware_pool), gpu_type_patterns)
+            and (min_gpus is null or gpus >= min_gpus)
+            and (max_gpus is null or gpus <= max_gpus)
+            and (min_nodes is null or nodes >= min_nodes)
+    ) on true
+)
+
+select
+    cluster,
+    job_id,
+    job_id_raw,
+    coalesce(tasks, 1) as tasks,
+    name,
+    user_name,
+    account,
+    partition_name,
+    qos,
+    coalesce(
+        ruled_tier,
+        stated_tier,
+        if(has_several_qos, coalesce(qos, 'no QOS'), split_part(partition_name, ',', 1)),
+        qos,
+        'all'
+    ) as tier,
+    coalesce(ruled_class, stated_job_class, case
+        when is_interactive
+            or name in ('bash', 'sh', 'zsh', 'tcsh', 'csh', 'salloc')
+            or regexp_matches(name, '^(_?interactive|jupyter|spawner-jupyter|ood[-/]|ondemand/|sys/dashboard)', 'i')
+            or contains(partition_name, 'interactive') or contains(qos, 'interactive')
+            then 'interactive'
+        when nodes > 1 then 'multi-node'
+        when if(gpus > 0, gpus, cpus) >= 4 then 'large'
+        else 'small'
+    end) as job_class,
+    coalesce(ruled_pool, stated_pool, hardware_pool) as pool,
+    state,
+    has_run,
+    is_continuation,
+    submitted_at,
+    eligible_at,
+    started_at,
+    ended_at,
+    held_seconds,
+    wait_seconds,
+    queued_seconds,
+    if(has_run, run_seconds, null) as run_seconds,
+    time_limit_seconds,
+    gpus,
+    gpu_type,
+    cpus,
+    memory_mib,
+    nodes,
+    gpus * if(has_run, seconds_between(used_from_at, used_until_at), 0) as gpu_seconds,
+    cpus * if(has_run, seconds_between(used_from_at, used_until_at), 0) as cpu_seconds,
+    used_from_at,
+    used_until_at,
+    suspended_seconds,
+    coalesce(gpu_fraction, 1) as gpu_fraction,
+    requested_gpus,
+    requested_gpu_type,
+    hardware_pool,
+    node_list,
+    constraints,
+    reservation,
+    reason,
+    priority,
+    is_backfilled,
+    exit_code,
+    restarts,
+    failed_node,
+    used_cpu_seconds,
+    peak_memory_mib,
+    gpu_busy_share,
+    origin,
+    versions,
+    cluster || '/' || attempt_key || '@' || epoch_us(submitted_at) // 1000 as attempt_id
+from ruled;

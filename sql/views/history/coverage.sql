@@ -1,0 +1,29 @@
+-- One row for each unbroken stretch of a cluster's history that the loaded files cover.
+create or replace view coverage as
+with spans as (
+    select file_spans.cluster, from_at, to_at
+    from file_spans join files using (file_id)
+    -- A log knows neither users nor GPUs, so it cannot fill a gap in the accounting.
+    qualify origin != 'log' or bool_and(origin = 'log') over (partition by file_spans.cluster)
+),
+
+marked as (
+    select
+        *,
+        from_at > max(to_at) over (
+            partition by cluster order by from_at, to_at
+            rows between unbounded preceding and 1 preceding
+        ) as follows_gap
+    from spans
+),
+
+numbered as (
+    select
+        *,
+        count(*) filter (follows_gap) over (partition by cluster order by from_at, to_at) as stretch
+    from marked
+)
+
+select cluster, min(from_at) as from_at, max(to_at) as to_at
+from numbered
+group by cluster, stretch;

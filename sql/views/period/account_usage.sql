@@ -1,0 +1,16 @@
+-- One row for each account in each pool, with its use of the period. Null stands for all pools.
+create or replace view account_usage as
+with summed as (
+    select
+        pool,
+        coalesce(account, 'unknown') as account,
+        count(*) filter (is_arrival and has_run) as attempts,
+        count(distinct user_name) as users,
+        coalesce(sum(resource_hours), 0) as resource_hours,
+        coalesce(sum(resource_hours) filter (is_filler), 0) as filler_hours
+    from period_attempts
+    group by coalesce(account, 'unknown'), rollup (pool)
+)
+
+select *, resource_hours / nullif(sum(resource_hours) over (partition by pool), 0) as hours_share
+from summed;

@@ -1,0 +1,27 @@
+-- One row for each hour of the period, of which at least half is covered.
+create or replace view covered_hours as
+with touched as (
+    -- Counted from the period's start, which is a local midnight, as some zones are off by 30 minutes.
+    select
+        spans.from_at,
+        spans.to_at,
+        period.from_at as origin_at,
+        timezone,
+        unnest(range(
+            floor(seconds_between(period.from_at, spans.from_at) / 3600)::bigint,
+            ceil(seconds_between(period.from_at, spans.to_at) / 3600)::bigint
+        )) as hour
+    from covered_spans as spans cross join period
+),
+
+hours as (
+    select *, seconds_after(origin_at, hour * 3600) as hour_at from touched
+)
+
+select
+    hour_at,
+    hour(timezone(timezone, hour_at)) as hour_of_day,
+    isodow(timezone(timezone, hour_at)) as weekday
+from hours
+group by all
+having sum(shared_seconds(from_at, to_at, hour_at, seconds_after(hour_at, 3600))) >= 1800;

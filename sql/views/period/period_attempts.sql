@@ -1,0 +1,38 @@
+-- One row for each attempt that asks for the period's resource and arrived, waited or ran within it.
+create or replace view period_attempts as
+with relevant as (
+    select
+        attempts.*,
+        if(resource = 'gpu', gpus * gpu_fraction, cpus) as size,
+        if(resource = 'gpu', gpus, cpus) as slurm_size,
+        coalesce(eligible_at >= from_at and eligible_at < to_at and not is_continuation, false)
+            as is_arrival,
+        if(has_run, shared_seconds(used_from_at, used_until_at, from_at, to_at), 0) as used_seconds,
+        date_trunc('week', timezone(timezone, eligible_at))::date as week,
+        seconds_after(from_at, floor(seconds_between(from_at, eligible_at) / 3600) * 3600) as hour_at
+    from attempts join period using (cluster)
+    where (resource = 'cpu' or gpus > 0)
+        and least(eligible_at, used_from_at) < to_at
+        and greatest(eligible_at, used_until_at, seconds_after(eligible_at, queued_seconds)) >= from_at
+),
+
+fillers as (
+    select distinct label as tier from rules where is_filler
+)
+
+select
+    relevant.* exclude (slurm_size),
+    size * used_seconds / 3600 as resource_hours,
+    slurm_size * used_seconds / 3600 as slurm_resource_hours,
+    fillers.tier is not null as is_filler,
+    if(is_arrival, spans.from_at, null) as span_at,
+    -- An array's tasks and a heterogeneous job's components were one decision to submit.
+    coalesce(
+        regexp_extract(job_id, '^\d+(?:[_+]|$)').nullif('').rtrim('_+') || '@' || epoch_us(submitted_at),
+        job_id || '@' || epoch_us(submitted_at),
+        attempt_id
+    ) as submission_id,
+    is_runaway(state, ended_at, run_seconds, time_limit_seconds) as is_runaway
+from relevant
+left join fillers using (tier)
+left join covered_spans as spans on eligible_at between spans.from_at and spans.to_at;

@@ -1,0 +1,61 @@
+-- One row for each pool, with its work, capacity and utilization. Null stands for all pools.
+create or replace view totals as
+with work as (
+    select
+        pool,
+        count(*) filter (is_arrival and has_run) as attempts,
+        count(*) filter (is_arrival) as arrivals,
+        count(distinct user_name) filter (is_arrival) as users,
+        sum(resource_hours) filter (has_run) as resource_hours,
+        sum(slurm_resource_hours) filter (has_run) as slurm_resource_hours,
+        sum(resource_hours) filter (is_filler) as filler_hours,
+        sum(resource_hours) filter (started_at is null) / nullif(sum(resource_hours), 0)
+            as placed_from_submit_share,
+        count(*) filter (has_run and size is null) as unsized
+    from period_attempts
+    group by rollup (pool)
+),
+
+covered as (
+    select
+        pool,
+        sum(capacity_hours) as capacity_hours,
+        sum(capacity_hours) / sum(covered_hours) as capacity,
+        sum(resource_hours) / nullif(sum(capacity_hours), 0) as utilization,
+        sum(resource_hours - filler_hours) / nullif(sum(capacity_hours), 0) as load_utilization,
+        count(*) as bins,
+        count(*) filter (load_utilization > 0.9) as bins_above_band
+    from utilization_over_time
+    group by pool
+),
+
+pools as (
+    select
+        pool,
+        list_sort(list(distinct capacity_source)) as capacity_sources,
+        -- With no covered time to average over, the last capacity is the best there is.
+        sum(capacity.capacity) filter (to_at = (select to_at from period)) as final_capacity
+    from capacity
+    group by rollup (pool)
+)
+
+select
+    pools.pool,
+    coalesce(attempts, 0) as attempts,
+    coalesce(arrivals, 0) as arrivals,
+    coalesce(users, 0) as users,
+    if(unsized > 0, resource_hours, coalesce(resource_hours, 0)) as resource_hours,
+    if(unsized > 0, slurm_resource_hours, coalesce(slurm_resource_hours, 0)) as slurm_resource_hours,
+    coalesce(filler_hours, 0) as filler_hours,
+    coalesce(placed_from_submit_share, 0) as placed_from_submit_share,
+    coalesce(covered.capacity, final_capacity) as capacity,
+    final_capacity,
+    capacity_sources,
+    capacity_hours,
+    utilization,
+    load_utilization,
+    coalesce(bins, 0) as bins,
+    coalesce(bins_above_band, 0) as bins_above_band
+from pools
+left join work on work.pool is not distinct from pools.pool
+left join covered on covered.pool is not distinct from pools.pool;

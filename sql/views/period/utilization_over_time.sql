@@ -1,0 +1,44 @@
+-- One row for each pool and bin of covered time, idle ones included. Null stands for all pools.
+create or replace view utilization_over_time as
+with available as (
+    select
+        pool,
+        bin,
+        bin_at,
+        sum(shared_seconds(capacity.from_at, capacity.to_at, bins.from_at, bins.to_at)) / 3600
+            as covered_hours,
+        sum(capacity.capacity * shared_seconds(capacity.from_at, capacity.to_at, bins.from_at, bins.to_at))
+            / 3600 as capacity_hours
+    from capacity join covered_bins as bins
+        on capacity.from_at < bins.to_at and capacity.to_at > bins.from_at
+    group by all
+),
+
+used as (
+    select
+        pool,
+        bin_at,
+        sum(resource_hours) as resource_hours,
+        sum(resource_hours) filter (is_filler) as filler_hours
+    from usage_over_time
+    group by all
+),
+
+summed as (
+    select
+        pool,
+        bin,
+        bin_at,
+        max(covered_hours) as covered_hours,
+        sum(capacity_hours) as capacity_hours,
+        coalesce(sum(resource_hours), 0) as resource_hours,
+        coalesce(sum(filler_hours), 0) as filler_hours
+    from available left join used using (pool, bin_at)
+    group by bin, bin_at, rollup (pool)
+)
+
+select
+    *,
+    resource_hours / nullif(capacity_hours, 0) as utilization,
+    (resource_hours - filler_hours) / nullif(capacity_hours, 0) as load_utilization
+from summed;

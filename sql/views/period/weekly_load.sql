@@ -1,0 +1,16 @@
+-- One row for each pool and week that is mostly covered, with its load and mean wait. Filler is left out.
+create or replace view weekly_load as
+with loads as (
+    select
+        pool,
+        date_trunc('week', timezone(timezone, bin_at))::date as week,
+        sum(resource_hours - filler_hours) / nullif(sum(capacity_hours), 0) as load_utilization
+    from utilization_over_time cross join period
+    where pool is not null
+    group by all
+    having sum(covered_hours) >= 84
+)
+
+select pool, week, load_utilization, mean_seconds
+from loads join weekly_waits using (pool, week)
+where tier is null and job_class is null;

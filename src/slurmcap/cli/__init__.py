@@ -1,0 +1,42 @@
+"""The command line. It parses and prints, and computes nothing.
+
+Commands import the heavy libraries in their bodies, so that --help answers at once.
+"""
+
+from typing import Any
+
+import click
+
+from slurmcap.cli import collect, ingest, model, sql
+from slurmcap.cli.output import plain
+from slurmcap.errors import SlurmcapError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SlurmcapError as error:
+            click.echo(plain(str(error), keep_lines=True), err=True)
+            ctx.exit(1)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=Commands,
+    commands=[
+        ingest.ingest,
+        collect.collect,
+        sql.sql,
+        model.model,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="slurmcap")
+def main() -> None:
+    """Turns a Slurm cluster's job history into a quarterly capacity review.
+
+    Start with `slurmcap demo`, or with `slurmcap review FILE` on an export from sacct.
+    """

@@ -1,0 +1,171 @@
+"""The options that several commands share."""
+
+import functools
+import math
+import os
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from slurmcap.config import Config, check_timezone, load_config
+from slurmcap.units import parse_duration
+
+if TYPE_CHECKING:
+    from slurmcap.warehouse.period import Selection
+
+Command = Callable[..., None]
+FILE = click.Path(path_type=Path, dir_okay=False)
+FOLDER = click.Path(path_type=Path, file_okay=False)
+
+
+class Parsed(click.ParamType[Any]):
+    """Turns a parser's ValueError into a usage error."""
+
+    def __init__(self, name: str, parse: Callable[[str], object]) -> None:
+        self.name = name
+        self.parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self.parse(value) if isinstance(value, str) else value
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+def _number(text: str, *, above_zero: bool) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a number") from None
+    return _checked(value, text, above_zero=above_zero)
+
+
+def _checked(value: float, text: str, *, above_zero: bool) -> float:
+    if not math.isfinite(value) or value < 0 or (above_zero and value == 0):
+        raise ValueError(f"{text!r} must be {'more than 0' if above_zero else '0 or more'}")
+    return value
+
+
+def _pool_capacity(text: str) -> tuple[str | None, float]:
+    pool, _, amount = text.rpartition("=")
+    return pool or None, _number(amount, above_zero=not pool)
+
+
+def _quarter(text: str) -> str:
+    from slurmcap.warehouse.quarters import Quarter
+
+    return "all" if text.lower() == "all" else str(Quarter.parse(text))
+
+
+POSITIVE = Parsed("number", functools.partial(_number, above_zero=True))
+NOT_NEGATIVE = Parsed("number", functools.partial(_number, above_zero=False))
+DURATION = Parsed("duration", lambda text: _checked(parse_duration(text), text, above_zero=True))
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+timezone = click.option(
+    "--timezone",
+    type=Parsed("zone", check_timezone),
+    help="The zone of times that have no offset. Default: the config's, else this machine's.",
+)
+fields = click.option(
+    "--fields",
+    type=Parsed("a,b", lambda text: tuple(name.strip() for name in text.split(","))),
+    help="The columns of a sacct export that has no header.",
+)
+cluster = click.option(
+    "--cluster",
+    metavar="NAME",
+    help="Names a file's cluster where the file does not, or picks one of several.",
+)
+
+
+def with_options(command: Command, *options: Callable[[Command], Command]) -> Command:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def site(command: Command) -> Command:
+    """Adds --db and --config, and passes `db` and the loaded `config`."""
+
+    @functools.wraps(command)
+    def loaded(config: Path | None, **rest: Any) -> None:
+        command(config=_limit_threads(load_config(config)), **rest)
+
+    return with_options(
+        loaded,
+        click.option(
+            "--db", type=FILE, default="slurmcap.duckdb", show_default=True, help="The database."
+        ),
+        click.option(
+            "--config", type=FILE, help="The settings. Default: slurmcap.toml, if there is one."
+        ),
+    )
+
+
+def _limit_threads(config: Config) -> Config:
+    """These libraries read their thread counts once, on import, and default to every core."""
+    threads = str(min(config.machine.threads, os.cpu_count() or 1))
+    for variable in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, threads)
+    return config
+
+
+def selection(command: Command) -> Command:
+    """Adds the options that choose what to measure, and passes them as one `selection`."""
+
+    @functools.wraps(command)
+    def selected(**arguments: Any) -> None:
+        names = ("cluster", "resource", "quarter", "first", "last", "capacity")
+        chosen = _selection(*(arguments.pop(name) for name in names))
+        command(selection=chosen, **arguments)
+
+    day = click.DateTime(["%Y-%m-%d"])
+    return with_options(
+        selected,
+        click.option(
+            "--quarter",
+            type=Parsed("quarter", _quarter),
+            help="2026Q3, or all. Default: the latest complete quarter, else the latest with data.",
+        ),
+        click.option("--from", "first", type=day, metavar="DATE", help="The period's first day."),
+        click.option("--to", "last", type=day, metavar="DATE", help="Its last day, included."),
+        click.option(
+            "--capacity",
+            type=Parsed("[pool=]n", _pool_capacity),
+            multiple=True,
+            help="The GPUs (or CPUs) that the cluster had, in total or in one pool. Repeatable.",
+        ),
+        click.option(
+            "--resource",
+            type=click.Choice(["gpu", "cpu"], case_sensitive=False),
+            help="Default: GPUs where at least 2% of attempts ask for them.",
+        ),
+        cluster,
+    )
+
+
+def _selection(
+    cluster: str | None,
+    resource: Any,
+    quarter: str | None,
+    first: datetime | None,
+    last: datetime | None,
+    capacity: tuple[tuple[str | None, float], ...],
+) -> "Selection":
+    from slurmcap.warehouse.period import Selection
+
+    if quarter and (first or last):
+        raise click.UsageError("Give either --quarter, or --from and --to.")
+    if first and last and first > last:
+        raise click.UsageError("--from is after --to.")
+    if any(day and not 1900 <= day.year < 3000 for day in (first, last)):
+        raise click.UsageError("--from and --to must be between the years 1900 and 2999.")
+    amounts = dict(capacity)
+    if None in amounts and sum(amounts.values()) > 2 * amounts[None]:
+        raise click.UsageError("The pools' --capacity adds up to more than the total.")
+    days = (first.date() if first else None, last.date() if last else None)
+    return Selection(cluster, resource, quarter, *days, amounts)

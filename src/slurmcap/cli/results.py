@@ -1,0 +1,112 @@
+"""Writes a query's result as a table, CSV, JSON or Parquet."""
+
+import csv
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+
+from slurmcap.cli.output import plain, print_table
+from slurmcap.errors import SlurmcapError
+from slurmcap.plain_data import spreadsheet_cell, to_plain
+from slurmcap.private_files import replacing
+
+Result = duckdb.DuckDBPyRelation
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.PermissionException as error:
+        raise SlurmcapError(
+            "Queries cannot open other files here.\n"
+            "To join your own data, open the history in Python with `slurmcap.connect()`."
+        ) from error
+    except duckdb.Error as error:
+        hint = "`show tables` lists the tables, and `describe attempts` one table's columns."
+        is_about_names = isinstance(error, duckdb.CatalogException | duckdb.BinderException)
+        raise SlurmcapError(f"{error}\n{hint}" if is_about_names else str(error)) from error
+
+
+def write(result: Result, form: str, out: Path | None = None) -> None:
+    if out is None:
+        if form == "parquet":
+            _parquet(result, sys.stdout.buffer)
+        else:
+            _TEXT_WRITERS[form](result)
+        return
+    with replacing(out) as draft:
+        if form == "parquet":
+            with draft.open("wb") as binary:
+                _parquet(result, binary)
+        else:
+            with draft.open("w", encoding="utf-8", newline="") as text, redirect_stdout(text):
+                _TEXT_WRITERS[form](result)
+
+
+def print_first(result: Result, most: int | None = None) -> bool:
+    """Prints a table of at most so many rows, and says whether there were more."""
+    remaining = iter(result.iter_rows())
+    rows = list(islice(remaining, most))
+    is_numeric = [
+        any(type(to_plain(row[index])) in (int, float) for row in rows[:1000])
+        for index in range(len(result.columns))
+    ]
+    print_table(result.columns, [[_shown(cell) for cell in row] for row in rows], is_numeric)
+    return next(remaining, None) is not None
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, datetime):
+        return cell.isoformat(" ", "seconds")
+    value = to_plain(cell)
+    if isinstance(value, float):
+        return f"{value:.2f}" if abs(value) >= 10 else f"{value:.4g}"
+    return "NULL" if value is None else str(value)
+
+
+def _csv(result: Result) -> None:
+    is_terminal = sys.stdout.isatty()
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(result.columns)
+    for row in result.iter_rows():
+        cells = (spreadsheet_cell(to_plain(cell)) for cell in row)
+        writer.writerow(plain(c) if is_terminal and isinstance(c, str) else c for c in cells)
+
+
+def _json(result: Result) -> None:
+    names = _distinct(result.columns)
+    sys.stdout.write("[")
+    for index, row in enumerate(result.iter_rows()):
+        record = json.dumps(dict(zip(names, to_plain(row), strict=True)))
+        sys.stdout.write(f",\n {record}" if index else record)
+    sys.stdout.write("]\n")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join can give two columns one name, and an object would keep only the second."""
+    counts = (names[:index].count(name) for index, name in enumerate(names))
+    return [f"{name}_{n}" if n else name for name, n in zip(names, counts, strict=True)]
+
+
+def _parquet(result: Result, file: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
+    batches = result.to_arrow_reader()
+    with pq.ParquetWriter(file, batches.schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+_TEXT_WRITERS: dict[str, Callable[[Result], object]] = {
+    "table": print_first,
+    "csv": _csv,
+    "json": _json,
+}

@@ -1,0 +1,1 @@
+"""Closed-form queueing models: pure functions of numbers."""

@@ -1,0 +1,1 @@
+"""The DuckDB database: migrate it, load it, and open it for reading."""

@@ -1,0 +1,125 @@
+"""Opens the database for reading.
+
+The file is attached read-only to a database in memory, where the views are made afresh. So they
+follow today's config and today's slurmcap, and reading never writes.
+"""
+
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from slurmcap.config import Config
+from slurmcap.errors import SlurmcapError
+from slurmcap.warehouse import settings, storage, views
+from slurmcap.warehouse.period import Period, Selection, require_data
+from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# These span the whole history, of which a period needs only a small part.
+_NEVER_COMPUTED_WHOLE = {"attempts", "coverage", "job_attempts", "jobs"}
+
+
+def attach_history(path: Path, config: Config) -> Connection:
+    """The stored tables, with no views of this connection's own yet."""
+    if not path.exists():
+        raise SlurmcapError(
+            f"There is no database at {path}.\n"
+            "Load an export with `slurmcap ingest FILE`, or name the database with --db."
+        )
+    # DuckDB would otherwise spill into the working folder, which may be read-only or shared.
+    spill = Path(tempfile.gettempdir()) / f"slurmcap-{secrets.token_hex(8)}"
+    con = duckdb.connect(
+        config=storage.engine_settings(config.machine) | {"temp_directory": str(spill)}
+    )
+    if storage.attach(con, path, "stored", read_only=True) < len(storage.migrations()):
+        con.close()
+        with storage.editing(path, config.machine) as draft:
+            settings.apply_all(draft.con, config, Selection(), views.catalog())
+        return attach_history(path, config)
+    con.execute("set search_path = 'memory.main,stored.main'; set enable_progress_bar = false")
+    return con
+
+
+class History:
+    """One period of one cluster. Each view is computed at most once, when it is first read."""
+
+    def __init__(self, con: Connection, config: Config, period: Period) -> None:
+        self.con = con
+        self.config = config
+        self.period = period
+        self._computed = _NEVER_COMPUTED_WHOLE.copy()
+        self._fetched: dict[str, list[dict[str, Any]]] = {}
+
+    def compute(self, *names: str) -> None:
+        """Makes these views ready for queries on `con`."""
+        missing = views.needed_by(names) - self._computed
+        views.create_views(self.con, missing, as_tables=True)
+        self._computed |= missing
+
+    def rows(self, view: str, row_type: type[Row], **where: object) -> list[Row]:
+        """A small view's rows as dataclasses, in the order of their fields. None matches NULL."""
+        return as_rows(self._matching(view, where), row_type)
+
+    def row(self, view: str, row_type: type[Row], **where: object) -> Row | None:
+        return next(iter(self.rows(view, row_type, **where)), None)
+
+    def by(self, column: str, view: str, row_type: type[Row], **where: object) -> dict[str, Row]:
+        """The same, keyed by a column, without the rows in which it is NULL."""
+        named = {r[column]: r for r in self._matching(view, where) if r[column] is not None}
+        return {name: as_rows([named[name]], row_type)[0] for name in sorted(named)}
+
+    def _matching(self, view: str, where: dict[str, object]) -> list[dict[str, Any]]:
+        # A review asks for hundreds of slices of the same few views, so each is fetched once.
+        if view not in self._fetched:
+            self.compute(view)
+            self._fetched[view] = fetch_dicts(self.con, view)
+        return [row for row in self._fetched[view] if where.items() <= row.items()]
+
+    def columns(self, view: str) -> list[str]:
+        self.compute(view)
+        return list(self.con.table(view).columns)
+
+    def frame(self, view: str, *columns: str) -> "pl.DataFrame":
+        self.compute(view)
+        relation = self.con.table(view)
+        return (relation.select(*columns) if columns else relation).pl()
+
+
+@contextmanager
+def open_period(path: Path, config: Config, selection: Selection) -> Iterator[History]:
+    with attach_history(path, config) as con:
+        settings.apply_rules(con, config, selection)
+        views.create_views(con, ("job_attempts", "jobs"))
+        history = History(con, config, settings.apply_period(con, config, selection))
+        history.compute("period_attempts")
+        require_data(con, config, history.period)
+        _require_known_pools(history, selection)
+        yield history
+
+
+@dataclass(frozen=True)
+class _Pool:
+    pool: str
+
+
+def _require_known_pools(history: History, selection: Selection) -> None:
+    """A misspelt pool would otherwise count as idle hardware, and halve the utilization."""
+    stated = {row.pool for row in history.rows("stated_capacity", _Pool)} - {None}
+    if not stated:
+        return
+    known = {row.pool for row in history.rows("known_pools", _Pool)}
+    if unknown := sorted(stated - known):
+        where = "--capacity" if unknown[0] in selection.capacity else "The config's [[capacity]]"
+        raise SlurmcapError(
+            f"{where} names the pool {unknown[0]!r}, which cluster {history.period.cluster} does "
+            f"not have.\nIts pools are: {', '.join(sorted(known))}. To add one, give it a "
+            "[[pools]] rule."
+        )

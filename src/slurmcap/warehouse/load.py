@@ -1,0 +1,297 @@
+"""Loads files into the database: all of them or none, and the same in any order."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from slurmcap import sources
+from slurmcap.config import Config
+from slurmcap.errors import SlurmcapError
+from slurmcap.sources.reading import Reading, ReadOptions
+from slurmcap.units import duration
+from slurmcap.warehouse import settings, storage, views
+from slurmcap.warehouse.period import Selection, require_data
+from slurmcap.warehouse.statements import Connection, append, identifier, insert, run
+
+DEFAULT_CLUSTER = "default"
+
+
+@dataclass(frozen=True)
+class Input:
+    path: Path
+    name: str
+    is_optional: bool = False  # found in a folder, so passed over if it is none of our formats
+    is_pipe: bool = False
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    read: ReadOptions
+    cluster: str | None = None
+    replace: bool = False
+    is_timezone_given: bool = False
+    # A review loads and then measures. If it has nothing to measure, the load is undone too.
+    must_cover: Selection | None = None
+
+
+@dataclass
+class LoadedFile:
+    """rows = attempts + steps + duplicates + rejected, for a file of jobs."""
+
+    file: str
+    format: str = ""
+    timezone: str | None = None
+    rows: int = 0
+    attempts: int = 0
+    steps: int = 0
+    duplicates: int = 0
+    rejected: int = 0
+    warnings: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass
+class LoadResult:
+    files: list[LoadedFile] = field(default_factory=list)
+    already_loaded: list[str] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    new_attempts: int = 0
+    total_attempts: int = 0
+    clusters: list[str] = field(default_factory=list)
+
+
+def load(
+    path: Path,
+    inputs: Sequence[Input],
+    options: LoadOptions,
+    config: Config,
+    progress: Callable[[str], None],
+) -> LoadResult:
+    with storage.editing(path, config.machine) as draft:
+        loader = _Loader(draft.con, options, progress)
+        for each in inputs:
+            loader.add(each)
+        result = loader.finish()
+        if result.files or draft.keep:
+            progress("Updating the views")
+            _store_views(draft.con, config, options.must_cover)
+            draft.keep = True
+    return result
+
+
+def _store_views(con: Connection, config: Config, must_cover: Selection | None) -> None:
+    """Leaves the views in the file too, for tools that open it without slurmcap."""
+    if must_cover:
+        settings.apply_rules(con, config, must_cover)
+        period = settings.apply_period(con, config, must_cover)
+        views.create_views(con, views.needed_by(["period_attempts"]))
+        require_data(con, config, period)
+    settings.apply_all(con, config, Selection(), views.catalog())
+
+
+class _Loader:
+    def __init__(
+        self, con: Connection, options: LoadOptions, progress: Callable[[str], None]
+    ) -> None:
+        self.con = con
+        self.options = options
+        self.progress = progress
+        self.result = LoadResult()
+        self.loaded: dict[str, LoadedFile] = {}
+        self.tables: dict[str, list[str]] = dict(run(con, "load/file_tables"))
+        self.known_clusters = self._clusters()
+        only = self.known_clusters[0] if len(self.known_clusters) == 1 else None
+        self.cluster = options.cluster or only or DEFAULT_CLUSTER
+        self.attempts_before: int = run(con, "load/attempt_count")[0][0]
+        views.create_macros(con)
+        run(con, "load/begin")
+
+    def add(self, file: Input) -> None:
+        self.progress(f"Reading {file.name}")
+        sha256 = _digest(file)
+        place = f"{file.name} {sha256[:8]}" if file.is_pipe else str(file.path.resolve())
+        file_id = self._make_room(file, sha256, place)
+        if file_id is None:
+            self.result.already_loaded.append(file.name)
+            return
+        try:
+            self.loaded[file_id] = self._store(file, file_id, sha256, place)
+        except sources.UnrecognisedFile:
+            if not file.is_optional:
+                raise
+            self._drop(file_id)
+            self.result.passed_over.append(file.name)
+
+    def finish(self) -> LoadResult:
+        if self.loaded:
+            self.progress("Merging the records")
+            self._name_default_cluster()
+            for file_id, file in self.loaded.items():
+                self._refuse_wrong_zone(file_id, file)
+            run(self.con, "load/merge")
+            for file_id, repeats in run(self.con, "load/repeats"):
+                if repeating := self.loaded.get(file_id):
+                    repeating.attempts -= repeats
+                    repeating.duplicates += repeats
+            run(self.con, "load/pools")
+        elif not self.result.already_loaded:
+            raise SlurmcapError(
+                "None of the files there is in a format that slurmcap reads.\n"
+                "Name one file to see why, or run `slurmcap collect`."
+            )
+        self.result.files = list(self.loaded.values())
+        self.result.total_attempts = run(self.con, "load/attempt_count")[0][0]
+        self.result.new_attempts = self.result.total_attempts - self.attempts_before
+        self.result.clusters = self._clusters()
+        return self.result
+
+    def _clusters(self) -> list[str]:
+        return [name for (name,) in run(self.con, "load/cluster_names")]
+
+    def _make_room(self, file: Input, sha256: str, place: str) -> str | None:
+        """The id to store the file under, or None if the database has it already."""
+        file_id = sha256[:16]
+        for old_id, old_sha256, cluster, zone in run(
+            self.con, "load/earlier_loads", sha256=sha256, path=place
+        ):
+            if self.options.cluster and cluster not in (None, self.options.cluster):
+                if old_sha256 == sha256 and self.options.replace:
+                    self._drop(old_id)
+                else:
+                    file_id = f"{sha256[:16]}-{self.options.cluster}"
+            elif self.options.replace and old_id not in self.loaded:
+                self._drop(old_id)
+            elif old_sha256 == sha256:
+                if (
+                    zone not in (None, self.options.read.timezone)
+                    and self.options.is_timezone_given
+                ):
+                    raise SlurmcapError(
+                        f"{file.name} was loaded before in the time zone {zone}; reading it in "
+                        f"{self.options.read.timezone} would count its jobs twice.\n"
+                        f"Use --timezone {zone}, or add --replace if that zone was wrong."
+                    )
+                return None
+        return file_id
+
+    def _drop(self, file_id: str) -> None:
+        run(self.con, "load/mark_changed", file_id=file_id)
+        for table in self.tables:
+            self.con.execute(f"delete from {identifier(table)} where file_id = ?", [file_id])
+
+    def _store(self, file: Input, file_id: str, sha256: str, place: str) -> LoadedFile:
+        summary = LoadedFile(file.name)
+        given_cluster = None
+        for reading in sources.read(file.path, self.options.read, file.name):
+            cluster = reading.stamp.cluster if reading.stamp else self.cluster
+            for table, frame in reading.tables.items():
+                if "cluster" not in frame.columns:
+                    frame = frame.with_columns(cluster=pl.lit(None, pl.String))
+                if frame["cluster"].has_nulls():
+                    given_cluster = cluster
+                self._append(
+                    table, frame.with_columns(pl.col("cluster").fill_null(cluster)), file_id
+                )
+            self._append(
+                "rejected_rows", reading.rejected.with_columns(file=pl.lit(place)), file_id
+            )
+            _add_up(summary, reading)
+            self.progress(f"Reading {file.name}: {summary.rows:,} rows")
+        _refuse_unreadable(self.con, summary, file_id)
+
+        stamp = reading.stamp
+        given_zone = self.options.read.timezone if self.options.is_timezone_given else None
+        row = {
+            "file_id": file_id,
+            "path": place,
+            "sha256": sha256,
+            "cluster": given_cluster,
+            "format": reading.format,
+            "origin": reading.origin,
+            "timezone": summary.timezone or given_zone,
+            "has_local_times": summary.timezone is not None and stamp is None,
+            "stated_timezone": reading.stated_timezone,
+            "taken_at": stamp and stamp.taken_at,
+            "input_rows": summary.rows,
+            "step_rows": summary.steps,
+            "folded_rows": summary.duplicates,
+            "unreadable_rows": summary.rejected,
+            "warnings": [f"{text} ({count:,} rows)" for text, count in summary.warnings.items()],
+        }
+        insert(self.con, "files", [row])
+        window = stamp.window if stamp and stamp.window and reading.origin == "sacct" else None
+        from_at, to_at = window or (None, None)
+        run(
+            self.con, "load/finish_file", **row | {"cluster": cluster}, from_at=from_at, to_at=to_at
+        )
+        run(self.con, "load/mark_changed", file_id=file_id)
+        return summary
+
+    def _append(self, table: str, frame: pl.DataFrame, file_id: str) -> None:
+        if not frame.is_empty():
+            append(self.con, table, frame.with_columns(file_id=pl.lit(file_id)).to_arrow())
+
+    def _name_default_cluster(self) -> None:
+        """Gives unnamed rows the name that they would have got had the other file come first."""
+        named = set(self._clusters()) - {DEFAULT_CLUSTER}
+        if (
+            len(named) != 1
+            or named <= set(self.known_clusters)
+            or self.options.cluster == DEFAULT_CLUSTER
+        ):
+            return
+        [cluster] = named
+        if (
+            DEFAULT_CLUSTER in self.known_clusters
+            and not run(self.con, "load/default_is_same_cluster", cluster=cluster)[0][0]
+        ):
+            return
+        run(self.con, "load/forget_default", cluster=cluster)
+        for table, columns in self.tables.items():
+            if "cluster" in columns:
+                self.con.execute(
+                    f"update {identifier(table)} set cluster = ? where cluster = ?",
+                    [cluster, DEFAULT_CLUSTER],
+                )
+
+    def _refuse_wrong_zone(self, file_id: str, file: LoadedFile) -> None:
+        if not file.attempts:
+            return
+        for (shift_seconds,) in run(self.con, "load/zone_shift", file_id=file_id):
+            raise SlurmcapError(
+                f"{file.file}: its jobs are those of another file, {duration(abs(shift_seconds))} "
+                f"{'later' if shift_seconds > 0 else 'earlier'}, so one of the two was read in the "
+                "wrong time zone. Nothing was loaded.\nGive the zone that sacct ran in with "
+                "--timezone. If the other file was wrong, first ingest it again with --replace."
+            )
+
+
+def _digest(file: Input) -> str:
+    try:
+        with file.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise SlurmcapError(f"{file.name}: {error.strerror}.\nCheck the path.") from error
+
+
+def _add_up(summary: LoadedFile, reading: Reading) -> None:
+    summary.format = reading.format
+    summary.timezone = reading.timezone or summary.timezone
+    summary.rows += reading.rows
+    summary.attempts += len(reading.tables.get("records", ()))
+    summary.steps += reading.steps
+    summary.duplicates += reading.folded
+    summary.rejected += len(reading.rejected)
+    summary.warnings += reading.warnings
+
+
+def _refuse_unreadable(con: Connection, file: LoadedFile, file_id: str) -> None:
+    if file.rejected and file.rejected + file.steps >= file.rows:
+        [(line, reason)] = run(con, "load/first_rejection", file_id=file_id)
+        raise SlurmcapError(
+            f"{file.file}: none of its rows could be read. Line {line}: {reason.rstrip('.')}.\n"
+            "Correct that, or export again as `slurmcap collect --print` shows."
+        )

@@ -1,0 +1,116 @@
+"""Analysts' own SQL, and the named queries in sql/queries/."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from slurmcap.assets import asset_dir
+from slurmcap.config import Config
+from slurmcap.errors import SlurmcapError
+from slurmcap.warehouse import settings, views
+from slurmcap.warehouse.history import attach_history
+from slurmcap.warehouse.period import Period, Selection
+from slurmcap.warehouse.statements import Connection, run, sql_text
+
+
+@dataclass(frozen=True)
+class NamedQuery:
+    name: str
+    question: str
+    text: str
+    defaults: Mapping[str, str | None]  # None where the parameter must be given
+
+    @property
+    def usage(self) -> str:
+        pairs = self.defaults.items()
+        return " ".join(f"{key}=…" if value is None else f"[{key}={value}]" for key, value in pairs)
+
+
+@cache
+def named_queries() -> dict[str, NamedQuery]:
+    """A file starts with its question, then `-- $name = default` for each parameter."""
+    queries = {}
+    for path in sorted((asset_dir("sql") / "queries").glob("*.sql")):
+        text = path.read_text(encoding="utf-8")
+        found = re.finditer(r"^-- \$(\w+)(?: = ?(.*))?$", text, re.MULTILINE)
+        question = text.partition("\n")[0].removeprefix("-- ")
+        queries[path.stem] = NamedQuery(path.stem, question, text, {m[1]: m[2] for m in found})
+    return queries
+
+
+def open_for_queries(
+    path: Path, config: Config, selection: Selection, only_for: str | None = None
+) -> tuple[Connection, Period | None]:
+    """A connection with the views, or with just those that one query reads, which is quicker.
+
+    The period is None if no view that depends on it is in use.
+    """
+    con = attach_history(path, config)
+    if only_for is None:
+        return con, settings.apply_all(con, config, selection, views.catalog())
+    needed = views.needed_by(_names_in(only_for))
+    settings.apply_rules(con, config, selection)
+    period = None
+    if needed & {"period", "stated_capacity"}:
+        period = settings.apply_period(con, config, selection)
+    views.create_views(con, needed)
+    views.add_comments(con)
+    return con, period
+
+
+def forbid_files(con: Connection) -> None:
+    """The database is attached read-only, but COPY or ATTACH could still overwrite its file."""
+    con.execute("set enable_external_access = false; set lock_configuration = true")
+
+
+def describe(con: Connection, table: str | None = None) -> duckdb.DuckDBPyRelation:
+    return con.sql(sql_text("settings/described"), params={"table": table})
+
+
+def vocabulary(con: Connection) -> list[str]:
+    return [*(word for (word,) in run(con, "settings/vocabulary")), *named_queries()]
+
+
+def resolve(query: str, parameters: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+    """The SQL that a query's name stands for, with the defaults filled in."""
+    named = named_queries().get(query.strip().rstrip(";").replace("-", "_"))
+    if named is None:
+        return query, dict(parameters)
+    defaults = {key: value for key, value in named.defaults.items() if value is not None}
+    return named.text, defaults | dict(parameters)
+
+
+def ask(con: Connection, text: str, parameters: Mapping[str, str]) -> duckdb.DuckDBPyRelation:
+    """Runs one read-only statement."""
+    statements = con.extract_statements(text)
+    if len(statements) != 1:
+        raise SlurmcapError("Give exactly one SQL statement, or the name of a query from --list.")
+    [statement] = statements
+    if statement.type.name not in _READING and not re.search(r"\bpivot\b", text, re.IGNORECASE):
+        raise SlurmcapError(
+            "`slurmcap sql` only reads, and this statement would change something.\n"
+            "Use `slurmcap ingest` to load data, or --format parquet to save a result."
+        )
+    wanted = set(statement.named_parameters)
+    if missing := sorted(wanted - set(parameters)):
+        raise SlurmcapError(f"The query needs ${missing[0]}.\nAdd --param {missing[0]}=VALUE.")
+    if unused := sorted(set(parameters) - wanted):
+        takes = ", ".join(sorted(wanted)) or "none"
+        raise SlurmcapError(f"The query has no parameter {unused[0]!r}.\nIt takes: {takes}.")
+    return con.sql(text, params=dict(parameters) or None)
+
+
+# A PIVOT is several statements to DuckDB, so it is let through by its keyword. That is safe, since
+# this list only makes for a clear message: the read-only attachment does the guarding.
+_READING = {"SELECT", "EXPLAIN", "PRAGMA", "CALL"}
+
+
+def _names_in(text: str) -> set[str]:
+    # Only query() and query_table() can name a view inside a string.
+    if not re.search(r"\bquery(_table)?\s*\(", text, re.IGNORECASE):
+        text = re.sub(r"""--.*|/\*(?s:.*?)\*/|'[^']*'|("[^"]*")""", r" \1 ", text)
+    return set(re.findall(r"\w+", text.lower()))

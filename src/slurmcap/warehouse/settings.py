@@ -1,0 +1,99 @@
+"""Puts the config's rules and the chosen period where the views can read them."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, replace
+from zoneinfo import ZoneInfo
+
+from slurmcap.config import Config, Rule, Tier
+from slurmcap.warehouse import views
+from slurmcap.warehouse.period import Period, Selection, choose_period, clusters, site_timezone
+from slurmcap.warehouse.quarters import midnight
+from slurmcap.warehouse.statements import Connection, insert, run
+
+
+def apply_rules(con: Connection, config: Config, selection: Selection) -> None:
+    """Makes `attempts` and `coverage` ready, in the connection's own database."""
+    known = clusters(con)
+    timezone = site_timezone(
+        con, config, selection.cluster or (known[0].cluster if known else None)
+    )
+    con.execute("set TimeZone = $zone", {"zone": timezone})
+    run(con, "settings/tables")
+    site = {"timezone": timezone, "resource": selection.resource or config.resource}
+    insert(con, "site", [site])
+    insert(con, "rules", list(_rule_rows(config)))
+    views.create_macros(con)
+    views.create_views(con, ("attempts", "coverage"))
+
+
+def apply_period(con: Connection, config: Config, selection: Selection) -> Period:
+    period = choose_period(con, config, selection)
+    con.execute("set TimeZone = $zone", {"zone": period.timezone})
+    insert(con, "period", [asdict(period)])
+    insert(con, "stated_capacity", _capacity_rows(config, selection, period))
+    return period
+
+
+def apply_all(
+    con: Connection, config: Config, selection: Selection, names: Collection[str]
+) -> Period | None:
+    """Rules, period and views for open-ended use, where the largest cluster will do."""
+    apply_rules(con, config, selection)
+    period = None
+    if known := clusters(con):
+        cluster = selection.cluster or known[0].cluster
+        period = apply_period(con, config, replace(selection, cluster=cluster))
+    views.create_views(con, names)
+    views.add_comments(con)
+    return period
+
+
+def _rule_rows(config: Config) -> Iterator[dict[str, object]]:
+    kinds = {"tier": config.tiers, "job_class": config.classes, "pool": config.pools}
+    for kind, rules in kinds.items():
+        for position, rule in enumerate(rules, start=1):
+            yield {"kind": kind, "position": position, **_conditions(rule), **_promise(rule)}
+
+
+def _conditions(rule: Rule) -> dict[str, object]:
+    return {
+        "label": rule.name,
+        "qos_patterns": list(rule.qos),
+        "partition_patterns": list(rule.partition),
+        "account_patterns": list(rule.account),
+        "user_patterns": list(rule.user),
+        "name_patterns": list(rule.job_name),
+        "gpu_type_patterns": list(rule.gpu_type),
+        "min_gpus": rule.min_gpus,
+        "max_gpus": rule.max_gpus,
+        "min_nodes": rule.min_nodes,
+    }
+
+
+def _promise(rule: Rule) -> dict[str, object]:
+    if not isinstance(rule, Tier):
+        return {}
+    return {
+        "target_percentile": rule.target and rule.target.percentile,
+        "target_seconds": rule.target and rule.target.seconds,
+        "is_filler": rule.filler,
+        "is_interactive": rule.interactive,
+    }
+
+
+def _capacity_rows(config: Config, selection: Selection, period: Period) -> list[dict[str, object]]:
+    rows: list[dict[str, object]] = [
+        {"pool": pool, "capacity": amount, "capacity_source": "option"}
+        for pool, amount in selection.capacity.items()
+    ]
+    if None in selection.capacity:
+        return rows
+    for entry in config.capacity:
+        amount = entry.gpus if period.resource == "gpu" else entry.cpus
+        if amount is not None and entry.pool not in selection.capacity:
+            since = entry.since and midnight(entry.since, ZoneInfo(period.timezone))
+            rows.append(
+                {"pool": entry.pool, "from_at": since, "capacity": amount}
+                | {"capacity_source": "config"}
+            )
+    return rows

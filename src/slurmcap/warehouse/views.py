@@ -1,0 +1,85 @@
+"""Creates the views in sql/views/, in the order that they need, and comments on their columns."""
+
+import re
+import tomllib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cache
+from graphlib import TopologicalSorter
+
+from slurmcap.assets import asset_dir
+from slurmcap.warehouse.statements import Connection, identifier, literal, run
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    text: str
+    comment: str
+    reads: frozenset[str]
+
+
+@cache
+def catalog() -> dict[str, View]:
+    """Every view, after those that it reads."""
+    views = {}
+    for path in sorted((asset_dir("sql") / "views").rglob("*.sql")):
+        text = path.read_text(encoding="utf-8")
+        code = re.sub(r"--.*", "", text)
+        own = re.findall(r"(\w+) as (?:not materialized |materialized )?\(", code)
+        reads = set(re.findall(r"\b(?:from|join)\s+(\w+)", code)) - {*own, path.stem}
+        comment = text.partition("\n")[0].removeprefix("-- ")
+        views[path.stem] = View(path.stem, text, comment, frozenset(reads))
+    order = TopologicalSorter({name: sorted(view.reads) for name, view in views.items()})
+    return {name: views[name] for name in order.static_order() if name in views}
+
+
+def needed_by(names: Iterable[str]) -> set[str]:
+    """These tables and views, and all that they read."""
+    needed = set(names)
+    for view in reversed(catalog().values()):
+        if view.name in needed:
+            needed |= view.reads
+    return needed
+
+
+def create_macros(con: Connection) -> None:
+    for path in sorted((asset_dir("sql") / "macros").glob("*.sql")):
+        con.execute(path.read_text(encoding="utf-8"))
+
+
+def create_views(con: Connection, names: Collection[str], *, as_tables: bool = False) -> None:
+    """With `as_tables`, each is computed once now, not again for every query that reads it."""
+    for view in catalog().values():
+        if view.name in names:
+            text = view.text
+            if as_tables:
+                text = text.replace("create or replace view", "create or replace table", 1)
+            con.execute(text)
+
+
+def add_comments(con: Connection) -> None:
+    """Comments on whatever lacks one in the connection's own database."""
+    statements = []
+    for table, column in run(con, "settings/uncommented"):
+        if column is None and table in catalog():
+            comment = catalog()[table].comment
+            statements.append(f"comment on view {identifier(table)} is {literal(comment)}")
+        elif meaning := _glossary().get((table, column)) or _glossary().get(("", column)):
+            target = f"{identifier(table)}.{identifier(column)}"
+            statements.append(f"comment on column {target} is {literal(meaning)}")
+    if statements:
+        con.execute(";".join(statements))
+
+
+@cache
+def _glossary() -> dict[tuple[str, str], str]:
+    """A column's name has one meaning everywhere (table ""), unless its table says otherwise."""
+    meanings = {}
+    for path in sorted((asset_dir("sql") / "columns").glob("*.toml")):
+        for key, value in tomllib.loads(path.read_text(encoding="utf-8")).items():
+            if isinstance(value, dict):
+                meanings |= {(key, column): meaning for column, meaning in value.items()}
+            else:
+                meanings["", key] = value
+    return meanings
