@@ -92,6 +92,7 @@ def collect(site: Site, *, cluster: str | None = None) -> CollectResult:
 def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "Review":
     """Validates, measures and compares one period, and writes review.html and review.json."""
     from slurmcap.analysis.comparison import compare
+    from slurmcap.analysis.findings import with_findings
     from slurmcap.analysis.review import assemble, measure
     from slurmcap.quality.checks import validate
     from slurmcap.report.page import render
@@ -104,7 +105,7 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
         measures = run(measure, history)
         site.progress("Comparing with the formulas")
         comparison = run(compare, history)
-        result = assemble(history, quality, measures, comparison)
+        result = with_findings(assemble(history, quality, measures, comparison))
     site.progress("Drawing the charts")
     run(render, result, out)
     return result

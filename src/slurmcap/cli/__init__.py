@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from slurmcap.cli import collect, ingest, model, sql
+from slurmcap.cli import collect, ingest, model, review, sql
 from slurmcap.cli.output import plain
 from slurmcap.errors import SlurmcapError
 
@@ -29,6 +29,7 @@ class Commands(click.Group):
     commands=[
         ingest.ingest,
         collect.collect,
+        review.review,
         sql.sql,
         model.model,
     ],

@@ -1,0 +1,1 @@
+"""What happened: the views in sql/, read into typed results and judged."""

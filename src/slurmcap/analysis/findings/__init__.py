@@ -1,0 +1,21 @@
+"""States what each section of the review found, in words that a director can act on."""
+
+from dataclasses import replace
+
+from slurmcap.analysis.findings import arrivals, failures, formulas, quality, runtime, usage, waits
+from slurmcap.analysis.review import Review
+
+# In the order of the page. Each has a template of its name in reports/sections/.
+_SECTIONS = {
+    "waits": waits.find,
+    "usage": usage.find,
+    "failures": failures.find,
+    "arrivals": arrivals.find,
+    "runtime": runtime.find,
+    "formulas": formulas.find,
+    "quality": quality.find,
+}
+
+
+def with_findings(review: Review) -> Review:
+    return replace(review, findings={name: find(review) for name, find in _SECTIONS.items()})

@@ -1,0 +1,155 @@
+"""The whole review as one typed value, which is review.json."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from importlib.metadata import version
+from zoneinfo import ZoneInfo
+
+from slurmcap.analysis.arrivals import Arrivals, measure_arrivals
+from slurmcap.analysis.comparison import Comparison, Littles, PoolComparison, Predictions
+from slurmcap.analysis.failures import Failures, count_states, measure_failures
+from slurmcap.analysis.runtimes import Runtime, measure_runtime
+from slurmcap.analysis.usage import Totals, Usage, measure_usage, read_totals
+from slurmcap.analysis.waits import Tier, Waits, measure_waits, read_tiers
+from slurmcap.config import Resource
+from slurmcap.quality.results import Quality
+from slurmcap.warehouse.history import History
+from slurmcap.warehouse.period import COMPLETE_SHARE, Span
+
+
+@dataclass(frozen=True)
+class Measures:
+    """What happened in one pool, or in all of them together."""
+
+    totals: Totals
+    arrivals: Arrivals
+    runtime: Runtime
+    waits: Waits
+    outcomes: dict[str, int]
+    failures: Failures
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Pool(Measures):
+    predictions: Predictions
+    formulas: PoolComparison | None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    first_day: date
+    last_day: date
+    timezone: str
+    covered_seconds: float
+    covered_share: float
+    is_complete: bool
+    spans: list[Span]
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    file: str
+    format: str
+    origin: str
+    timezone: str | None
+    input_rows: int
+    unreadable_rows: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    headline: str
+    details: list[str] = field(default_factory=list)
+    is_concern: bool = False
+
+
+@dataclass(frozen=True)
+class Review(Measures):
+    period: str
+    resource: Resource
+    cluster: str
+    is_synthetic: bool
+    coverage: Coverage
+    tiers: dict[str, Tier]
+    predictions: Predictions
+    littles_law: Littles
+    pools: dict[str, Pool]
+    quality: Quality
+    files: list[SourceFile]
+    slurmcap_version: str
+    findings: dict[str, Finding] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Covered:
+    covered_seconds: float
+    covered_share: float
+
+
+def measure(history: History) -> dict[str | None, Measures]:
+    """Measures each pool, and under None all of them together."""
+    overall = _measure(history, None)
+    pools = history.by("pool", "totals", Totals)
+    if len(pools) == 1:
+        return {None: overall, **dict.fromkeys(pools, overall)}
+    busiest_first = sorted(pools, key=lambda pool: -(pools[pool].resource_hours or 0))
+    return {None: overall, **{pool: _measure(history, pool) for pool in busiest_first}}
+
+
+def _measure(history: History, pool: str | None) -> Measures:
+    failures = measure_failures(history, pool)
+    return Measures(
+        totals=read_totals(history, pool),
+        arrivals=measure_arrivals(history, pool),
+        runtime=measure_runtime(history, pool),
+        waits=measure_waits(history, pool),
+        outcomes=count_states(failures),
+        failures=failures,
+        usage=measure_usage(history, pool),
+    )
+
+
+def assemble(
+    history: History, quality: Quality, measures: dict[str | None, Measures], comparison: Comparison
+) -> Review:
+    period = history.period
+    return Review(
+        **vars(measures[None]),
+        period=period.label,
+        resource=period.resource,
+        cluster=period.cluster,
+        # By the cluster's name, so that the label stays with the data wherever it is loaded.
+        is_synthetic=period.cluster.startswith("synthetic"),
+        coverage=_coverage(history),
+        tiers=read_tiers(history),
+        predictions=comparison.predictions,
+        littles_law=comparison.littles_law,
+        pools={
+            name: _pool(own, comparison.pools.get(name))
+            for name, own in measures.items()
+            if name is not None
+        },
+        quality=quality,
+        files=history.rows("period_files", SourceFile),
+        slurmcap_version=version("slurmcap"),
+    )
+
+
+def _pool(measures: Measures, formulas: PoolComparison | None) -> Pool:
+    predictions = formulas.predictions if formulas else Predictions()
+    return Pool(**vars(measures), predictions=predictions, formulas=formulas)
+
+
+def _coverage(history: History) -> Coverage:
+    period, zone = history.period, ZoneInfo(history.period.timezone)
+    [covered] = history.rows("checked_period", _Covered)
+    return Coverage(
+        first_day=period.from_at.astimezone(zone).date(),
+        last_day=(period.to_at - timedelta(seconds=1)).astimezone(zone).date(),
+        timezone=period.timezone,
+        covered_seconds=covered.covered_seconds,
+        covered_share=covered.covered_share,
+        is_complete=covered.covered_share >= COMPLETE_SHARE,
+        spans=history.rows("covered_spans", Span),
+    )

@@ -1,0 +1,72 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from slurmcap.cli import options
+from slurmcap.cli.ingest import print_load
+from slurmcap.cli.output import print_json, progress, say, warn
+from slurmcap.config import Config
+
+if TYPE_CHECKING:
+    from slurmcap.analysis.review import Review
+    from slurmcap.warehouse.period import Selection
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path, allow_dash=True))
+@click.option(
+    "--out",
+    type=options.FOLDER,
+    default=".",
+    help="The folder for review.html and review.json. Default: this one.",
+)
+@options.selection
+@options.timezone
+@options.fields
+@options.site
+@options.as_json
+def review(
+    files: tuple[Path, ...],
+    out: Path,
+    selection: "Selection",
+    timezone: str | None,
+    fields: tuple[str, ...] | None,
+    db: Path,
+    config: Config,
+    as_json: bool,
+) -> None:
+    """Load any FILES given, then write the review of a quarter."""
+    from slurmcap import pipeline
+
+    with progress() as report:
+        site = pipeline.Site(db, config, report)
+        if files:
+            loaded = pipeline.ingest(
+                site,
+                files,
+                timezone=timezone,
+                fields=fields or (),
+                cluster=selection.cluster,
+                must_cover=selection,
+            )
+            print_load(loaded, tell=warn)
+        elif timezone or fields:
+            warn("Warning: --timezone and --fields say how to read files, and none was given.")
+        result = pipeline.review(site, selection, out)
+    print_review(result, out, as_json=as_json)
+
+
+def print_review(result: "Review", out: Path, *, as_json: bool) -> None:
+    for check in result.quality.failed:
+        kind = "Blocking" if check.is_blocking else "Warning"
+        examples = f" ({'; '.join(check.examples[:3])})" if check.examples else ""
+        warn(f"{kind}: {check.problem}{examples}. {check.way_out or ''}")
+    if as_json:
+        print_json(result)
+        return
+    synthetic = " (synthetic data)" if result.is_synthetic else ""
+    say(f"Cluster {result.cluster}{synthetic}, {result.period}:")
+    for finding in result.findings.values():
+        say(f"  {finding.headline}.")
+    say(f"Wrote {out / 'review.html'} and {out / 'review.json'}.")

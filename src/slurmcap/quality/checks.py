@@ -1,0 +1,100 @@
+"""Runs every expectation on the view that it names."""
+
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+
+from slurmcap.quality.results import Check, Quality
+from slurmcap.quality.suites import Item, load_items
+from slurmcap.units import number, percent
+from slurmcap.warehouse.history import History
+
+MOST_EXAMPLES = 5
+
+
+def validate(history: History) -> Quality:
+    """Checks the period's data."""
+    items = load_items(history.config.quality)
+    batches = _batch_definition()
+    found: dict[int, Check] = {}
+    for view, group in groupby(sorted(items, key=lambda i: i.view), key=lambda i: i.view):
+        own = list(group)
+        frame = _frame(history, view, own)
+        # Great Expectations refuses polars, and fails through DuckDB's SQLAlchemy dialects.
+        batch = batches.get_batch({"dataframe": frame.to_pandas()})
+        found |= {id(item): _run(item, batch, frame) for item in own}
+    checks = [found[id(item)] for item in items]
+    failed = [check for check in checks if check.status == "failed"]
+    if any(check.is_blocking for check in failed):
+        return Quality("blocked", checks)
+    return Quality("warned" if failed else "passed", checks)
+
+
+def _batch_definition() -> Any:
+    from great_expectations.data_context import get_context
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    context = get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("history").add_dataframe_asset("view")
+    return asset.add_batch_definition_whole_dataframe("whole")
+
+
+def _frame(history: History, view: str, items: list[Item]) -> pl.DataFrame:
+    """Only the columns that are checked, as a busy quarter's attempts would not fit in pandas."""
+    if not all(item.columns for item in items):
+        return history.frame(view)
+    wanted = {"example", *(column for item in items for column in item.columns)}
+    return history.frame(view, *(name for name in history.columns(view) if name in wanted))
+
+
+def _run(item: Item, batch: Any, frame: pl.DataFrame) -> Check:
+    passed = Check(item.suite, item.words["check"], "passed", item.is_blocking)
+    failed = replace(
+        passed,
+        status="failed",
+        problem=item.words.get("problem", f"This did not hold: {passed.check}"),
+        doubt=item.words.get("doubt"),
+        way_out=item.words.get("way_out"),
+    )
+    if missing := [column for column in item.columns if column not in frame.columns]:
+        return _broken(failed, f"{item.view} has no column {missing[0]}")
+
+    outcome = batch.validate(item.expectation, result_format="COMPLETE")
+    if cause := _exception(outcome.exception_info):
+        return _broken(failed, cause)
+    if outcome.success:
+        # A check of values passes when there are none, which must not be shown as a pass.
+        result = outcome.result
+        has_values = frame.height and result.get("missing_count") != frame.height
+        return passed if has_values else replace(passed, status="not_checked")
+
+    rows = outcome.result.get("unexpected_index_list") or []
+    if "example" in frame.columns and rows:
+        examples = frame["example"].gather(rows).drop_nulls().unique().sort()
+        return replace(failed, failures=len(rows), examples=tuple(examples[:MOST_EXAMPLES]))
+    values = outcome.result.get("partial_unexpected_list") or [outcome.result.get("observed_value")]
+    shown = (_shown(item, value) for value in values[:MOST_EXAMPLES] if value is not None)
+    return replace(failed, examples=tuple(shown))
+
+
+def _shown(item: Item, value: object) -> str:
+    column = item.columns[0] if item.columns else "observed"
+    if isinstance(value, int | float):
+        value = percent(value) if column.endswith("_share") else number(value)
+    return f"{column.replace('_', ' ')}: {value}"
+
+
+def _exception(info: Any) -> str | None:
+    """Great Expectations reports an error either directly or under the metric that raised it."""
+    for each in [info] if "raised_exception" in (info or {}) else (info or {}).values():
+        if each["raised_exception"]:
+            return str(each["exception_message"])
+    return None
+
+
+def _broken(failed: Check, cause: str) -> Check:
+    problem = f"This check could not run ({cause}): {failed.check}"
+    return replace(failed, problem=problem, way_out=f"Correct the suite {failed.suite}.")

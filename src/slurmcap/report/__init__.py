@@ -1,0 +1,1 @@
+"""Charts and HTML. Every figure comes from the review; nothing is computed here."""
