@@ -22,7 +22,7 @@ _SINFO_OTHERS = re.compile(
     r"avail.*|timelimit|nodes.*|state.*|gresused|reason|sct|tmpdisk|weight|activefeatures|cpu.*"
     r"|freemem|sockets|cores|threads|jobsize|root|oversubs.*|groups|timestamp|nodeaddr"
 )
-_OF_JOBS = re.compile(r"job(?!size)|submit|start|end$|elapsed|runtime|duration|account|qos|^id$")
+_OF_JOBS = re.compile(r"^job(?!size)|submit|start|end$|elapsed|runtime|duration|account|qos|^id$")
 
 
 def node_records(

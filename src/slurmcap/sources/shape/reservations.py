@@ -13,7 +13,8 @@ from slurmcap.sources.shape.tres import stated_gpus
 from slurmcap.sources.source import Reader, Source
 
 COMMAND = (
-    "sacctmgr -P show reservation Start=2000-01-01 format=Cluster,Name,Start,End,Nodes,Flags,TRES"
+    "sacctmgr -P show reservation Start=2000-01-01 "
+    "format=Cluster,Name,Start,End,NodeName,Flags,TRES"
 )
 
 
@@ -23,10 +24,10 @@ def _is_header(keys: Collection[str]) -> bool:
 
 def _read_sacctmgr(source: Source, options: ReadOptions) -> Iterator[Reading]:
     listing = read_listing(numbered(source, source.text()), _is_header)
-    listing.require_whole(("cluster", "name", "nodes", "nodename", "flags", "tres"), COMMAND)
+    listing.require_whole(("cluster", "name", "nodename", "flags", "tres"), COMMAND)
     listing.add_period("timestart", "timeend", options)
-    if not listing.has("nodes", "nodename") and listing.frame.height:
-        warning = f"Without Nodes, a reservation cannot be placed. Export with: {COMMAND}"
+    if not listing.has("nodename") and listing.frame.height:
+        warning = f"Without NodeName, a reservation cannot be placed. Export with: {COMMAND}"
         listing.warnings[warning] += listing.frame.height
     yield _reading(listing, "sacctmgr")
 

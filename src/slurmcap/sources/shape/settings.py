@@ -161,7 +161,10 @@ def _in_partitions(nodes: pl.DataFrame, partitions: pl.DataFrame) -> pl.DataFram
 
 
 def _is_scontrol(source: Source, _: ReadOptions) -> bool:
-    return starts_a_line(source, r"SLURM_VERSION\s+=|Configuration data as of ")
+    # `sacctmgr show config` starts alike, but has nothing on scheduling.
+    return starts_a_line(source, r"ClusterName\s+= ") and starts_a_line(
+        source, r"SLURM_VERSION\s+=|Configuration data as of "
+    )
 
 
 READERS = (

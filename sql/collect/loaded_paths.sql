@@ -1,0 +1,1 @@
+select path from files where taken_at is not null;

@@ -1,0 +1,200 @@
+"""`collect` against a real Slurm. The right answers come from slurmdbd's own tables."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = ["slurmctld", "slurmd", "slurmdbd", "sacct", "mariadbd", "munged", "ip", "nsenter"]
+UNSHARE = [
+    "unshare",
+    "--net",
+    "--mount",
+    "--uts",
+    "--pid",
+    "--fork",
+    "--kill-child",
+    "--mount-proc",
+]
+AWKWARD_NAME = "a|b\nc; $(d)"
+ATTEMPTS = "select * exclude (versions) from attempts order by attempt_id"
+
+
+def eventually(check, what):
+    deadline = time.monotonic() + 90
+    while not check():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.25)
+
+
+class Lab:
+    def __init__(self, pid):
+        self.enter = ["nsenter", f"--target={pid}", "--net", "--mount", "--uts"]
+        self.enter.append(f"--pid=/proc/{pid}/ns/pid_for_children")
+
+    def prefix(self, user="root"):
+        return [*self.enter, "setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
+
+    def run(self, *command, user="root"):
+        done = subprocess.run([*self.prefix(user), *command], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def submit(self, user, *options, script="sleep 2"):
+        command = ["sbatch", "--parsable", "--output=/dev/null", *options, f"--wrap={script}"]
+        return self.run(*command, user=user)
+
+    def ask(self, query):
+        rows = self.run("mariadb", "--batch", "--skip-column-names", "slurm_acct_db", "-e", query)
+        return [line.split("\t") for line in rows.splitlines()]
+
+    def wait_for_books(self, condition, count):
+        query = f"select count(*) from test_job_table where {condition}"
+        eventually(lambda: self.ask(query) == [[str(count)]], f"{count} jobs with {condition}")
+
+    def gpu_seconds(self):
+        [[tres_id]] = self.ask("select id from tres_table where name = 'gpu'")
+        rows = self.ask(
+            "select tres_alloc, time_end - time_start from test_job_table "
+            "where time_end > 0 and tres_alloc != ''"
+        )
+        return sum(
+            int(re.search(rf"\b{tres_id}=(\d+)", t)[1]) * int(seconds) for t, seconds in rows
+        )
+
+
+@pytest.fixture(scope="module")
+def lab(require, tmp_path_factory):
+    require(
+        os.geteuid() == 0 and all(map(shutil.which, PROGRAMS)), "root, Slurm, MariaDB and munge"
+    )
+    require(subprocess.run([*UNSHARE, "true"]).returncode == 0, "private namespaces")
+    folder = tmp_path_factory.mktemp("slurm")
+    script = Path(__file__).with_name("real_slurm.sh")
+    with (folder / "output").open("w") as output:
+        slurm = subprocess.Popen([*UNSHARE, "bash", script, folder], stdout=output, stderr=output)
+    try:
+        eventually(lambda: (folder / "ready").exists() or slurm.poll() is not None, "Slurm")
+        assert slurm.poll() is None, (folder / "output").read_text()
+        yield Lab(slurm.pid)
+    finally:
+        slurm.kill()
+        slurm.wait()
+
+
+def slurmcap(folder, *arguments):
+    command = [sys.executable, "-m", "slurmcap", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def succeed(folder, *arguments):
+    done = slurmcap(folder, *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def query(folder, sql, db="slurmcap.duckdb"):
+    return json.loads(succeed(folder, "sql", sql, "--format", "json", "--db", db))
+
+
+def configure(folder, prefix):
+    since = (datetime.now(UTC) - timedelta(days=10)).date()
+    (folder / "slurmcap.toml").write_text(
+        'timezone = "Asia/Kolkata"\n'
+        f'[collect]\nprefix = "{shlex.join(prefix)}"\nsince = {since}\npause_seconds = 0\n'
+    )
+
+
+def test_collects_what_slurmdbd_holds(lab, tmp_path):
+    lab.submit("ada", "--gres=gpu:2", f"--job-name={AWKWARD_NAME}", script="srun sleep 2")
+    lab.submit("bo", "--gres=gpu:1", "--array=0-2")
+    lab.submit("bo", "--gres=gpu:1", script="sleep 1; exit 3")
+    lab.wait_for_books("time_end > 0", 5)
+    running = lab.submit("ada", "--gres=gpu:4", "--nodelist=gpu1", script="sleep 300")
+    lab.wait_for_books("time_end = 0 and time_start > 0", 1)
+    lab.run("scontrol", "update", "NodeName=gpu2", "State=DRAIN", "Reason=fan | PSU")
+    pending = lab.submit("bo", "--gres=gpu:2")
+    lab.wait_for_books("time_end = 0 and time_eligible > 0", 2)
+    reservation = ["ReservationName=r", "Nodes=gpu2", "Users=ada", "StartTime=now", "Duration=5"]
+    lab.run("scontrol", "create", "reservation", *reservation, "Flags=MAINT")
+    eventually(lambda: lab.ask("select 1 from test_resv_table"), "the reservation")
+
+    configure(tmp_path, lab.prefix())
+    first = json.loads(succeed(tmp_path, "collect", "--json"))
+    assert first["warnings"] == []
+    assert not any(file["rejected"] or file["warnings"] for file in first["load"]["files"])
+    states = {row["job_id"]: row["state"] for row in query(tmp_path, ATTEMPTS)}
+    assert (len(states), states[running], states[pending]) == (7, "RUNNING", "PENDING")
+
+    # A job that is held loses its Eligible, so that no window of time shows it any more.
+    lab.run("scontrol", "hold", pending)
+    lab.wait_for_books(f"id_job = {pending} and time_eligible = 0", 1)
+    lab.run("scancel", pending, running)
+    lab.run("scontrol", "update", "NodeName=gpu2", "State=RESUME")
+    lab.run("sacctmgr", "-i", "modify", "account", "science", "set", "GrpTRES=gres/gpu=5")
+    lab.wait_for_books("time_end > 0", 7)
+    succeed(tmp_path, "collect")
+
+    attempts = query(tmp_path, ATTEMPTS)
+    assert len(attempts) == 7
+    assert {row["state"] for row in attempts if row["job_id"] in (running, pending)} == {
+        "CANCELLED"
+    }
+    assert sum(row["gpu_seconds"] for row in attempts) == lab.gpu_seconds() > 0
+    assert AWKWARD_NAME in {row["name"] for row in attempts}
+    [shape] = query(
+        tmp_path,
+        """select
+            (select list(gpus) from nodes) as gpus,
+            (select max(capacity) from capacity_records where gpu_type = 'h100') as registered,
+            (select list([reason, node_name]) from node_outages where state = 'DRAIN') as drains,
+            (select list(node_names) from reservations) as reserved,
+            (select list(max_gpus order by valid_from_at) from limits
+                where accounts = ['science', 'vision']) as account_caps,
+            (select list(max_gpus) from limits where gpu_type = 'h100') as user_caps,
+            (select min(from_at) > now() - interval 1 hour from coverage) as covers_only_its_life""",
+    )
+    assert shape.pop("drains")[0] == ["fan | PSU", "gpu2"]
+    assert shape == {
+        "gpus": [4, 4],
+        "registered": 8,
+        "reserved": [["gpu2"]],
+        "account_caps": [7, 5],
+        "user_caps": [6],
+        "covers_only_its_life": True,
+    }
+
+    succeed(tmp_path, "ingest", "slurmcap-archive/raw", "--db", "rebuilt.duckdb")
+    assert query(tmp_path, ATTEMPTS, "rebuilt.duckdb") == attempts
+
+    by_hand = tmp_path / "by-hand"
+    by_hand.mkdir()
+    subprocess.run(["sh", "-ec", succeed(tmp_path, "collect", "--print")], cwd=by_hand, check=True)
+    succeed(tmp_path, "ingest", "by-hand", "--db", "by-hand.duckdb")
+    total = "select sum(gpu_seconds) as seconds from attempts"
+    assert query(tmp_path, total, "by-hand.duckdb") == [{"seconds": lab.gpu_seconds()}]
+
+
+def test_private_data_stops_an_ordinary_user_but_not_an_operator(lab, tmp_path):
+    configure(tmp_path, lab.prefix("ada"))
+    refused = slurmcap(tmp_path, "collect")
+    assert refused.returncode == 1
+    assert "PrivateData=jobs" in refused.stderr
+    assert not (tmp_path / "slurmcap-archive").exists()
+
+    advice = re.search(r"sacctmgr modify .*", refused.stderr)[0]
+    lab.run(*advice.split(), "-i")
+    job = lab.submit("bo", "--gres=gpu:1", script="true")
+    lab.wait_for_books(f"id_job = {job} and time_eligible > 0", 1)
+    succeed(tmp_path, "collect", "--cluster", "test")
+    assert query(tmp_path, f"select user_name from attempts where job_id = '{job}'") == [
+        {"user_name": "bo"}
+    ]
