@@ -10,7 +10,8 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.sources import cells, repeated_hour
 from slurmcap.sources.numbers import with_decimal_points
 from slurmcap.sources.reading import RECORDS, REJECTED_ROWS, Origin, Reading, conform
-from slurmcap.sources.table import TextRows, reject, with_last
+from slurmcap.sources.source import with_last
+from slurmcap.sources.table import TextRows, reject
 from slurmcap.sources.times import Clock, is_no_time
 
 Parser = Callable[[pl.Expr], pl.Expr]
@@ -67,9 +68,10 @@ class Columns:
         """Parses each distinct cell once, since most columns have few."""
         if name not in self:
             return pl.lit(None)
-        return self._parse(self.frame[name], parser)
+        distinct = self.frame[name].drop_nulls().unique()
+        return self._parse(self.frame[name], distinct, distinct.str.strip_chars(), parser)
 
-    def number(self, name: str, parser: Parser, most: float) -> pl.Expr:
+    def number(self, name: str, parser: Parser, most: float, is_whole: bool = False) -> pl.Expr:
         """A plain number, or else what `parser` makes of the cell."""
         if name not in self:
             return pl.lit(None, pl.Float64)
@@ -82,47 +84,47 @@ class Columns:
             number = pl.coalesce(cell.cast(pl.Float64, strict=False), parser(cell))
             return pl.when(number.is_between(0, most)).then(number)
 
-        return self._parse(column, parse, respell=True)
+        distinct = column.drop_nulls().unique()
+        tidy = with_decimal_points(distinct.str.strip_chars(), self._delimiter, is_whole)
+        return self._parse(column, distinct, tidy, parse)
 
     def count(self, name: str) -> pl.Expr:
-        return self.number(name, cells.count, MAX_COUNT).round().cast(pl.Int64)
+        return self.number(name, cells.count, MAX_COUNT, is_whole=True).round().cast(pl.Int64)
 
     def times(self, clock: Clock, names: Mapping[str, str]) -> pl.DataFrame:
         """The four times of a record, from the columns that `names` gives for them."""
         texts = {ours: self.raw(theirs) for ours, theirs in names.items()}
         times = clock.read(texts, self._warnings)
         for ours, column in texts.items():
+            unread = column.filter(times[ours].is_null())
             if ours != "submitted_at":
-                self._warn(column.name, (~is_no_time(column.filter(times[ours].is_null()))).sum())
+                self._warn(column.name, ~is_no_time(unread))
         return times
 
-    def _parse(self, column: pl.Series, parser: Parser, respell: bool = False) -> pl.Expr:
-        distinct = column.drop_nulls().unique()
-        tidy = distinct.str.strip_chars()
-        tidy = with_decimal_points(tidy, self._delimiter) if respell else tidy
+    def _parse(
+        self, column: pl.Series, distinct: pl.Series, tidy: pl.Series, parser: Parser
+    ) -> pl.Expr:
         values = tidy.to_frame().select(parser(pl.first())).to_series()
-        failed = values.is_null() & ~tidy.str.to_lowercase().is_in(_NO_VALUE + _NO_LIMIT)
-        if failed.any():
-            self._warn(column.name, column.is_in(distinct.filter(failed).implode()).sum())
-        return _spread(column, distinct, values)
+        if values.has_nulls():
+            failed = values.is_null() & ~tidy.str.to_lowercase().is_in(_NO_VALUE + _NO_LIMIT)
+            self._warn(column.name, column.is_in(distinct.filter(failed).implode()))
+        return pl.lit(_spread(column, distinct, values))
 
-    def _warn(self, name: str, count: float) -> None:
-        if count:
-            self._warnings[f"A cell in the column {name} was unreadable and is unknown."] += int(
-                count
-            )
+    def _warn(self, name: str, is_unreadable: pl.Series) -> None:
+        warning = f"Cells in the column {name} could not be read, and count as unknown."
+        self._warnings[warning] += int(is_unreadable.sum())
 
 
-def map_distinct(column: pl.Series, parser: Parser) -> pl.Expr:
+def map_distinct(column: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """The parsed column, at the cost of parsing each distinct cell once."""
     distinct = column.drop_nulls().unique()
-    return _spread(column, distinct, distinct.to_frame().select(parser(pl.first())).to_series())
+    return _spread(column, distinct, parse(distinct))
 
 
-def _spread(column: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Expr:
+def _spread(column: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:
     places = distinct.to_frame("cell").with_row_index("place")
     found = column.to_frame("cell").join(places, on="cell", how="left", maintain_order="left")
-    return pl.lit(values.gather(found["place"]))
+    return values.gather(found["place"])
 
 
 def is_blank(cell: pl.Expr) -> pl.Expr:

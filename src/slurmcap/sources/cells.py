@@ -52,16 +52,24 @@ def size_mib(cell: pl.Expr, bare_unit_bytes: float = 2**20) -> pl.Expr:
 
 
 def _scaled(cell: pl.Expr, bare: float) -> pl.Expr:
-    number = cell.str.extract(rf"(?i)^({_NUMBER}) ?(?:[KMGTP](?:i?B)?)?$").cast(pl.Float64)
-    suffix = cell.str.extract(r"(?i)([KMGTP])").str.to_uppercase()
-    return number * suffix.replace_strict(_POWERS, default=bare, return_dtype=pl.Float64)
+    # Here and below, a test and a split are several times quicker than a pattern with groups.
+    is_valid = cell.str.contains(rf"^{_NUMBER} ?(?i-u:[KMGTP](?:i?B)?)?$")
+    number = cell.str.strip_chars_end("KMGTPIBkmgtpib ").cast(pl.Float64, strict=False)
+    suffix = cell.str.strip_chars_start("0123456789. ").str.head(1).str.to_uppercase()
+    scale = suffix.replace_strict(_POWERS, default=bare, return_dtype=pl.Float64)
+    return pl.when(is_valid).then(number * scale)
 
 
 def duration_seconds(cell: pl.Expr) -> pl.Expr:
     """`[D-]HH:MM:SS` or `MM:SS[.mmm]`. Words such as UNLIMITED give null."""
-    parts = cell.str.extract_groups(rf"^(?:(?:([0-9]+)-)?([0-9]+):)?([0-9]+):({_NUMBER})$")
-    days, hours, minutes, seconds = (parts.struct[i].cast(pl.Float64) for i in range(4))
-    return days.fill_null(0) * 86400 + hours.fill_null(0) * 3600 + minutes * 60 + seconds
+    is_valid = cell.str.contains(rf"^(?:(?:[0-9]+-)?[0-9]+:)?[0-9]+:{_NUMBER}$")
+    parts = cell.str.replace("-", ":", literal=True).str.split(":")
+    numbers = parts.cast(pl.List(pl.Float64), strict=False)
+    seconds = pl.sum_horizontal(
+        numbers.list.get(-place, null_on_oob=True) * unit
+        for place, unit in enumerate((1, 60, 3600, 86_400), start=1)
+    )
+    return pl.when(is_valid).then(seconds)
 
 
 def state(cell: pl.Expr) -> pl.Expr:
@@ -97,7 +105,8 @@ def instant(cell: pl.Expr, zone: str) -> pl.Expr:
 
 def tres(cell: pl.Expr, key: str) -> pl.Expr:
     """The text of one entry in a list such as `cpu=8,gres/gpu=2,mem=64G`."""
-    return cell.str.extract(rf"(?:^|,){pl.escape_regex(key)}=([^,]*)")
+    rest = ("," + cell).str.splitn(f",{key}=", 2).struct[1]
+    return rest.str.splitn(",", 2).struct[0]
 
 
 def tres_gpus(cell: pl.Expr) -> pl.Expr:

@@ -17,10 +17,10 @@ from slurmcap.sources.source import Reader, Source, UnrecognisedFile
 # The first to recognise a file reads it, so the stricter formats come first.
 READERS: tuple[Reader, ...] = (
     sacct_json.READER,
-    *logs.READERS,
-    *shape.READERS,
     *gpu_util.READERS,
     sacct_text.READER,
+    *logs.READERS,
+    *shape.READERS,
     swf.READER,
     plain.READER,
     sacct_text.MISFIT_READER,

@@ -7,14 +7,14 @@ from slurmcap.errors import SlurmcapError
 _GROUPING_MARKS = r"[ '’_\u00a0\u202f\u2009]"
 
 
-def with_decimal_points(column: pl.Series, delimiter: str) -> pl.Series:
+def with_decimal_points(column: pl.Series, delimiter: str, is_whole: bool = False) -> pl.Series:
     """The column with its numbers spelled as `1234.5`. Its other cells are left alone."""
     suspects = column.filter(column.str.contains(r"^[-+]?[0-9]+[^0-9:A-Za-z-][^:A-Za-z-]*$"))
     if suspects.is_empty():
         return column
     suspects = suspects.unique(maintain_order=True)
     plain = suspects.str.replace_all(rf"{_GROUPING_MARKS}([0-9]{{3}})", "${1}")
-    decimal = _decimal_mark(column, plain, delimiter)
+    decimal = _decimal_mark(column, plain, delimiter, is_whole)
     grouping = "," if decimal == "." else "."
     is_grouped = plain.str.contains(
         rf"^[-+]?[0-9]{{1,3}}(?:[{grouping}][0-9]{{2,3}})*[{grouping}][0-9]{{3}}(?:[{decimal}][0-9]*)?$"
@@ -23,7 +23,12 @@ def with_decimal_points(column: pl.Series, delimiter: str) -> pl.Series:
     return column.replace(suspects, plain.str.replace(decimal, ".", literal=True))
 
 
-def _decimal_mark(column: pl.Series, numbers: pl.Series, delimiter: str) -> str:
+def as_ids(column: pl.Series) -> pl.Series:
+    """Job ids, without the `.0` that every one of them gets where they were taken for numbers."""
+    return column.str.strip_suffix(".0") if column.str.ends_with(".0").all() else column
+
+
+def _decimal_mark(column: pl.Series, numbers: pl.Series, delimiter: str, is_whole: bool) -> str:
     doubtful = numbers.str.contains(r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$")
     clear = numbers.filter(~doubtful)
     points = clear.str.contains(r"^[^.]*\.[0-9]*$|^[^.]*,[0-9]+,[0-9]{3}$").sum()
@@ -34,6 +39,8 @@ def _decimal_mark(column: pl.Series, numbers: pl.Series, delimiter: str) -> str:
         return "."
     example = str(numbers.filter(doubtful)[0])
     mark = "," if "," in example else "."
+    if is_whole and not column.str.ends_with(f"{mark}000").all():
+        return "." if mark == "," else ","
     has_ungrouped = column.str.contains(r"^[0-9]{4,}$").any()
     if has_ungrouped or (mark == "." and delimiter != ";"):
         return mark

@@ -56,7 +56,7 @@ def _open(source: Source) -> Iterator[Any]:
         pl.exceptions.ComputeError,
     ) as error:
         raise SlurmcapError(
-            f"it is a damaged or compressed Parquet file ({error}). Decompress it or write it again."
+            f"it is a damaged or compressed Parquet file ({error}). Decompress or rewrite it."
         ) from error
 
 

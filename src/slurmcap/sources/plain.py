@@ -18,6 +18,7 @@ from slurmcap.sources.batches import (
     is_blank,
     reject_undated,
 )
+from slurmcap.sources.numbers import as_ids
 from slurmcap.sources.plain_columns import rename, squash
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.repeated_hour import TIMES
@@ -84,8 +85,9 @@ def _check_columns(ours: Sequence[str], theirs: Sequence[str]) -> None:
         missing.append("runtime_seconds")
     if missing:
         raise SlurmcapError(
-            f"it has no {missing[0]} column, only {', '.join(theirs)[:300]}. Add one or, if it goes "
-            f'by another name, put {missing[0]} = "that name" under [csv.columns] in the config.'
+            f"it has no {missing[0]} column, only {', '.join(theirs)[:300]}. Add one or, if it "
+            f'goes by another name, put {missing[0]} = "that name" under [csv.columns] in the '
+            "config."
         )
 
 
@@ -117,6 +119,7 @@ def _without_steps(frame: pl.DataFrame) -> pl.DataFrame:
     """A table made from sacct's output may still have steps, which repeat their job's GPUs."""
     if "job_id" not in frame.columns:
         return frame
+    frame = frame.with_columns(as_ids(frame["job_id"]))
     job_id = pl.col("job_id")
     parent = job_id.str.extract(r"^([0-9_+]+)\.[0-9]+$")
     is_step = job_id.str.contains(r"^[0-9_+]+\.(?:batch|extern|interactive)$")
@@ -221,6 +224,6 @@ def _percent(cell: pl.Expr) -> pl.Expr:
 
 
 def _clock_seconds(cell: pl.Expr) -> pl.Expr:
-    """`1-02:03:04` or `1 day, 2:03:04`. Not `1:30`, which is minutes to some and hours to others."""
+    """`1-02:03:04` or `1 day, 2:03:04`. Not `1:30`, which could be minutes or hours."""
     spelled = cell.str.replace(r" days?,? ", "-")
     return pl.when(spelled.str.contains(":.*:")).then(cells.duration_seconds(spelled))

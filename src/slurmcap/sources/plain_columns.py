@@ -99,8 +99,8 @@ def _same_quantity(name: str) -> list[str]:
 def _check_ours(key: str) -> str:
     if ours := our_name(key):
         return ours
-    close = difflib.get_close_matches(key, SPELLINGS, n=1)
+    example = [*difflib.get_close_matches(key, SPELLINGS, n=1), "gpus"][0]
     raise SlurmcapError(
         f'[csv.columns] in the config names "{key}", which is not a column that slurmcap reads. '
-        f'Write ours on the left and the file\'s on the right: {close[0] if close else "gpus"} = "…".'
+        f'Write ours on the left and the file\'s on the right: {example} = "its name".'
     )

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import Reading, ReadOptions, Stamp
@@ -26,6 +26,8 @@ MAX_WHOLE_TEXT_BYTES = 256 * MIB
 # Exports shrink 10 to 200 times. A file may always grow to the floor, however small it is.
 MAX_EXPANSION = 500
 EXPANSION_FLOOR_BYTES = 256 * MIB
+
+T = TypeVar("T")
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -50,7 +52,7 @@ class Source:
         self.is_parquet = start.startswith(b"PAR1")
         self._encoding = _detect_encoding(start)
         text = start.decode(self._encoding, "replace")
-        self.is_binary = self.is_parquet or "\0" in text[:256]
+        self.is_binary = self.is_parquet or _is_binary(text[:1024])
         self._ends_lines_with_cr = "\r" in text.rstrip("\r") and "\n" not in text.rstrip("\n")
         self.stamp = _read_stamp(text)
         self.first_line = 2 if self.stamp else 1  # the file's own number for the first line given
@@ -67,18 +69,16 @@ class Source:
     def chunks(self) -> Iterator[bytes]:
         """Valid UTF-8 in whole lines, each of which ends in LF."""
         rest = b""
-        for block in self.blocks(CHUNK_BYTES):
+        for block, is_last in with_last(self.blocks(CHUNK_BYTES)):
             end = block.rfind(b"\r" if self._ends_lines_with_cr else b"\n") + 1
-            if end:
-                whole = block if end == len(block) and not rest else rest + memoryview(block)[:end]
-                rest = block[end:]
-                _check_line_lengths(chunk := self._tidy(whole))
-                yield chunk
+            if end or is_last:
+                end = len(block) if is_last else end
+                chunk, rest = self._tidy(rest + memoryview(block)[:end]), block[end:]
+                _check_line_lengths(chunk)
+                yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
             else:
                 rest += block
             _check_line_lengths(rest)
-        if rest := self._tidy(rest):
-            yield rest + b"\n"
 
     def text(self) -> str:
         """The whole file, for formats that are always small."""
@@ -157,6 +157,15 @@ class Reader:
     read: Callable[[Source, ReadOptions], Iterator[Reading]]
 
 
+def with_last(batches: Iterator[T]) -> Iterator[tuple[T, bool]]:
+    """Each batch, and whether it is the last."""
+    batch = next(batches, None)
+    while batch is not None:
+        following = next(batches, None)
+        yield batch, following is None
+        batch = following
+
+
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
@@ -207,6 +216,12 @@ def _detect_encoding(start: bytes) -> str:
     if len(odd) >= 4 and not any(even) and all(odd):
         return "utf-16-be"
     return "utf-8"
+
+
+def _is_binary(text: str) -> bool:
+    """Text may have an odd delimiter or a stray NUL, but not many kinds of control character."""
+    controls = {character for character in text if character < " "} - set("\t\n\r")
+    return len(controls) > 4 or text.count("\0") * 8 > len(text)
 
 
 def _read_stamp(text: str) -> Stamp | None:

@@ -4,19 +4,17 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import polars as pl
 
 from slurmcap.sources.reading import REJECTED_ROWS
 from slurmcap.sources.source import Source
+from slurmcap.sources.source import with_last as with_last
 
 DELIMITERS = (",", ";", "\t", "|")
 MAX_TITLE_LINES = 50
 MAX_RECORD_LINES = 1000
 MAX_REJECTED_CHARACTERS = 2000
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,12 @@ class TextRows:
     @property
     def count(self) -> int:
         return self.frame.height + self.rejected.height
+
+
+@dataclass(frozen=True)
+class Chunk:
+    data: bytes
+    lines: pl.DataFrame  # the same, as `line` and `text`
 
 
 def plain_name(name: str) -> str:
@@ -68,17 +72,15 @@ def read_table(source: Source, header: Header) -> Iterator[TextRows]:
 
 def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:
     """The file's lines in batches, as `line` and `text`."""
+    return (chunk.lines for chunk in numbered_chunks(source))
+
+
+def numbered_chunks(source: Source) -> Iterator[Chunk]:
     first = source.first_line
-    for chunk in source.chunks():
-        lines = split_lines(chunk, first)
+    for data in source.chunks():
+        lines = pl.read_lines(data, name="text")
+        yield Chunk(data, lines.select(line=pl.int_range(pl.len()) + first, text="text"))
         first += lines.height
-        yield lines
-
-
-def split_lines(chunk: bytes, first_line: int) -> pl.DataFrame:
-    """One chunk's lines, as `line` and `text`."""
-    lines = pl.read_lines(chunk, name="text")
-    return lines.select(line=pl.int_range(pl.len()) + first_line, text="text")
 
 
 def reject(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
@@ -87,15 +89,6 @@ def reject(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
         reason=pl.lit(reason) if isinstance(reason, str) else reason,
         text=pl.col("text").str.slice(0, MAX_REJECTED_CHARACTERS),
     ).select(pl.col(name).cast(dtype) for name, dtype in REJECTED_ROWS.items())
-
-
-def with_last(batches: Iterator[T]) -> Iterator[tuple[T, bool]]:
-    """Each batch, and whether it is the last."""
-    batch = next(batches, None)
-    while batch is not None:
-        following = next(batches, None)
-        yield batch, following is None
-        batch = following
 
 
 def split_line(line: str, delimiter: str) -> list[str]:

@@ -157,7 +157,9 @@ def _take_apart(column: pl.Series) -> pl.DataFrame:
         return frame
     numbers = frame["cell"].str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
     epoch, serial = _from_numbers(numbers)
-    spelled = pl.when(epoch.is_null()).then(pl.col("cell").str.strip_chars().str.to_lowercase())
+    spelled: pl.Expr = pl.when(epoch.is_null()).then(
+        pl.col("cell").str.strip_chars().str.to_lowercase()
+    )
     for pattern, replacement in _REWRITES:
         spelled = spelled.str.replace(pattern, replacement)
     frame = frame.with_columns(parts=spelled.str.extract_groups(_SPELLED)).unnest("parts")

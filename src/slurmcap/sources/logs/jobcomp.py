@@ -36,6 +36,7 @@ _TIMES = {
     "ended_at": "end",
 }
 _MAX_RECORD_LINES = 1000
+_START_LOST = "jobcomp has no start for the part of a job before a resize, so its use is unknown."
 _ONLY_REQUESTED = (
     "jobcomp gives the GPUs that a job asked for, and a job can be given more. "
     "An export from sacct has what was allocated."
@@ -60,6 +61,7 @@ def _batches(source: Source, clock: Clock) -> Iterator[Batch]:
         is_whole = pl.col("submitted_at").is_not_null() & pl.col("ended_at").is_not_null()
         records = _records(rows.filter(is_whole))
         warnings[_ONLY_REQUESTED] += records.filter(pl.col("has_run"), pl.col("gpus") > 0).height
+        warnings[_START_LOST] += records.filter("has_run", pl.col("started_at").is_null()).height
         rejected = reject(rows.filter(~is_whole), "no whole jobcomp record")
         yield Batch(records, rejected=rejected, warnings=warnings)
 
@@ -129,7 +131,8 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         name=cells.text(pl.col("name")),
         user_name=text("user"),
         account=text("account"),
-        partition_name=text("partition"),
+        # Of several partitions that a job asked for, the line does not say in which it ran.
+        partition_name=pl.when(~has_run | ~pl.col("partition").str.contains(",")).then(text("partition")),
         qos=text("qos"),
         state=state.replace("PENDING", "REQUEUED"),
         exit_code="exit",

@@ -9,7 +9,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.sources import table
 from slurmcap.sources.sacct import fields
 from slurmcap.sources.sacct.layout import Layout
-from slurmcap.sources.table import MAX_RECORD_LINES, TextRows
+from slurmcap.sources.table import MAX_RECORD_LINES, Chunk, TextRows
 
 _TEXT = pl.col("text")
 _HAS_TIME = r"[0-9]{2}:[0-9]{2}:[0-9]{2}|[0-9]{10}"
@@ -20,7 +20,7 @@ _DOUBTFUL = (
 
 
 def split_rows(
-    lines: pl.DataFrame, layout: Layout, is_last: bool, warnings: Counter[str]
+    lines: pl.DataFrame, chunk: Chunk, layout: Layout, is_last: bool, warnings: Counter[str]
 ) -> tuple[TextRows, pl.DataFrame]:
     """The rows, and the lines held back because their row may go on in the next batch."""
     if _is_quoted(lines, layout):
@@ -32,10 +32,10 @@ def split_rows(
     cut = lines.height if is_last else _last_safe_cut(marked, layout)
     marked = marked.head(cut)
     if marked["is_regular"].all():
-        frame, strays = _split_regular(marked, layout), marked.clear()
+        frame, strays = _split_regular(marked, chunk, layout), marked.clear()
     else:
         regular, odd, strays = _assemble(marked, layout)
-        parts = [_split_regular(regular, layout), _split_odd(odd, layout, warnings)]
+        parts = [_split_regular(regular, chunk, layout), _split_odd(odd, layout, warnings)]
         frame = pl.concat(parts).sort("line")
     _refuse_lost_commas(strays, layout)
     reason = pl.format(f"{{}} fields where {len(layout.names)} are expected", pl.col("gaps") + 1)
@@ -83,25 +83,41 @@ def _last_safe_cut(marked: pl.DataFrame, layout: Layout) -> int:
     return marked.height - tail.height + int(cuts[-1])
 
 
-def _split_regular(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    if lines.is_empty():
-        return lines.select(
-            "line", "text", *(pl.lit(None, pl.String).alias(n) for n in layout.read)
-        )
-    header = layout.separator.join(map(str, range(len(layout.names))))
-    text = pl.concat([pl.Series("text", [header]), lines["text"], pl.Series("text", [""])])
-    split = pl.read_csv(
-        text.str.join("\n").cast(pl.Binary).item(),
-        separator=layout.separator,
-        quote_char=None,
-        infer_schema=False,
-        columns=[str(place) for place in layout.read.values()],
-    )
-    named = split.select(pl.col(str(place)).alias(name) for name, place in layout.read.items())
-    frame = lines.select("line", "text").hstack(named)
+def _split_regular(lines: pl.DataFrame, chunk: Chunk, layout: Layout) -> pl.DataFrame:
+    """The cells of lines, in order, that have just the right number of delimiters."""
+    # Putting lines together again costs more than splitting them, so the chunk's own bytes are
+    # used for those that came in it, unless they are a small part of it.
+    places = lines["line"] - chunk.lines["line"][0]
+    places = places.filter(places >= 0)
+    if layout.separator != layout.delimiter or len(places) * 2 < chunk.lines.height:
+        places = places.clear()
+    others = lines["text"].head(lines.height - len(places))
+    parts = [_read_cells((others + "\n").str.join("").cast(pl.Binary).item(), layout)]
+    if len(places):
+        cells = _read_cells(chunk.data, layout).slice(places[0], places[-1] - places[0] + 1)
+        is_wanted = pl.repeat(False, cells.height, eager=True).scatter(places - places[0], True)
+        parts.append(cells if cells.height == len(places) else cells.filter(is_wanted))
+    frame = lines.select("line", "text").hstack(pl.concat(parts))
     # A spreadsheet saves an empty row as its delimiters.
     is_blank = pl.all_horizontal(pl.col(name).is_null() for name in layout.read)
     return frame.filter(~is_blank) if frame["Submit"].has_nulls() else frame
+
+
+def _read_cells(data: bytes, layout: Layout) -> pl.DataFrame:
+    """One row for each line, however many delimiters it has."""
+    if not data:
+        return pl.DataFrame(schema=dict.fromkeys(layout.read, pl.String))
+    cells = pl.scan_csv(
+        data,
+        has_header=False,
+        separator=layout.separator,
+        quote_char=None,
+        schema={str(place): pl.String for place in range(len(layout.names))},
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+    )
+    return cells.select(pl.col(str(at)).alias(name) for name, at in layout.read.items()).collect()
 
 
 def _assemble(
@@ -123,7 +139,7 @@ def _assemble(
     rows = pl.concat([rows.select("line", "text", "is_regular", last_line="line"), joined])
     rows, strays = _attach_strays(rows, pieces.filter(~is_regular), layout)
     plain = (lines.filter(~is_suspect), pieces.filter(is_regular), rows.filter(is_regular))
-    regular = pl.concat(part.select("line", "text") for part in plain)
+    regular = pl.concat(part.select("line", "text") for part in plain).sort("line")
     return regular, rows.filter(~is_regular), strays
 
 

@@ -59,13 +59,12 @@ def as_rows(job: dict[str, Any], has_false_starts: bool) -> list[Row]:
 def _step(step: dict[str, Any], job: Row) -> Row:
     # What Slurm calls "requested" on a step is its TRESUsageIn.
     time, usage = _part(step, "time"), _part(_part(step, "tres"), "requested")
-    peaks = [entry.get("count") for entry in usage.get("max") or () if entry.get("type") == "mem"]
     return {
         "JobID": f"{job['JobID']}.0",
         "JobIDRaw": f"{job['JobIDRaw']}.0",
         "ElapsedRaw": _digits(time.get("elapsed")),
         "TotalCPU": _cpu_time(time),
-        "MaxRSS": str(peaks[0]) if peaks and _is_count(peaks[0]) else None,
+        "MaxRSS": str(_tres_counts(usage.get("max")).get("mem", "")),
         "TRESUsageInTot": _tres(usage.get("total")),
     }
 
@@ -101,10 +100,10 @@ def _times(time: dict[str, Any], has_false_starts: bool) -> Row:
         _epoch(time.get(key)) for key in ("submission", "eligible", "start", "end")
     )
     elapsed, suspended = _number(time.get("elapsed")), _number(time.get("suspended"))
-    if has_false_starts or (start and start == eligible and end):
-        # The start of a job that is still running cannot be recovered.
-        known = None if has_false_starts else start
-        start = end - elapsed - (suspended or 0) if end and elapsed is not None else known
+    implied = end - elapsed - (suspended or 0) if end and elapsed is not None else None
+    # The version is not known if jq has dropped `meta`, but a start that is too early shows.
+    if has_false_starts or (start and implied and eligible == start < implied):
+        start = implied  # which is unknown for a job that is still running
     numbers = {"Submit": submit, "Eligible": eligible, "Start": start, "End": end}
     numbers |= {"ElapsedRaw": elapsed, "Suspended": suspended}
     return {field: _digits(number) for field, number in numbers.items()}
@@ -145,16 +144,18 @@ def _exit_code(code: dict[str, Any], state: Any) -> str | None:
     return f"{_number(code.get('return_code')) or 0}:{number or 0}"
 
 
-def _is_count(value: Any) -> bool:
-    return isinstance(value, int) and 0 <= value < 2**62
+def _tres_counts(entries: Any) -> dict[str, int]:
+    """Slurm marks a count that it lacks with -2, signed or not."""
+    counts = {
+        "/".join(filter(None, [entry.get("type"), entry.get("name")])): int(float(entry["count"]))
+        for entry in entries or ()
+        if entry.get("count") is not None
+    }
+    return {name: count for name, count in counts.items() if 0 <= count < 2**62}
 
 
 def _tres(entries: Any) -> str:
-    return ",".join(
-        f"{entry.get('type')}{'/' + entry['name'] if entry.get('name') else ''}={entry['count']}"
-        for entry in entries or ()
-        if _is_count(entry.get("count"))
-    )
+    return ",".join(f"{name}={count}" for name, count in _tres_counts(entries).items())
 
 
 def _cpu_time(time: dict[str, Any]) -> str:

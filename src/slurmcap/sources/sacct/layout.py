@@ -23,7 +23,7 @@ _FIRST_GAP = re.compile(rf"(?:{_ANY_FIELD})(.{{1,20}}?)(?:{_ANY_FIELD})(?:\1|$)"
 class Layout:
     names: tuple[str, ...]  # sacct's spelling; empty for a column that is not one of its fields
     delimiter: str  # empty for fixed width
-    is_quoted: bool = False
+    is_quoted: bool = False  # or padded with spaces: written by something other than sacct
     extents: tuple[tuple[int, int], ...] = ()  # of fixed-width columns
 
     @property
@@ -62,12 +62,13 @@ def parse_header(line: str, next_line: str, options: ReadOptions) -> Layout | No
         is_ours = is_sacct_header(spellings, options)
         return Layout(field_names(spellings), "", extents=extents) if is_ours else None
     gap = _FIRST_GAP.match(line)
-    delimiters = [*_USUAL_DELIMITERS, *([gap[1]] if gap else [])]
+    is_padded = bool(gap and gap[1] != gap[1].strip(" ") and gap[1].strip(" ") in _USUAL_DELIMITERS)
+    delimiters = [*_USUAL_DELIMITERS, *([gap[1]] if gap and not is_padded else [])]
     splits = {d: split_line(line, d) if len(d) == 1 else line.split(d) for d in delimiters}
     delimiter = max(splits, key=lambda d: _count_fields(splits[d]))
     if not is_sacct_header(splits[delimiter], options):
         return None
-    return Layout(field_names(splits[delimiter]), delimiter, is_quoted='"' in line)
+    return Layout(field_names(splits[delimiter]), delimiter, is_quoted='"' in line or is_padded)
 
 
 def field_names(spellings: Sequence[str]) -> tuple[str, ...]:
@@ -99,7 +100,7 @@ def guess_layout(lines: Sequence[str], options: ReadOptions) -> Layout | None:
     sample = pl.Series([line for line in lines if line.strip()][:200], dtype=pl.String)
     gap = re.match(r"[\w.+]*([^\w.+]+)", sample[0]) if len(sample) else None
     delimiters = [*_USUAL_DELIMITERS, *([gap[1]] if gap else [])] if options.fields else ["|"]
-    best, most = None, 0.0
+    best, most = None, 0
     for delimiter in delimiters:
         for layout in (Layout(names, delimiter), Layout((*names, ""), delimiter)):
             rows = sample.str.replace_all(delimiter, layout.separator, literal=True)
@@ -109,7 +110,7 @@ def guess_layout(lines: Sequence[str], options: ReadOptions) -> Layout | None:
             matches = rows.str.contains(f"^{layout.row_pattern}$")
             if not layout.names[-1]:  # sacct -p ends each row with the delimiter
                 matches &= rows.str.ends_with(layout.separator)
-            score = float(matches.sum() + (matches & is_exact).sum())
+            score = int(matches.sum()) + int((matches & is_exact).sum())
             if score > most and matches.sum() * 2 >= len(sample):
                 best, most = layout, score
     return best
@@ -129,7 +130,7 @@ def check_fields(names: Sequence[str]) -> None:
     """Refuses an export that lacks what identifies an attempt or measures it."""
     has = set(names)
     if "Submit" not in has:
-        lack = "no Submit column (sacct's default and --long formats have none), so arrivals are unknown"
+        lack = "no Submit column (nor has sacct's default or --long format), so no arrivals"
     elif not has & set(fields.IDS):
         lack = "no JobID column, so jobs cannot be told from their steps"
     elif not (has & {"Elapsed", "ElapsedRaw"} or has >= {"Start", "End"}):

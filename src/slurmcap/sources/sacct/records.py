@@ -18,11 +18,13 @@ from slurmcap.sources.batches import (
     reject_undated,
     seconds_between,
 )
+from slurmcap.sources.numbers import as_ids
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.sacct import arrays, fields
 from slurmcap.sources.sacct.signs import Signs
-from slurmcap.sources.sacct.usage import with_usage
-from slurmcap.sources.table import TextRows, reject, with_last
+from slurmcap.sources.sacct.usage import STEP_FIELDS, with_usage
+from slurmcap.sources.source import with_last
+from slurmcap.sources.table import TextRows, reject
 from slurmcap.sources.times import Clock
 
 _LABELS = {
@@ -35,7 +37,7 @@ _LABELS = {
     "reservation": "Reservation",
     "failed_node": "FailedNode",
 }
-_RELATIVE_TIME = r"^(?:[0-9]{2}:[0-9]{2}:[0-9]{2}|(?:Ystday|Tomorr|[A-Z][a-z]{2}|[0-9]{1,2} [A-Z][a-z]{2}) [0-9]{2}:[0-9]{2})$"
+_RELATIVE_TIME = r"^(?:[0-9]{2}:|(?:[0-9]{1,2} )?[A-Z][a-z]{2,5} )[0-9]{2}:[0-9]{2}$"
 _ORPHANS = "Steps do not follow their job's row, so what they measured was left out."
 _SHARDS = (
     "Jobs hold shares of a GPU (gres/shard or gres/mps), which are not counted as GPUs because "
@@ -98,15 +100,18 @@ def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
 
 def _sort_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """Jobs, steps with the line of the job that is their `owner`, and rows that are neither."""
-    name = pl.col("JobID" if "JobID" in frame.columns else "JobIDRaw")
-    frame = frame.with_columns(name.str.strip_chars()).with_columns(
+    ids = frame["JobID" if "JobID" in frame.columns else "JobIDRaw"]
+    name = pl.col(ids.name)
+    frame = frame.with_columns(as_ids(ids.str.strip_chars())).with_columns(
         is_job=name.str.contains(f"^{fields.JOB_ID}$").fill_null(False),
         is_step=name.str.contains(f"^{fields.JOB_ID}{fields.STEP}$").fill_null(False),
     )
     is_job, is_step = pl.col("is_job"), pl.col("is_step") & ~pl.col("is_job")
-    is_owned = name.str.starts_with(pl.when(is_job).then(name + ".").forward_fill())
+    frame = frame.with_columns(job=pl.when(is_job).then(name).forward_fill())
+    is_owned = name.str.starts_with(pl.col("job") + ".")
     owner = pl.when(is_owned).then(pl.when(is_job).then("line").forward_fill())
-    steps = frame.with_columns(owner=owner).filter(is_step)
+    measures = [field for field in STEP_FIELDS if field in frame.columns]
+    steps = frame.select(*measures, owner=owner, is_step=is_step).filter("is_step")
     return frame.filter(is_job), steps, frame.filter(~is_job & ~is_step)
 
 
@@ -145,7 +150,7 @@ def _identity(jobs: Columns, warnings: Counter[str]) -> dict[str, pl.Expr]:
 
 def _spans(jobs: Columns) -> dict[str, pl.Expr]:
     def seconds(name: str) -> pl.Expr:
-        return jobs.number(name, cells.duration_seconds, MAX_SECONDS)
+        return jobs.number(name, cells.duration_seconds, MAX_SECONDS, is_whole=True)
 
     if "TimelimitRaw" in jobs:
         limit = jobs.count("TimelimitRaw") * 60
@@ -229,21 +234,32 @@ def _tres(jobs: Columns, tres_name: str, gres_name: str) -> pl.Expr:
         tres = pl.lit(lists).fill_null("")
         both = pl.when(tres.str.contains("gres/gpu[:=]")).then(tres).otherwise(tres + "," + gres)
         lists = pl.select(both).to_series()
-    return map_distinct(lists, _parse_tres)
+    return pl.lit(map_distinct(lists, _parse_tres))
 
 
-def _parse_tres(cell: pl.Expr) -> pl.Expr:
-    gpu_type = cells.tres_gpu_type(cell)
-    return pl.struct(
-        # Anything else than a list is no evidence that there were no GPUs.
-        gpus=pl.when(cell.str.contains("=|^,")).then(cells.tres_gpus(cell)),
-        gpu_type=gpu_type,
-        gpu_fraction=cells.gpu_fraction(gpu_type),
+def _parse_tres(lists: pl.Series) -> pl.Series:
+    cell = pl.col("cell")
+    # Lists differ mostly in their CPUs and memory, so their GPU entries repeat far more.
+    entries = lists.str.extract_all(r"(?:^|,)gres/(?:gpu|shard|mps)[:=][^,]*").list.join("")
+    gpus = map_distinct(entries, _parse_gpus).struct.unnest()
+    parsed = gpus.with_columns(cell=lists).with_columns(
+        # Anything other than a list is no evidence that there were no GPUs.
+        gpus=pl.when(cell.str.contains("=|^,")).then("gpus"),
         cpus=cells.count(cells.tres(cell, "cpu")),
         nodes=cells.count(cells.tres(cell, "node")),
         memory_mib=cells.size_mib(cells.tres(cell, "mem")),
-        has_shards=cell.str.contains("gres/(?:shard|mps)[:=]"),
     )
+    return parsed.drop("cell").to_struct()
+
+
+def _parse_gpus(entries: pl.Series) -> pl.Series:
+    cell = pl.col("cell")
+    parsed = entries.to_frame("cell").select(
+        gpus=cells.tres_gpus(cell),
+        gpu_type=cells.tres_gpu_type(cell),
+        has_shards=cell.str.contains("gres/(?:shard|mps)"),
+    )
+    return parsed.with_columns(gpu_fraction=cells.gpu_fraction(pl.col("gpu_type"))).to_struct()
 
 
 def _requested_memory_mib(jobs: Columns) -> pl.Expr:

@@ -17,8 +17,8 @@ from slurmcap.sources.sacct.layout import (
     parse_header,
 )
 from slurmcap.sources.sacct.records import read_rows
-from slurmcap.sources.source import Reader, Source, UnrecognisedFile
-from slurmcap.sources.table import MAX_TITLE_LINES, TextRows, numbered_lines, with_last
+from slurmcap.sources.source import Reader, Source, UnrecognisedFile, with_last
+from slurmcap.sources.table import MAX_TITLE_LINES, TextRows, numbered_chunks
 
 
 def _recognise(source: Source, options: ReadOptions) -> bool:
@@ -74,10 +74,16 @@ def _rows(
     source: Source, layout: Layout, first_line: int, options: ReadOptions, warnings: Counter[str]
 ) -> Iterator[TextRows]:
     """Exports joined with `cat` each have their own header, and may differ in layout."""
+
+    def split(lines: pl.DataFrame, is_last: bool) -> tuple[TextRows, pl.DataFrame]:
+        if layout.extents:
+            return fixed.split_rows(lines, layout, is_last, warnings)
+        return delimited.split_rows(lines, chunk, layout, is_last, warnings)
+
     check_fields(layout.names)
     lines = pl.DataFrame(schema={"line": pl.Int64, "text": pl.String})
-    for batch, is_last in with_last(numbered_lines(source)):
-        lines = pl.concat([lines, batch.filter(pl.col("line") >= first_line)])
+    for chunk, is_last in with_last(numbered_chunks(source)):
+        lines = pl.concat([lines, chunk.lines.filter(pl.col("line") >= first_line)])
         # A fixed-width header is known by the line after it.
         undecided = lines.clear() if is_last else lines.tail(1)
         for line, following in _headers(lines, options):
@@ -85,11 +91,11 @@ def _rows(
             if following == layout:
                 lines = lines.filter(~pl.col("line").is_between(line, first_line - 1))
                 continue
-            yield _split(lines.filter(pl.col("line") < line), layout, True, warnings)[0]
+            yield split(lines.filter(pl.col("line") < line), is_last=True)[0]
             layout, lines = following, lines.filter(pl.col("line") >= first_line)
             check_fields(layout.names)
         undecided = undecided.filter(pl.col("line") >= first_line)
-        rows, held = _split(lines.head(lines.height - undecided.height), layout, is_last, warnings)
+        rows, held = split(lines.head(lines.height - undecided.height), is_last)
         lines = pl.concat([held, undecided])
         yield rows
 
@@ -108,10 +114,3 @@ def _headers(lines: pl.DataFrame, options: ReadOptions) -> Iterator[tuple[int, L
             known[key] = parse_header(*key, options)
         if layout := known[key]:
             yield line, layout
-
-
-def _split(
-    lines: pl.DataFrame, layout: Layout, is_last: bool, warnings: Counter[str]
-) -> tuple[TextRows, pl.DataFrame]:
-    split_rows = fixed.split_rows if layout.extents else delimited.split_rows
-    return split_rows(lines, layout, is_last, warnings)

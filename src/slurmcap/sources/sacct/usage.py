@@ -6,12 +6,13 @@ from slurmcap.sources import cells
 from slurmcap.sources.batches import MAX_SECONDS, Columns, seconds_between
 
 _TOTALS = ("TRESUsageInTot", "TRESUsageInMax", "TRESUsageInAve")
-FIELDS = ("TotalCPU", "UserCPU", "SystemCPU", "MaxRSS", *_TOTALS)
+_MEASURES = ("TotalCPU", "UserCPU", "SystemCPU", "MaxRSS", *_TOTALS)
+STEP_FIELDS = (*_MEASURES, "ElapsedRaw", "Elapsed", "Start", "End")
 
 
 def with_usage(records: pl.DataFrame, jobs: Columns, steps: Columns) -> pl.DataFrame:
     """The records, one for each row of `jobs`, with the use of the steps whose `owner` they are."""
-    if not any(name in jobs for name in FIELDS):
+    if not any(name in jobs for name in _MEASURES):
         return records
     by_job = (
         steps.frame.select(line="owner")
@@ -30,8 +31,8 @@ def with_usage(records: pl.DataFrame, jobs: Columns, steps: Columns) -> pl.DataF
     # A short busy step must not make a long job look busy.
     span = pl.coalesce("run_seconds", seconds_between(pl.col("started_at"), pl.col("ended_at")))
     is_timed = (pl.col("percent_seconds") > 0) & (span > 0)
-    percent = pl.when(is_timed).then(pl.col("percent_seconds") / span)
-    percent = pl.coalesce(percent, "peak_percent", "percent")
+    average = pl.when(is_timed).then(pl.col("percent_seconds") / span)
+    percent = pl.coalesce(average, "peak_percent", "percent")
     # Slurm cannot measure a MIG slice, and prints 0 CPU time for whatever it has not measured.
     is_measurable = (pl.col("gpus") > 0) & pl.col("gpu_fraction").is_null()
     cpu, memory = pl.max_horizontal("cpu", "step_cpu"), pl.max_horizontal("memory", "step_memory")
