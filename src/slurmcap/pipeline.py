@@ -111,6 +111,20 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
     return result
 
 
+def propose_config(site: Site, cluster: str | None) -> str:
+    """The text of a slurmcap.toml that fits the loaded history."""
+    from slurmcap.analysis.proposal import propose, propose_without_data
+    from slurmcap.report.templates import environment
+
+    if site.db.exists():
+        with open_period(site.db, site.config, Selection(cluster, quarter="all")) as history:
+            proposal = propose(history)
+    else:
+        proposal = propose_without_data(machine_timezone())
+    template = environment().get_template("slurmcap.toml.j2")
+    return template.render(proposal=proposal, unit=proposal.resource.upper())
+
+
 def _inputs(path: Path, spooled: ExitStack) -> Iterator[Input]:
     if path.is_dir():
         for file in sorted(path.rglob("*")):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from slurmcap.cli import collect, ingest, model, review, sql
+from slurmcap.cli import collect, demo, ingest, init, model, review, sql
 from slurmcap.cli.output import plain
 from slurmcap.errors import SlurmcapError
 
@@ -27,6 +27,8 @@ class Commands(click.Group):
 @click.group(
     cls=Commands,
     commands=[
+        demo.demo,
+        init.init,
         ingest.ingest,
         collect.collect,
         review.review,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slurmcap.config import Config, check_timezone, load_config
+from slurmcap.errors import SlurmcapError
 from slurmcap.units import parse_duration
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Parsed(click.ParamType[Any]):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
             return self.parse(value) if isinstance(value, str) else value
-        except ValueError as error:
+        except (ValueError, SlurmcapError) as error:
             self.fail(str(error), param, ctx)
 
 
@@ -65,6 +66,17 @@ NOT_NEGATIVE = Parsed("number", functools.partial(_number, above_zero=False))
 DURATION = Parsed("duration", lambda text: _checked(parse_duration(text), text, above_zero=True))
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+db = click.option(
+    "--db", type=FILE, default="slurmcap.duckdb", show_default=True, help="The database."
+)
+config = click.option(
+    "--config", type=FILE, help="The settings. Default: slurmcap.toml, if there is one."
+)
+quarter = click.option(
+    "--quarter",
+    type=Parsed("quarter", _quarter),
+    help="2026Q3, or all. Default: the latest complete quarter, else the latest with data.",
+)
 timezone = click.option(
     "--timezone",
     type=Parsed("zone", check_timezone),
@@ -95,15 +107,7 @@ def site(command: Command) -> Command:
     def loaded(config: Path | None, **rest: Any) -> None:
         command(config=_limit_threads(load_config(config)), **rest)
 
-    return with_options(
-        loaded,
-        click.option(
-            "--db", type=FILE, default="slurmcap.duckdb", show_default=True, help="The database."
-        ),
-        click.option(
-            "--config", type=FILE, help="The settings. Default: slurmcap.toml, if there is one."
-        ),
-    )
+    return with_options(loaded, db, config)
 
 
 def _limit_threads(config: Config) -> Config:
@@ -126,11 +130,7 @@ def selection(command: Command) -> Command:
     day = click.DateTime(["%Y-%m-%d"])
     return with_options(
         selected,
-        click.option(
-            "--quarter",
-            type=Parsed("quarter", _quarter),
-            help="2026Q3, or all. Default: the latest complete quarter, else the latest with data.",
-        ),
+        quarter,
         click.option("--from", "first", type=day, metavar="DATE", help="The period's first day."),
         click.option("--to", "last", type=day, metavar="DATE", help="Its last day, included."),
         click.option(

@@ -6,6 +6,8 @@ from datetime import UTC, date, datetime, time
 from typing import Self
 from zoneinfo import ZoneInfo
 
+from slurmcap.errors import SlurmcapError
+
 
 def midnight(day: date, zone: ZoneInfo) -> datetime:
     """In UTC, because Python subtracts two times in one zone by the wall clock."""
@@ -24,7 +26,7 @@ class Quarter:
     def parse(cls, label: str, first_month: int = 1) -> Self:
         found = re.fullmatch(r"((?:19|2\d)\d\d)[- ]?Q([1-4])", label.strip(), re.IGNORECASE)
         if not found:
-            raise ValueError(f"{label!r} is not a quarter; write it as 2026Q3, or say `all`")
+            raise SlurmcapError(f"{label!r} is not a quarter. Write it as 2026Q3, or say `all`.")
         return cls(int(found[1]), int(found[2]), first_month)
 
     @classmethod

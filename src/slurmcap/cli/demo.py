@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import click
+
+from slurmcap.cli import options
+from slurmcap.cli.output import progress, say
+from slurmcap.cli.review import print_review
+from slurmcap.config import load_config
+
+
+@click.command()
+@click.option(
+    "--out", type=options.FOLDER, default="demo", show_default=True, help="The folder to write."
+)
+@click.option("--db", type=options.FILE, help="The database. Default: in that folder.")
+@options.as_json
+def demo(out: Path, db: Path | None, as_json: bool) -> None:
+    """Generate a synthetic cluster's exports, and review them the ordinary way."""
+    from slurmcap import pipeline
+    from slurmcap.demo import write_history
+    from slurmcap.demo.site import CLUSTER
+    from slurmcap.warehouse.period import Selection
+
+    db = db or out / "slurmcap.duckdb"
+    with progress() as report:
+        report("Generating a synthetic cluster (the first time, this compiles the simulator)")
+        history = write_history(out)
+        site = pipeline.Site(db, load_config(history.config), report)
+        pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
+        result = pipeline.review(site, Selection(cluster=CLUSTER), out)
+    print_review(result, out, as_json=as_json)
+    if not as_json:
+        say(f"To explore it: slurmcap sql --db {db} --config {history.config}")

@@ -1,0 +1,47 @@
+"""The Jinja environment for everything in reports/."""
+
+import glob
+import re
+from datetime import date
+
+import tomlkit
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+from markupsafe import Markup, escape
+
+from slurmcap import units
+from slurmcap.analysis import wording
+from slurmcap.assets import asset_dir
+
+
+def environment() -> Environment:
+    jinja = Environment(
+        loader=FileSystemLoader(asset_dir("reports")),
+        autoescape=select_autoescape(["html.j2"]),
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    jinja.filters |= {
+        "duration": units.duration,
+        "percent": units.percent,
+        "number": units.number,
+        "counted": units.counted,
+        "times": wording.times,
+        "promise": wording.promise,
+        "day": _day,
+        "prose": _prose,
+        "toml": lambda value: tomlkit.item(value).as_string(),
+        "glob": glob.escape,
+    }
+    return jinja
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
+def _prose(text: str) -> Markup:
+    """Sets `commands` and --options as code, after everything has been escaped."""
+    whole = re.sub(r"(?<=\d) (?=(?:s|min|h|d)\b)", "\N{NO-BREAK SPACE}", str(escape(text)))
+    return Markup(re.sub(r"`([^`]+)`|(--[a-z]+)", r"<code>\1\2</code>", whole))
