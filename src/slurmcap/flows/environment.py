@@ -16,7 +16,7 @@ _NO_TELEMETRY = {
 def prepare(config: Config) -> None:
     os.environ.update(_NO_TELEMETRY)
     # A site's proxy would otherwise be sent the calls to the local server.
-    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     os.environ["no_proxy"] = ",".join(filter(None, [exempt, "127.0.0.1,localhost"]))
 
     # Prefect's own database is readable by all, and holds the names of files and users.

@@ -132,7 +132,9 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         user_name=text("user"),
         account=text("account"),
         # Of several partitions that a job asked for, the line does not say in which it ran.
-        partition_name=pl.when(~has_run | ~pl.col("partition").str.contains(",")).then(text("partition")),
+        partition_name=pl.when(~has_run | ~pl.col("partition").str.contains(",")).then(
+            text("partition")
+        ),
         qos=text("qos"),
         state=state.replace("PENDING", "REQUEUED"),
         exit_code="exit",

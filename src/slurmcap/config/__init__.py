@@ -1,0 +1,23 @@
+"""Typed settings, read from slurmcap.toml. Every one has a default."""
+
+from slurmcap.config.file import DEFAULT_PATH, load_config
+from slurmcap.config.history import Capacity, Collect, Quality, Rule, Tier
+from slurmcap.config.root import Config, Machine
+from slurmcap.config.values import DEFAULT_TARGET, DateOrder, Resource, Target, check_timezone
+
+__all__ = [
+    "DEFAULT_PATH",
+    "DEFAULT_TARGET",
+    "Capacity",
+    "Collect",
+    "Config",
+    "DateOrder",
+    "Machine",
+    "Quality",
+    "Resource",
+    "Rule",
+    "Target",
+    "Tier",
+    "check_timezone",
+    "load_config",
+]

@@ -1,0 +1,72 @@
+"""Reads slurmcap.toml, and explains what is wrong with it."""
+
+import codecs
+import difflib
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from slurmcap.config.root import Config
+from slurmcap.errors import SlurmcapError
+
+DEFAULT_PATH = Path("slurmcap.toml")
+
+
+def load_config(path: Path | None = None) -> Config:
+    """The settings in `path`, else in ./slurmcap.toml, else the defaults."""
+    if path is None and not DEFAULT_PATH.exists():
+        return Config()
+    path = path or DEFAULT_PATH
+    try:
+        settings = tomllib.loads(_decode(path.read_bytes()))
+    except OSError as error:
+        raise SlurmcapError(
+            f"{path}: {error.strerror}.\nCheck the path, or write a config with `slurmcap init`."
+        ) from error
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise SlurmcapError(
+            f"{path} is not valid TOML: {error}.\n"
+            'Text needs straight double quotes, as in timezone = "UTC".'
+        ) from error
+    try:
+        return Config.model_validate(settings, context={"folder": path.parent})
+    except ValidationError as error:
+        problems = (_explain(each["type"], each["loc"], each["msg"]) for each in error.errors())
+        raise SlurmcapError("\n".join(f"{path}: {problem}" for problem in problems)) from error
+
+
+def _decode(data: bytes) -> str:
+    """Text as Windows and older Mac editors save it, too."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16")
+    else:
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252")
+    return re.sub(r"\r+\n?", "\n", text)
+
+
+def _explain(kind: str, location: tuple[int | str, ...], message: str) -> str:
+    key = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in location).lstrip(".")
+    if kind == "extra_forbidden":
+        known = _keys_of(location[:-1])
+        close = difflib.get_close_matches(str(location[-1]).lower(), known, n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."
+        return f"unknown key `{key}`. {hint}"
+    if kind == "tuple_type" and len(location) == 1:
+        return f"`{key}` is a list: start each entry with [[{key}]]."
+    message = message.removeprefix("Value error, ")
+    return f"`{key}`: {message}." if key else f"{message}."
+
+
+def _keys_of(location: tuple[int | str, ...]) -> list[str]:
+    section: Any = Config
+    for part in location:
+        if isinstance(part, str):
+            annotation = section.model_fields[part].annotation
+            section = next(iter(get_args(annotation)), annotation)
+    return list(section.model_fields)
