@@ -16,7 +16,7 @@ def to_plain(value: object) -> Any:
         case float() | Decimal():
             if not math.isfinite(value):
                 return None
-            return int(value) if abs(value) < 2**53 and value == int(value) else float(value)
+            return int(value) if abs(float(value)) < 2**53 and value == int(value) else float(value)
         case date() | time():
             return value.isoformat()
         case timedelta():

@@ -31,7 +31,8 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise SlurmcapError(
-            f"Could not write {path}: {error.strerror}.\nChoose a place with room that you may write to."
+            f"Could not write {path}: {error.strerror}.\n"
+            "Choose a place with room that you may write to."
         ) from error
 
 

@@ -42,7 +42,7 @@ class Bin:
 
 
 def fit_families(seconds: Sample) -> list[Fit]:
-    """Maximum-likelihood fits, best first. None of the four can produce a zero, so zeros are out."""
+    """Maximum-likelihood fits, best first. None of the four can give a zero, so zeros are out."""
     sample = np.sort(seconds[seconds > 0])
     if len(sample) < FEWEST_VALUES or sample[-1] < 1.01 * sample[0]:
         return []

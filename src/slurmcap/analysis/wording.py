@@ -1,6 +1,7 @@
 """Small pieces of English that the findings and the page share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from slurmcap.analysis.waits import Tier
 from slurmcap.config import Resource
@@ -8,6 +9,13 @@ from slurmcap.units import duration
 
 UNIT: dict[Resource, str] = {"gpu": "GPU", "cpu": "CPU"}
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+@dataclass(frozen=True)
+class Finding:
+    headline: str
+    details: list[str] = field(default_factory=list)
+    is_concern: bool = False
 
 
 def listed(items: Sequence[str], most: int = 4) -> str:

@@ -65,5 +65,6 @@ def _overload(queue: Queue) -> str:
     )
     return (
         f"Unstable: the load is {queue.utilization:.1%} of capacity, so there is no steady state "
-        f"and the backlog {backlog}. It takes more than {number(queue.offered_load)} GPUs to keep up."
+        f"and the backlog {backlog}. "
+        f"It takes more than {number(queue.offered_load)} GPUs to keep up."
     )

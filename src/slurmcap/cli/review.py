@@ -9,7 +9,7 @@ from slurmcap.cli.output import print_json, progress, say, warn
 from slurmcap.config import Config
 
 if TYPE_CHECKING:
-    from slurmcap.analysis.review import Review
+    from slurmcap.review.assembly import Review
     from slurmcap.warehouse.period import Selection
 
 

@@ -52,7 +52,7 @@ class Capacity(Section):
 
 class Csv(Section):
     date_order: DateOrder | None = None
-    columns: dict[str, str] = {}
+    columns: dict[str, str] = Field(default_factory=dict)
 
 
 class Collect(Section):

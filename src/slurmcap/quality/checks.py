@@ -33,7 +33,7 @@ def validate(history: History) -> Quality:
 
 
 def _batch_definition() -> Any:
-    from great_expectations.data_context import get_context
+    from great_expectations.data_context.data_context.context_factory import get_context
     from great_expectations.data_context.types.base import ProgressBarsConfig
 
     context = get_context(mode="ephemeral")

@@ -144,10 +144,11 @@ def run_times(title: str, shape: Shape, colour: str, limits: tuple[float, float]
 
 def load_curve(title: str, pool: PoolComparison, tier_colours: Mapping[str, str]) -> Chart:
     """Utilization against wait. Waits under a second are drawn at one second."""
+    mean = duration(pool.inputs.mean_seconds) if pool.inputs.mean_seconds else "nil or unknown"
     chart = Chart(
         title,
         f"Mean wait against load. The load was {percent(pool.offered_load)}, and the observed mean "
-        f"wait {duration(pool.inputs.mean_seconds) if pool.inputs.mean_seconds else 'nil or unknown'}.",
+        f"wait {mean}.",
         [
             Key("Kingman", palette.KINGMAN, "line"),
             Key("Allen–Cunneen", palette.ALLEN_CUNNEEN, "line"),

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 
 from slurmcap.analysis import wording
-from slurmcap.analysis.review import Review
 from slurmcap.plain_data import to_plain
 from slurmcap.private_files import write_text
 from slurmcap.report import charts, palette
 from slurmcap.report.templates import environment
+from slurmcap.review.assembly import Review
 
 
 def render(review: Review, out: Path) -> None:

@@ -90,7 +90,8 @@ class History:
     def frame(self, view: str, *columns: str) -> "pl.DataFrame":
         self.compute(view)
         relation = self.con.table(view)
-        return (relation.select(*columns) if columns else relation).pl()
+        frame: pl.DataFrame = (relation.select(*columns) if columns else relation).pl()
+        return frame
 
 
 @contextmanager

@@ -129,8 +129,9 @@ def require_data(con: Connection, config: Config, period: Period) -> None:
     [own] = fetch(con, "clusters", Cluster, cluster=period.cluster)
     if period.resource == "gpu" and own.resource == "cpu":
         raise SlurmcapError(
-            f"No job of cluster {period.cluster} shows GPUs in {period.label}.\nUse --resource cpu. "
-            "If it has GPUs, export AllocTRES, and list gres/gpu in AccountingStorageTRES."
+            f"No job of cluster {period.cluster} shows GPUs in {period.label}.\n"
+            "Use --resource cpu. If it has GPUs, export AllocTRES, and list gres/gpu in "
+            "AccountingStorageTRES."
         )
     latest = Quarter.containing(last, config.first_month)
     kind = "GPU jobs" if period.resource == "gpu" else "jobs"

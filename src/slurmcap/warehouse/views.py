@@ -75,7 +75,7 @@ def add_comments(con: Connection) -> None:
 @cache
 def _glossary() -> dict[tuple[str, str], str]:
     """A column's name has one meaning everywhere (table ""), unless its table says otherwise."""
-    meanings = {}
+    meanings: dict[tuple[str, str], str] = {}
     for path in sorted((asset_dir("sql") / "columns").glob("*.toml")):
         for key, value in tomllib.loads(path.read_text(encoding="utf-8")).items():
             if isinstance(value, dict):

@@ -1,6 +1,7 @@
 """What the run times look like."""
 
-from slurmcap.analysis.review import Finding, Review
+from slurmcap.analysis.wording import Finding
+from slurmcap.review.assembly import Review
 from slurmcap.units import duration, number, percent
 
 
@@ -27,7 +28,7 @@ def find(review: Review) -> Finding:
     if runtime.fits:
         best = runtime.fits[0]
         details.append(
-            f"The {best.family} distribution fits best, and the fit is {best.quality}: it is off by "
-            f"up to {percent(best.ks_distance)} of the jobs."
+            f"The {best.family} distribution fits best, and the fit is {best.quality}: it is off "
+            f"by up to {percent(best.ks_distance)} of the jobs."
         )
     return Finding(headline, details)

@@ -1,8 +1,8 @@
 """How bursty the arrivals were."""
 
 from slurmcap.analysis.arrivals import Pattern
-from slurmcap.analysis.review import Finding, Review
-from slurmcap.analysis.wording import WEEKDAYS
+from slurmcap.analysis.wording import WEEKDAYS, Finding
+from slurmcap.review.assembly import Review
 from slurmcap.units import counted, number
 
 
@@ -24,8 +24,9 @@ def find(review: Review) -> Finding:
     ]
     if submissions.count < 0.95 * tasks.count and submissions.verdict:
         details.append(
-            f"With each array counted once, {number(submissions.mean_per_hour)} submissions arrived "
-            f"an hour, with a CV of {number(submissions.hourly_cv)}: {words[submissions.verdict]}."
+            f"With each array counted once, {number(submissions.mean_per_hour)} submissions "
+            f"arrived an hour, with a CV of {number(submissions.hourly_cv)}: "
+            f"{words[submissions.verdict]}."
         )
     if (tasks.interarrival_cv or 0) > 2:
         details.append(

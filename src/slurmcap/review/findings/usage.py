@@ -1,7 +1,7 @@
 """How full the cluster was, and how sure that is."""
 
-from slurmcap.analysis.review import Finding, Pool, Review
-from slurmcap.analysis.wording import UNIT, listed
+from slurmcap.analysis.wording import UNIT, Finding, listed
+from slurmcap.review.assembly import Pool, Review
 from slurmcap.units import counted, number, percent
 
 
@@ -61,8 +61,9 @@ def _usage_details(review: Review, used: str) -> list[str]:
     if is_guess:
         bound = "which can be above or below it" if is_placed else "which is a lower bound"
         details.append(
-            f"The cluster's size is unknown, so peak use ({number(totals.capacity)} {unit}s) stands "
-            f"in, {bound}. State it with --capacity, or ingest the output of `scontrol show node`."
+            f"The cluster's size is unknown, so peak use ({number(totals.capacity)} {unit}s) "
+            f"stands in, {bound}. State it with --capacity, or ingest the output of "
+            "`scontrol show node`."
         )
     elif "shared" in totals.capacity_sources:
         details.append("Only the total capacity is known; it is shared among pools by peak use.")

@@ -1,48 +1,20 @@
-"""The steps from an export to a review, in order.
-
-The command line calls them directly. `slurmcap.flows` passes a `run` that makes each a Prefect task.
-Steps import what they need, so that a load does not pay for the charts.
-"""
+"""The steps that write the database."""
 
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar
 
-from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
+from slurmcap.pipeline.site import Site
 from slurmcap.sources.reading import ReadOptions
 from slurmcap.warehouse import statements
-from slurmcap.warehouse.history import attach_history, open_period
+from slurmcap.warehouse.history import attach_history
 from slurmcap.warehouse.load import Input, LoadOptions, LoadResult, load
 from slurmcap.warehouse.period import Selection, machine_timezone
-
-if TYPE_CHECKING:
-    from slurmcap.analysis.review import Review
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-class Runner(Protocol):
-    def __call__(self, step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
-
-
-def call(step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    return step(*args, **kwargs)
-
-
-@dataclass(frozen=True)
-class Site:
-    """The database and settings that the steps work with, and where they report progress."""
-
-    db: Path
-    config: Config
-    progress: Callable[[str], None] = lambda message: None
 
 
 def ingest(
@@ -87,42 +59,6 @@ def collect(site: Site, *, cluster: str | None = None) -> CollectResult:
     paths = [path for path in raw if path in new.files or path.resolve() not in loaded]
     result = ingest(site, paths) if paths else None
     return CollectResult(new.cluster, list(map(str, new.files)), new.warnings, result)
-
-
-def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "Review":
-    """Validates, measures and compares one period, and writes review.html and review.json."""
-    from slurmcap.analysis.comparison import compare
-    from slurmcap.analysis.findings import with_findings
-    from slurmcap.analysis.review import assemble, measure
-    from slurmcap.quality.checks import validate
-    from slurmcap.report.page import render
-
-    site.progress("Selecting the period")
-    with open_period(site.db, site.config, selection) as history:
-        site.progress("Checking the data")
-        quality = run(validate, history)
-        site.progress("Measuring")
-        measures = run(measure, history)
-        site.progress("Comparing with the formulas")
-        comparison = run(compare, history)
-        result = with_findings(assemble(history, quality, measures, comparison))
-    site.progress("Drawing the charts")
-    run(render, result, out)
-    return result
-
-
-def propose_config(site: Site, cluster: str | None) -> str:
-    """The text of a slurmcap.toml that fits the loaded history."""
-    from slurmcap.analysis.proposal import propose, propose_without_data
-    from slurmcap.report.templates import environment
-
-    if site.db.exists():
-        with open_period(site.db, site.config, Selection(cluster, quarter="all")) as history:
-            proposal = propose(history)
-    else:
-        proposal = propose_without_data(machine_timezone())
-    template = environment().get_template("slurmcap.toml.j2")
-    return template.render(proposal=proposal, unit=proposal.resource.upper())
 
 
 def _inputs(path: Path, spooled: ExitStack) -> Iterator[Input]:

@@ -1,33 +1,18 @@
-"""The whole review as one typed value, which is review.json."""
+"""Puts the results of the steps together."""
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from importlib.metadata import version
 from zoneinfo import ZoneInfo
 
-from slurmcap.analysis.arrivals import Arrivals, measure_arrivals
 from slurmcap.analysis.comparison import Comparison, Littles, PoolComparison, Predictions
-from slurmcap.analysis.failures import Failures, count_states, measure_failures
-from slurmcap.analysis.runtimes import Runtime, measure_runtime
-from slurmcap.analysis.usage import Totals, Usage, measure_usage, read_totals
-from slurmcap.analysis.waits import Tier, Waits, measure_waits, read_tiers
+from slurmcap.analysis.measures import Measures
+from slurmcap.analysis.waits import Tier, read_tiers
+from slurmcap.analysis.wording import Finding
 from slurmcap.config import Resource
 from slurmcap.quality.results import Quality
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.period import COMPLETE_SHARE, Span
-
-
-@dataclass(frozen=True)
-class Measures:
-    """What happened in one pool, or in all of them together."""
-
-    totals: Totals
-    arrivals: Arrivals
-    runtime: Runtime
-    waits: Waits
-    outcomes: dict[str, int]
-    failures: Failures
-    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -58,13 +43,6 @@ class SourceFile:
 
 
 @dataclass(frozen=True)
-class Finding:
-    headline: str
-    details: list[str] = field(default_factory=list)
-    is_concern: bool = False
-
-
-@dataclass(frozen=True)
 class Review(Measures):
     period: str
     resource: Resource
@@ -85,29 +63,6 @@ class Review(Measures):
 class _Covered:
     covered_seconds: float
     covered_share: float
-
-
-def measure(history: History) -> dict[str | None, Measures]:
-    """Measures each pool, and under None all of them together."""
-    overall = _measure(history, None)
-    pools = history.by("pool", "totals", Totals)
-    if len(pools) == 1:
-        return {None: overall, **dict.fromkeys(pools, overall)}
-    busiest_first = sorted(pools, key=lambda pool: -(pools[pool].resource_hours or 0))
-    return {None: overall, **{pool: _measure(history, pool) for pool in busiest_first}}
-
-
-def _measure(history: History, pool: str | None) -> Measures:
-    failures = measure_failures(history, pool)
-    return Measures(
-        totals=read_totals(history, pool),
-        arrivals=measure_arrivals(history, pool),
-        runtime=measure_runtime(history, pool),
-        waits=measure_waits(history, pool),
-        outcomes=count_states(failures),
-        failures=failures,
-        usage=measure_usage(history, pool),
-    )
 
 
 def assemble(

@@ -1,8 +1,8 @@
 """How far the queueing formulas are off, and where they do not apply."""
 
 from slurmcap.analysis.comparison import Caveat
-from slurmcap.analysis.review import Finding, Review
-from slurmcap.analysis.wording import listed, sentence, times
+from slurmcap.analysis.wording import Finding, listed, sentence, times
+from slurmcap.review.assembly import Review
 from slurmcap.units import duration
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from slurmcap.analysis.findings import arrivals, failures, formulas, quality, runtime, usage, waits
-from slurmcap.analysis.review import Review
+from slurmcap.review.assembly import Review
+from slurmcap.review.findings import arrivals, failures, formulas, quality, runtime, usage, waits
 
 # In the order of the page. Each has a template of its name in reports/sections/.
 _SECTIONS = {

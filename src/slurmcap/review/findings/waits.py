@@ -1,8 +1,8 @@
 """Whether each tier got its promised wait, and what could overturn that."""
 
-from slurmcap.analysis.review import Finding, Review
 from slurmcap.analysis.waits import Promise, Tier
-from slurmcap.analysis.wording import jobs_of, listed, promise
+from slurmcap.analysis.wording import Finding, jobs_of, listed, promise
+from slurmcap.review.assembly import Review
 from slurmcap.units import counted, duration, number
 
 # Fewer waits than this cannot place a 95th percentile.
@@ -53,9 +53,7 @@ def _no_waits(review: Review) -> Finding:
         return Finding("No job that arrived in this period has started")
     return Finding(
         "Waits are unknown, as the data has no start times",
-        [
-            "To measure them, export Submit, Eligible and Start from sacct, or add a started_at column."
-        ],
+        ["To measure them, export Eligible and Start from sacct, or add a started_at column."],
     )
 
 

@@ -1,8 +1,8 @@
 """How much failed, and whose failures they were."""
 
 from slurmcap.analysis.failures import Amount
-from slurmcap.analysis.review import Finding, Review
-from slurmcap.analysis.wording import UNIT
+from slurmcap.analysis.wording import UNIT, Finding
+from slurmcap.review.assembly import Review
 from slurmcap.units import counted, percent
 
 

@@ -1,6 +1,7 @@
 """What the checks on the data found."""
 
-from slurmcap.analysis.review import Finding, Review
+from slurmcap.analysis.wording import Finding
+from slurmcap.review.assembly import Review
 from slurmcap.units import counted
 
 

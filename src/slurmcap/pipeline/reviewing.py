@@ -1,0 +1,48 @@
+"""The steps from a loaded history to a review."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slurmcap.pipeline.site import Runner, Site, call
+from slurmcap.warehouse.history import open_period
+from slurmcap.warehouse.period import Selection, machine_timezone
+
+if TYPE_CHECKING:
+    from slurmcap.review.assembly import Review
+
+
+def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "Review":
+    """Validates, measures and compares one period, and writes review.html and review.json."""
+    from slurmcap.analysis.comparison import compare
+    from slurmcap.analysis.measures import measure
+    from slurmcap.quality.checks import validate
+    from slurmcap.report.page import render
+    from slurmcap.review.assembly import assemble
+    from slurmcap.review.findings import with_findings
+
+    site.progress("Selecting the period")
+    with open_period(site.db, site.config, selection) as history:
+        site.progress("Checking the data")
+        quality = run(validate, history)
+        site.progress("Measuring")
+        measures = run(measure, history)
+        site.progress("Comparing with the formulas")
+        comparison = run(compare, history)
+        result = with_findings(assemble(history, quality, measures, comparison))
+    site.progress("Drawing the charts")
+    run(render, result, out)
+    return result
+
+
+def propose_config(site: Site, cluster: str | None) -> str:
+    """The text of a slurmcap.toml that fits the loaded history."""
+    from slurmcap.analysis.proposal import propose, propose_without_data
+    from slurmcap.report.templates import environment
+
+    if site.db.exists():
+        with open_period(site.db, site.config, Selection(cluster, quarter="all")) as history:
+            proposal = propose(history)
+    else:
+        proposal = propose_without_data(machine_timezone())
+    template = environment().get_template("slurmcap.toml.j2")
+    return template.render(proposal=proposal, unit=proposal.resource.upper())

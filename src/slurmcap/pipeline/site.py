@@ -1,0 +1,28 @@
+"""What every step is given, and how a step is run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ParamSpec, Protocol, TypeVar
+
+from slurmcap.config import Config
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Runner(Protocol):
+    def __call__(self, step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
+
+
+def call(step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    return step(*args, **kwargs)
+
+
+@dataclass(frozen=True)
+class Site:
+    """The database and settings that the steps work with, and where they report progress."""
+
+    db: Path
+    config: Config
+    progress: Callable[[str], None] = lambda message: None
