@@ -19,10 +19,10 @@ def compiled(function: Function) -> Function:
     # The cache is filed under this name, so any edit nearby starts a new one.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
     try:
-        dispatcher: Function = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
         dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
-    return dispatcher
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
@@ -31,7 +31,7 @@ def kernel(function: Function) -> Function:
     A kernel may not create or return an array. In exchange it does no reference counting,
     which would otherwise cost more than the work of a small function.
     """
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    return register_jitable(_nrt=False, error_model="numpy")(function)
 
 
 @cache

@@ -4,6 +4,9 @@ numba copies every field of every array in a tuple into each call, which for a w
 simulation's state is hundreds of words. `by_reference(state)` reads just like `state`.
 """
 
+# numba's extension API is only partly annotated.
+# mypy: disable-error-code="no-untyped-call,override"
+
 from typing import Any, TypeVar
 
 from numba.core import cgutils, imputils, types
@@ -21,7 +24,7 @@ def by_reference(value: Value) -> Value:
 class _Reference(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
-        super().__init__(f"Reference({target.instance_class.__name__})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Reference({target.instance_class.__name__})")
 
     @property
     def key(self) -> Any:
@@ -36,7 +39,7 @@ class _Reference(types.Type):
 class _Pointer(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Reference) -> None:
         pointer = manager.lookup(kind.target).get_value_type().as_pointer()
-        super().__init__(manager, kind, pointer)  # type: ignore[no-untyped-call]
+        super().__init__(manager, kind, pointer)
 
 
 class _Fields(AttributeTemplate):
@@ -47,19 +50,19 @@ class _Fields(AttributeTemplate):
 
 
 def _take_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return cgutils.alloca_once_value(builder, arguments[0])  # type: ignore[no-untyped-call]
+    return cgutils.alloca_once_value(builder, arguments[0])
 
 
 def _read_field(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
     index, field = kind.field(name)
-    address = cgutils.gep_inbounds(builder, pointer, 0, index)  # type: ignore[no-untyped-call]
+    address = cgutils.gep_inbounds(builder, pointer, 0, index)
     if isinstance(field, _Reference):
         return address
-    return imputils.impl_ret_borrowed(context, builder, field, builder.load(address))  # type: ignore[no-untyped-call]
+    return imputils.impl_ret_borrowed(context, builder, field, builder.load(address))
 
 
-register_model(_Reference)(_Pointer)  # type: ignore[no-untyped-call]
+register_model(_Reference)(_Pointer)
 infer_getattr(_Fields)
-type_callable(by_reference)(lambda context: lambda value: _Reference(value))  # type: ignore[no-untyped-call]
+type_callable(by_reference)(lambda context: lambda value: _Reference(value))
 lower_builtin(by_reference, types.BaseNamedTuple)(_take_address)
 imputils.lower_getattr_generic(_Reference)(_read_field)
