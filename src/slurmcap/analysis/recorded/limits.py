@@ -1,0 +1,141 @@
+"""Limits as named rules, which can be applied to any period's attempts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from slurmcap.analysis.recorded.placements import totals
+from slurmcap.analysis.recorded.tables import read_table, row_kinds
+from slurmcap.cluster.arrays import Ints, floats, ints, offsets
+from slurmcap.cluster.limits import Limits
+from slurmcap.cluster.nodes import CPU, GPU, MEMORY
+from slurmcap.units import counted
+from slurmcap.warehouse.history import History
+
+Measure = Literal["gpus", "cpus", "memory_mib", "nodes", "jobs"]
+_NOUNS: dict[Measure, tuple[str, str | None]] = {
+    "gpus": ("GPU", None),
+    "cpus": ("CPU", None),
+    "memory_mib": ("MiB of memory", "MiB of memory"),
+    "nodes": ("node", None),
+    "jobs": ("running job", None),
+}
+
+
+@dataclass(frozen=True)
+class LimitRule:
+    """A cap on what the attempts that meet every condition given may hold at once."""
+
+    cap: int
+    measure: Measure
+    each: Literal["user_name", "account"] | None = None  # each of these has the cap to itself
+    qos: str | None = None
+    accounts: tuple[str, ...] = ()  # an account, then those below it
+    user_name: str | None = None
+    partition_names: tuple[str, ...] = ()
+    gpu_type: str | None = None
+    since: float = -math.inf
+    until: float = math.inf
+    is_inferred: bool = False
+
+    @property
+    def name(self) -> str:
+        """`16 GPUs for each user in QOS deadline`."""
+        who = [
+            self.each and f"each {self.each.removesuffix('_name')}",
+            self.user_name and f"user {self.user_name}",
+            self.accounts and f"account {self.accounts[0]}",
+            self.qos and f"QOS {self.qos}",
+            self.partition_names and f"partition {' or '.join(self.partition_names)}",
+        ]
+        amount = counted(self.cap, *_NOUNS[self.measure])
+        kind = f" of type {self.gpu_type}" if self.gpu_type else ""
+        return f"{amount}{kind} for {' in '.join(part for part in who if part) or 'all jobs'}"
+
+    def applies(self) -> pl.Expr:
+        values = {
+            "qos": self.qos and [self.qos],
+            "account": self.accounts,
+            "user_name": self.user_name and [self.user_name],
+            "partition_name": self.partition_names,
+            "gpu_type": self.gpu_type and [self.gpu_type],
+        }
+        conditions = [pl.col(name).is_in(list(own)) for name, own in values.items() if own]
+        return pl.all_horizontal(True, *conditions, pl.col(self.each or "tier").is_not_null())
+
+
+def stated_rules(history: History) -> list[LimitRule]:
+    """What sacctmgr listed, whenever it held."""
+    rules = [
+        LimitRule(
+            cap=round(cap),
+            measure=measure,
+            each=(
+                "user_name"
+                if row["scope"] == "user" and not row["user_name"]
+                else "account"
+                if row["scope"] == "account" and not row["account"]
+                else None
+            ),
+            qos=row["qos"],
+            accounts=tuple(sorted(row["accounts"] or (), key=lambda name: name != row["account"]))
+            if row["account"]
+            else (),
+            user_name=row["user_name"],
+            partition_names=tuple(row["partition_names"] or ()),
+            gpu_type=row["gpu_type"],
+            since=row["valid_from_at"] or -math.inf,
+            until=row["valid_to_at"] or math.inf,
+        )
+        for row in read_table(history, "limits").iter_rows(named=True)
+        for measure in _NOUNS
+        if (cap := row[f"max_{measure}"]) is not None
+    ]
+    return sorted(set(rules), key=lambda rule: (rule.name, rule.since))
+
+
+def apply_rules(rules: Sequence[LimitRule], attempts: pl.DataFrame) -> tuple[Limits, Ints]:
+    """The limits on these attempts, job j being row j, and the rule that each limit came from.
+
+    The frame needs the columns that the rules name, as `Recorded.attempts` has them. Amounts come
+    from it too, so a cap on nodes or CPUs also holds where a flat pool's requests show neither.
+    """
+    numbered = attempts.with_row_index("job")
+    held = {measure: amounts_of(attempts, measure) for measure in {rule.measure for rule in rules}}
+    jobs, limits, charges = [ints([])], [ints([])], [ints([])]
+    rule_of: list[int] = []
+    for number, rule in enumerate(rules):
+        own = numbered.select("job", member=pl.col(rule.each) if rule.each else 0).filter(
+            numbered.with_columns(is_own=rule.applies())["is_own"]
+        )
+        members, member = row_kinds(own.select("member"))
+        jobs.append(ints(own["job"].to_numpy()))
+        limits.append(member + len(rule_of))
+        charges.append(held[rule.measure][jobs[-1]])
+        rule_of += [number] * members.height
+    job, limit, charge = map(np.concatenate, (jobs, limits, charges))
+    order = np.argsort(job, kind="stable")
+    order = order[charge[order] > 0]
+    made = Limits(
+        cap=ints([rules[number].cap for number in rule_of]),
+        since=floats([rules[number].since for number in rule_of]),
+        until=floats([rules[number].until for number in rule_of]),
+        job_first=offsets(np.bincount(job[order], minlength=attempts.height)),
+        charge_limit=ints(limit[order]),
+        charge_amount=ints(charge[order]),
+    )
+    return made, ints(rule_of)
+
+
+def amounts_of(attempts: pl.DataFrame, measure: Measure) -> Ints:
+    """What each attempt counts for."""
+    if measure == "jobs":
+        return ints(1, attempts.height)
+    if measure == "nodes":
+        # Slurm counts a node once however many of the group's jobs share it; this counts each.
+        return ints(attempts["nodes"].fill_null(1).to_numpy())
+    return ints(totals(attempts)[:, {"gpus": GPU, "cpus": CPU, "memory_mib": MEMORY}[measure]])

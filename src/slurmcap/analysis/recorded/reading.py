@@ -1,0 +1,97 @@
+"""Reads the recorded schedule from the warehouse."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slurmcap.analysis.recorded.by_node import lay_out_nodes
+from slurmcap.analysis.recorded.layout import Gap, Layout
+from slurmcap.analysis.recorded.pools import lay_out_pools
+from slurmcap.analysis.recorded.schedule import Recorded
+from slurmcap.analysis.recorded.tables import read_table
+from slurmcap.cluster.arrays import NONE, Ints, ints
+from slurmcap.cluster.calendar import (
+    ABSENT,
+    DOWN,
+    Outages,
+    Reservations,
+    make_outages,
+    make_reservations,
+)
+from slurmcap.cluster.model import Cluster
+from slurmcap.cluster.nodes import CPU, RESOURCES
+from slurmcap.warehouse.history import History
+
+
+def read_recorded(history: History) -> Recorded:
+    attempts = read_table(history, "recorded_attempts").sort(
+        pl.coalesce("eligible_at", "used_from_at"), "submitted_at", "job_id_raw", "attempt_id"
+    )
+    layout = lay_out_nodes(history, attempts) or lay_out_pools(history, attempts)
+    reservations, names = _reservations(history, layout)
+    own = layout.attempts["reservation"].cast(pl.Enum(names), strict=False).to_physical()
+    return Recorded(
+        cluster=Cluster(layout.nodes, _outages(history, layout), reservations),
+        node_names=layout.node_names,
+        pool_names=layout.pool_names,
+        reservation_names=names,
+        has_inferred_nodes=layout.has_inferred_nodes,
+        attempts=layout.attempts,
+        requests=layout.requests._replace(reservation=ints(own.cast(pl.Int64).fill_null(NONE))),
+        ran_on=layout.ran_on,
+        from_at=history.period.from_at.timestamp(),
+        to_at=history.period.to_at.timestamp(),
+    )
+
+
+def _intervals(history: History, view: str, *order: str) -> Iterator[dict[str, Any]]:
+    """The rows that did not end before the period."""
+    rows = read_table(history, view).with_columns(pl.col("to_at").fill_null(np.inf))
+    since = pl.col("from_at").clip(history.period.from_at.timestamp())
+    return rows.filter(pl.col("to_at") > since).sort(*order, "from_at").iter_rows(named=True)
+
+
+def _outages(history: History, layout: Layout) -> Outages:
+    down = [
+        Gap(host[0], row["from_at"], row["to_at"], host[1])
+        for row in _intervals(history, "node_outages", "node_name")
+        if (host := layout.hosts.get(row["node_name"]))
+    ]
+    kind = [ABSENT] * len(layout.absences) + [DOWN] * len(down)
+    return make_outages(layout.nodes, **_columns(layout.absences + down), kind=kind)
+
+
+def _reservations(history: History, layout: Layout) -> tuple[Reservations, list[str]]:
+    gaps: list[Gap] = []
+    names: dict[str, int] = {}
+    number = []
+    for row in _intervals(history, "reservations", "reservation"):
+        for node, amount in _reserved(row, layout):
+            gaps.append(Gap(node, row["from_at"], row["to_at"], amount))
+            number.append(names.setdefault(row["reservation"], len(names)))
+    return make_reservations(layout.nodes, **_columns(gaps), reservation=number), list(names)
+
+
+def _reserved(row: dict[str, Any], layout: Layout) -> list[tuple[int, Ints]]:
+    """Whole nodes, unless it counts fewer CPUs than its nodes have: then only what it counts."""
+    stated = ints([row["gpus"] or 0, row["cpus"] or 0, 0])
+    if row["node_names"]:
+        hosts = [layout.hosts[name] for name in row["node_names"] if name in layout.hosts]
+    elif layout.nodes.is_flat.any():
+        own = np.eye(RESOURCES, dtype=np.int64)[layout.nodes.resource] * stated
+        return [(0, own)] if len(layout.pool_names) == 1 and own.any() else []
+    else:
+        # sacctmgr leaves the nodes out by default, but the reservation's own jobs show some.
+        is_own = (layout.attempts["reservation"] == row["reservation"]).fill_null(False)
+        ran_on = np.unique(layout.ran_on[np.repeat(is_own.to_numpy(), layout.requests.nodes)])
+        hosts = [(node, layout.nodes.capacity[node]) for node in ran_on if node != NONE]
+    if 0 < stated[CPU] < sum(size[CPU] for _, size in hosts):
+        return [(node, stated // len(row["node_names"] or hosts)) for node, _ in hosts]
+    return hosts
+
+
+def _columns(gaps: list[Gap]) -> dict[str, Any]:
+    columns = {name: [getattr(gap, name) for gap in gaps] for name in Gap._fields}
+    return columns | {"amount": ints(columns["amount"]).reshape(-1, RESOURCES)}
