@@ -69,4 +69,4 @@ def _keys_of(location: tuple[int | str, ...]) -> list[str]:
         if isinstance(part, str):
             annotation = section.model_fields[part].annotation
             section = next(iter(get_args(annotation)), annotation)
-    return list(section.model_fields)
+    return [field.alias or name for name, field in section.model_fields.items()]

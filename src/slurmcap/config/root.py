@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from slurmcap.config.cost import Cost
 from slurmcap.config.history import Capacity, Collect, Csv, Quality, Rule, Tier
+from slurmcap.config.mail import Mail
+from slurmcap.config.schedule import Schedule
 from slurmcap.config.values import ConfigPath, Resource, Section, Target, check_timezone
 
 
@@ -30,6 +32,8 @@ class Config(Section):
     collect: Collect = Collect()
     quality: Quality = Quality()
     cost: Cost = Cost()
+    mail: Mail = Mail()
+    schedule: Schedule = Schedule()
     machine: Machine = Machine()
 
     @model_validator(mode="after")

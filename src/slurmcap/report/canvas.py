@@ -63,17 +63,25 @@ class Chart:
     alt: str
     legend: list[Key] = field(default_factory=list)
     source: str = ""
+    figure: Figure = field(default_factory=lambda: Figure(SIZE_INCHES, layout="constrained"))
 
 
 @contextmanager
 def drawing(chart: Chart) -> Iterator[Axes]:
     """Axes to draw on. Afterwards the chart's `source` is the picture, as a data URI."""
     with mpl.rc_context(_STYLE):
-        figure = Figure(figsize=SIZE_INCHES, layout="constrained")
-        yield figure.add_subplot()
+        yield chart.figure.add_subplot()
         svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        chart.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     chart.source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def as_png(chart: Chart) -> bytes:
+    """For mail clients, which show no SVG. Sharp on a phone's screen."""
+    png = io.BytesIO()
+    with mpl.rc_context(_STYLE):
+        chart.figure.savefig(png, format="png", dpi=220, metadata={"Software": None})
+    return png.getvalue()
 
 
 def linear_durations(axis: Axis, most_seconds: float) -> None:

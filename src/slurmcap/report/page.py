@@ -20,7 +20,7 @@ def render(review: Review, out: Path) -> None:
             review=review,
             unit=wording.UNIT[review.resource],
             charts=charts,
-            tier_colours=_tier_colours(review),
+            tier_colours=tier_colours(review),
             class_colours=_class_colours(review),
             accent=palette.ACCENT,
         )
@@ -29,7 +29,7 @@ def render(review: Review, out: Path) -> None:
     write_text(out / "review.html", page)
 
 
-def _tier_colours(review: Review) -> dict[str, str]:
+def tier_colours(review: Review) -> dict[str, str]:
     colours = palette.assign(review.tiers, palette.TIERS)
     return colours | {name: palette.FILLER for name, t in review.tiers.items() if t.is_filler}
 
