@@ -38,32 +38,36 @@ candidates as not materialized (
     semi join touched using (cluster, submitted_at)
 ),
 
--- An array's unstarted range goes on as its last task, which inherits the raw id.
-without_raw_id as (
+-- An array's unstarted range has the array's raw id, and goes on as its last task.
+tasks as not materialized (
     select
-        record_id, cluster, submitted_at, job_id,
-        regexp_replace(job_id, '_\[(?:.*[-,])?(\d+)(?:%\d+)?\]$', '_\1') as last_task_id
+        record_id, cluster, submitted_at, job_id_raw,
+        regexp_replace(job_id, '_\[(?:.*[-,])?(\d+)(?:%\d+)?\]$', '_\1') as task_id,
+        try_cast(regexp_extract(job_id, '^(\d+)_\[', 1) as bigint) as array_id
     from candidates
-    where job_id_raw is null and origin != 'csv'
+    where origin != 'csv'
+),
+
+without_raw_id as (
+    from tasks where job_id_raw is null
 ),
 
 lenders as (
-    select cluster, submitted_at, job_id, job_id_raw from candidates
-    where job_id_raw is not null and origin != 'csv'
+    from tasks semi join without_raw_id using (cluster, submitted_at) where job_id_raw is not null
 ),
 
 borrowed as (
     select
-        record_id,
+        own.record_id,
         own.cluster,
         own.submitted_at,
-        coalesce(min(same.job_id_raw), min(heir.job_id_raw))::varchar as raw_id,
-        any_value(last_task_id) as last_task_id
+        coalesce(min(heir.job_id_raw), min(same.job_id_raw))::varchar as raw_id,
+        any_value(own.task_id) as task_id
     from without_raw_id as own
-    left join lenders as same using (cluster, submitted_at, job_id)
+    left join lenders as same using (cluster, submitted_at, task_id)
     left join lenders as heir
         on (heir.cluster, heir.submitted_at) = (own.cluster, own.submitted_at)
-        and heir.job_id = last_task_id
+        and heir.job_id_raw = own.array_id
     group by all
 ),
 
@@ -84,7 +88,7 @@ from candidates
 where job_id_raw is not null and origin != 'csv'
 
 union all
-select record_id, cluster, submitted_at, coalesce(raw_id, last_task_id, '') from borrowed
+select record_id, cluster, submitted_at, coalesce(raw_id, task_id, '') from borrowed
 
 -- In a plain CSV, identical rows are different jobs.
 union all

@@ -160,7 +160,8 @@ def test_collects_what_slurmdbd_holds(lab, tmp_path):
             (select list(max_gpus order by valid_from_at) from limits
                 where accounts = ['science', 'vision']) as account_caps,
             (select list(max_gpus) from limits where gpu_type = 'h100') as user_caps,
-            (select min(from_at) > now() - interval 1 hour from coverage) as covers_only_its_life""",
+            (select min(from_at) > now() - interval 1 hour from coverage) as covers_only_its_life
+        """,
     )
     assert shape.pop("drains")[0] == ["fan | PSU", "gpu2"]
     assert shape == {

@@ -29,7 +29,7 @@ def test_other_names_map_through_the_config(tmp_path):
     columns = {"submitted_at": "Eingang", "run_minutes": "Dauer (min)", "gpus_needed": "Karten"}
     loaded = load_text(tmp_path, text, columns=columns)
     assert (loaded["run_seconds"], loaded["gpus"]) == ([90], [4])
-    with pytest.raises(SlurmcapError, match='"gpuz".*gpus ='):
+    with pytest.raises(SlurmcapError, match=r'"gpuz".*gpus ='):
         load_text(tmp_path, text, columns={"gpuz": "Karten"})
 
 

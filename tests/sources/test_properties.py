@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sources.job_files import load_text
 
@@ -16,6 +16,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.sources import source
 
 EXAMPLES = int(os.environ.get("SLURMCAP_EXAMPLES", 6))
+UNSHRUNK = [Phase.explicit, Phase.generate]  # shrinking a failure takes minutes
 FIELDS = ["JobID", "JobName", "User", "State", "Submit", "Start", "End", "NodeList", "AllocTRES"]
 NAME_WIDTH = 60
 
@@ -125,7 +126,7 @@ TRIMMED = {"fixed width", "saved as CSV", "plain CSV", "name last", "name first"
 
 
 @pytest.mark.parametrize("form", FORMS)
-@settings(max_examples=EXAMPLES)
+@settings(max_examples=EXAMPLES, phases=UNSHRUNK)
 @given(jobs=jobs, chunk_bytes=st.sampled_from([1 << 20, 500]))
 def test_jobs_come_back_as_they_were_written(tmp_path, monkeypatch, form, jobs, chunk_bytes):
     monkeypatch.setattr(source, "CHUNK_BYTES", chunk_bytes)
@@ -161,7 +162,7 @@ damage = st.lists(
 )
 
 
-@settings(max_examples=EXAMPLES * 10)
+@settings(max_examples=EXAMPLES * 10, phases=UNSHRUNK)
 @given(jobs=jobs, write=st.sampled_from([*FORMS.values(), swf]), damage=damage)
 def test_a_damaged_file_gives_rows_or_a_refusal(tmp_path, jobs, write, damage):
     content = bytearray(write(jobs).encode())

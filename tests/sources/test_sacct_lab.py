@@ -28,11 +28,6 @@ WHOLE_EXPORTS = [
 ]
 IN_EVERY_FORM = ["submitted_at", "eligible_at", "started_at", "ended_at", "state", "has_run"]
 IN_EVERY_FORM += ["run_seconds", "user_name", "qos"]
-SONAR = (
-    "JobID,JobIDRaw,User,Account,State,Start,End,AveCPU,AveDiskRead,AveDiskWrite,AveRSS,AveVMSize,"
-    "ElapsedRaw,ExitCode,Layout,MaxRSS,MaxVMSize,MinCPU,ReqCPUS,ReqMem,ReqNodes,Reservation,Submit,"
-    "Suspended,SystemCPU,TimelimitRaw,UserCPU,NodeList,Partition,AllocTRES,Priority,JobName"
-)
 
 
 @pytest.fixture(scope="module", params=["22.05", "25.11"])
@@ -81,13 +76,14 @@ def test_every_form_gives_the_same_records(end, wide, name):
     )
 
 
-def test_json_has_the_ids_and_measurements_of_the_text(end, wide):
+def test_json_has_the_ids_and_measurements_of_the_text(end):
     from_json = load(end / "sacct_D.json.gz").records
     whole_ranges = load(end / "core_X_D_bitstr0.psv").records
     columns = ["job_id_raw", "submitted_at", "job_id", "tasks", "memory_mib"]
     assert_frame_equal(in_order(from_json, columns), in_order(whole_ranges, columns))
     columns = ["job_id_raw", "submitted_at", "peak_memory_mib", "used_cpu_seconds"]
-    assert_frame_equal(in_order(from_json, columns), in_order(wide.records, columns), abs_tol=0.01)
+    measured = load(end / "all_steps_D.psv").records
+    assert_frame_equal(in_order(from_json, columns), in_order(measured, columns), abs_tol=0.01)
 
 
 def test_awkward_text_is_kept(wide):
@@ -138,36 +134,3 @@ def test_an_export_of_no_jobs_is_read(end, name):
 def test_a_missing_duplicates_option_is_noticed(end):
     assert load(end / "wide_X.psv").warned("--duplicates")
     assert not load(end / "core_X_D_window2.psv").warned("--duplicates")
-
-
-def test_xdmods_order_is_known_without_a_header(data):
-    states = Counter(load(data / "sacct/xdmod-pozidriv.log.gz")["state"])
-    assert states == {
-        "COMPLETED": 10134,
-        "FAILED": 1007,
-        "CANCELLED": 468,
-        "PREEMPTED": 86,
-        "TIMEOUT": 9,
-    }
-
-
-def test_a_headerless_export_with_steps(data):
-    states = Counter(load(data / "sacct/sonar.txt", fields=tuple(SONAR.split(",")))["state"])
-    assert states == {
-        "COMPLETED": 49,
-        "RUNNING": 32,
-        "PENDING": 31,
-        "CANCELLED": 5,
-        "TIMEOUT": 3,
-        "FAILED": 2,
-    }
-
-
-@pytest.mark.parametrize(
-    ("version", "gpus", "wait_seconds"),
-    [("21_8_8", 1, 8062), ("22_5_9", 16, 1_579_827), ("23_2_6", 2, 0), ("23_11_5", 2, 0)],
-)
-def test_json_of_each_version(data, version, gpus, wait_seconds):
-    job = load(data / f"sacct/json/slurm_{version}.json").records.row(0, named=True)
-    assert job["gpus"] == gpus
-    assert (job["started_at"] - job["eligible_at"]).total_seconds() == wait_seconds

@@ -199,3 +199,9 @@ def test_sacct_itself_never_quotes(tmp_path):
     names = ['"open', '"a|b"', 'say "hi"']
     text = HEADER + "".join(row(number, name) for number, name in enumerate(names))
     assert load_text(tmp_path, text)["name"] == names
+
+
+def test_text_that_starts_like_a_zlib_stream_is_text(tmp_path):
+    text = f"x^2|1|{TIMES}\nx^3|2|{TIMES}\n"
+    loaded = load_text(tmp_path, text, fields=("JobName", "JobID", "Submit", "Start", "End"))
+    assert loaded["name"] == ["x^2", "x^3"]

@@ -62,7 +62,8 @@ def test_lost_seconds_and_impossible_times_are_reported(tmp_path):
 
 
 def test_a_zone_with_other_clock_changes_is_noticed(tmp_path):
-    text = "JobID|Submit|Start|End|Elapsed\n1|1772900000|2026-03-08T01:00:00|2026-03-08T04:00:00|02:00:00\n"
+    text = "JobID|Submit|Start|End|Elapsed\n"
+    text += "1|1772900000|2026-03-08T01:00:00|2026-03-08T04:00:00|02:00:00\n"
     assert load_text(tmp_path, text).warned("--timezone") == 1
     assert not load_text(tmp_path, text, timezone=NEW_YORK).warnings
 

@@ -66,7 +66,7 @@ def _as_text(column: pl.Series) -> pl.Series:
         return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if dtype.time_zone else ""))
     if isinstance(dtype, pl.Duration):
         seconds = (column.dt.total_microseconds() / 1e6).cast(pl.String)
-        return "0:00:" + seconds
+        return ("0:00:" + seconds).alias(column.name)
     if dtype == pl.List(pl.String):
         return column.list.join(",")
     if dtype.is_nested():

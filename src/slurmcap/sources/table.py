@@ -78,9 +78,15 @@ def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:
 def numbered_chunks(source: Source) -> Iterator[Chunk]:
     first = source.first_line
     for data in source.chunks():
-        lines = pl.read_lines(data, name="text")
+        padded, extra_lines = for_polars(data)
+        lines = pl.read_lines(padded, name="text").slice(extra_lines)
         yield Chunk(data, lines.select(line=pl.int_range(pl.len()) + first, text="text"))
         first += lines.height
+
+
+def for_polars(data: bytes) -> tuple[bytes, int]:
+    """The text, and the lines added above it: polars takes a start such as `x^` for zlib's."""
+    return (b"-\n" + data, 1) if data.startswith(b"x") else (data, 0)
 
 
 def reject(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:

@@ -89,7 +89,12 @@ def _store_views(con: Connection, config: Config, must_cover: Selection | None) 
         period = settings.apply_period(con, config, must_cover)
         views.create_views(con, views.needed_by(["period_attempts"]))
         require_data(con, config, period)
-    settings.apply_all(con, config, Selection(), views.catalog())
+    # Making them all takes longer than loading a day's jobs, so it waits for a change in their text.
+    texts = "".join(view.text for view in views.catalog().values())
+    sha256 = hashlib.sha256(texts.encode()).hexdigest()
+    [(is_stored,)] = run(con, "load/has_views", sha256=sha256)
+    settings.apply_all(con, config, Selection(), () if is_stored else views.catalog())
+    run(con, "load/note_views", sha256=sha256)
 
 
 class _Loader:
@@ -239,7 +244,7 @@ class _Loader:
         named = set(self._clusters()) - {DEFAULT_CLUSTER}
         if (
             len(named) != 1
-            or named <= set(self.known_clusters)
+            or named == set(self.known_clusters) - {DEFAULT_CLUSTER}
             or self.options.cluster == DEFAULT_CLUSTER
         ):
             return

@@ -13,6 +13,7 @@ from slurmcap.sources.table import MAX_RECORD_LINES, Chunk, TextRows
 
 _TEXT = pl.col("text")
 _HAS_TIME = r"[0-9]{2}:[0-9]{2}:[0-9]{2}|[0-9]{10}"
+_ISO_TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}"
 _DOUBTFUL = (
     "Free text holds the delimiter and sits so close to other text that its end is a guess. "
     "Times and resources are not affected. Export with --delimiter=$'\\x1f' to avoid this."
@@ -107,8 +108,9 @@ def _read_cells(data: bytes, layout: Layout) -> pl.DataFrame:
     """One row for each line, however many delimiters it has."""
     if not data:
         return pl.DataFrame(schema=dict.fromkeys(layout.read, pl.String))
+    padded, extra_lines = table.for_polars(data)
     cells = pl.scan_csv(
-        data,
+        padded,
         has_header=False,
         separator=layout.separator,
         quote_char=None,
@@ -117,7 +119,8 @@ def _read_cells(data: bytes, layout: Layout) -> pl.DataFrame:
         missing_columns="insert",
         extra_columns="ignore",
     )
-    return cells.select(pl.col(str(at)).alias(name) for name, at in layout.read.items()).collect()
+    read = cells.select(pl.col(str(at)).alias(name) for name, at in layout.read.items())
+    return read.collect().slice(extra_lines)
 
 
 def _assemble(
@@ -166,7 +169,10 @@ def _join_pieces(pieces: pl.DataFrame, layout: Layout) -> pl.DataFrame:
             line, at = line + text.count("\n", at, start), start
             rows.append((line, match, False, line + match.count("\n")))
     schema = {"line": pl.Int64, "text": pl.String, "is_regular": pl.Boolean, "last_line": pl.Int64}
-    return pl.DataFrame(rows, schema=schema, orient="row")
+    # Two damaged rows can pass for one whose name holds the rest, but then it has too many times.
+    times = _TEXT.str.count_matches(layout.join(["", _ISO_TIME]))
+    most = sum(name in fields.TIMES.values() for name in layout.names)
+    return pl.DataFrame(rows, schema=schema, orient="row").filter(times <= most)
 
 
 def _attach_strays(

@@ -92,6 +92,7 @@ def cell_pattern(name: str, separator: str, is_beside_tres: bool) -> str:
     if name.endswith("TRES") or name.startswith("TRESUsage"):
         return _tres_pattern(stop, is_beside_tres and separator == ",")
     feature = rf"[^{stop}|]+"
+    hosts = rf"(?:[^{stop},\[=]|\[[0-9,-]*\])+"
     patterns = {
         "JobID": f"{JOB_ID}(?:{STEP})?",
         "JobIDRaw": f"[0-9]+(?:{STEP})?",
@@ -101,7 +102,7 @@ def cell_pattern(name: str, separator: str, is_beside_tres: bool) -> str:
         "State": r"[A-Z_]{4,}(?: by -?[0-9]+)?",
         "Constraints": rf"(?:{feature}(?:\|{feature})*)?",
         "Flags": "(?:[A-Za-z]+(?:,(?:Sched|Start)[A-Za-z]+)*)?",
-        "NodeList": rf"None assigned|(?:(?:[^{stop}\[=]|\[[0-9,-]*\])+,?)*?",
+        "NodeList": f"None assigned|(?:{hosts}(?:,{hosts})*?)?",
         **dict.fromkeys(
             ("Partition", "QOSREQ", "Licenses", "AllocGRES", "ReqGRES"), f"{word}(?:,[^{stop}=]+)*?"
         ),

@@ -1,0 +1,1 @@
+select exists (from schema_versions where views_sha256 = $sha256);

@@ -1,0 +1,1 @@
+update schema_versions set views_sha256 = $sha256;
