@@ -89,7 +89,7 @@ def _store_views(con: Connection, config: Config, must_cover: Selection | None) 
         period = settings.apply_period(con, config, must_cover)
         views.create_views(con, views.needed_by(["period_attempts"]))
         require_data(con, config, period)
-    # Making them all takes longer than loading a day's jobs, so it waits for a change in their text.
+    # Making them takes longer than loading a day of jobs, so it waits for a change in their text.
     texts = "".join(view.text for view in views.catalog().values())
     sha256 = hashlib.sha256(texts.encode()).hexdigest()
     [(is_stored,)] = run(con, "load/has_views", sha256=sha256)
