@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,9 @@ from slurmcap.units import counted
 from slurmcap.warehouse.history import History
 
 Measure = Literal["gpus", "cpus", "memory_mib", "nodes", "jobs"]
+Member = Literal["user_name", "account"]
+_MEMBERS: dict[str, Member] = {"user": "user_name", "account": "account"}
+MATCHED_COLUMNS = ("qos", "account", "user_name", "partition_name", "gpu_type")
 _NOUNS: dict[Measure, tuple[str, str | None]] = {
     "gpus": ("GPU", None),
     "cpus": ("CPU", None),
@@ -32,7 +35,7 @@ class LimitRule:
 
     cap: int
     measure: Measure
-    each: Literal["user_name", "account"] | None = None  # each of these has the cap to itself
+    each: Member | None = None  # each of these has the cap to itself
     qos: str | None = None
     accounts: tuple[str, ...] = ()  # an account, then those below it
     user_name: str | None = None
@@ -65,58 +68,59 @@ class LimitRule:
             "gpu_type": self.gpu_type and [self.gpu_type],
         }
         conditions = [pl.col(name).is_in(list(own)) for name, own in values.items() if own]
-        return pl.all_horizontal(True, *conditions, pl.col(self.each or "tier").is_not_null())
+        if self.each:
+            conditions.append(pl.col(self.each).is_not_null())
+        return pl.all_horizontal(pl.repeat(True, pl.len()), *conditions).fill_null(False)
 
 
 def stated_rules(history: History) -> list[LimitRule]:
     """What sacctmgr listed, whenever it held."""
-    rules = [
-        LimitRule(
-            cap=round(cap),
-            measure=measure,
-            each=(
-                "user_name"
-                if row["scope"] == "user" and not row["user_name"]
-                else "account"
-                if row["scope"] == "account" and not row["account"]
-                else None
-            ),
-            qos=row["qos"],
-            accounts=tuple(sorted(row["accounts"] or (), key=lambda name: name != row["account"]))
-            if row["account"]
-            else (),
-            user_name=row["user_name"],
-            partition_names=tuple(row["partition_names"] or ()),
-            gpu_type=row["gpu_type"],
-            since=row["valid_from_at"] or -math.inf,
-            until=row["valid_to_at"] or math.inf,
-        )
+    rules = {
+        _stated_rule(row, measure)
         for row in read_table(history, "limits").iter_rows(named=True)
         for measure in _NOUNS
-        if (cap := row[f"max_{measure}"]) is not None
-    ]
-    return sorted(set(rules), key=lambda rule: (rule.name, rule.since))
+        if row[f"max_{measure}"] is not None
+    }
+    return sorted(rules, key=lambda rule: (rule.name, rule.since))
+
+
+def _stated_rule(row: dict[str, Any], measure: Measure) -> LimitRule:
+    each = _MEMBERS.get(row["scope"])
+    accounts = (row["accounts"] or ()) if row["account"] else ()
+    return LimitRule(
+        cap=round(row[f"max_{measure}"]),
+        measure=measure,
+        each=each if each and not row[each] else None,
+        qos=row["qos"],
+        accounts=tuple(sorted(accounts, key=lambda name: name != row["account"])),
+        user_name=row["user_name"],
+        partition_names=tuple(row["partition_names"] or ()),
+        gpu_type=row["gpu_type"],
+        since=row["valid_from_at"] or -math.inf,
+        until=row["valid_to_at"] or math.inf,
+    )
 
 
 def apply_rules(rules: Sequence[LimitRule], attempts: pl.DataFrame) -> tuple[Limits, Ints]:
     """The limits on these attempts, job j being row j, and the rule that each limit came from.
 
-    The frame needs the columns that the rules name, as `Recorded.attempts` has them. Amounts come
-    from it too, so a cap on nodes or CPUs also holds where a flat pool's requests show neither.
+    The frame needs MATCHED_COLUMNS and the measures, as `Recorded.attempts` has them. Amounts come
+    from it, so a cap on nodes or CPUs also holds where a flat pool's requests show neither.
     """
-    numbered = attempts.with_row_index("job")
+    # A site can have thousands of rules, so they are matched with kinds of job, not with each job.
+    kinds, kind = row_kinds(attempts.select(MATCHED_COLUMNS))
+    of_kind = np.split(np.argsort(kind), offsets(np.bincount(kind))[1:-1])
     held = {measure: amounts_of(attempts, measure) for measure in {rule.measure for rule in rules}}
     jobs, limits, charges = [ints([])], [ints([])], [ints([])]
     rule_of: list[int] = []
     for number, rule in enumerate(rules):
-        own = numbered.select("job", member=pl.col(rule.each) if rule.each else 0).filter(
-            numbered.with_columns(is_own=rule.applies())["is_own"]
-        )
-        members, member = row_kinds(own.select("member"))
-        jobs.append(ints(own["job"].to_numpy()))
-        limits.append(member + len(rule_of))
-        charges.append(held[rule.measure][jobs[-1]])
-        rule_of += [number] * members.height
+        members: dict[str | None, int] = {}
+        for own in kinds.with_row_index().filter(rule.applies()).iter_rows(named=True):
+            member = members.setdefault(own[rule.each] if rule.each else None, len(members))
+            jobs.append(of_kind[own["index"]])
+            limits.append(ints(len(rule_of) + member, len(jobs[-1])))
+            charges.append(held[rule.measure][jobs[-1]])
+        rule_of += [number] * len(members)
     job, limit, charge = map(np.concatenate, (jobs, limits, charges))
     order = np.argsort(job, kind="stable")
     order = order[charge[order] > 0]

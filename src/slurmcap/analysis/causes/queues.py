@@ -1,0 +1,112 @@
+"""Sorts the waiting jobs into lines. The jobs of one line always wait for the same reason.
+
+The sweep judges lines, not jobs, so an array of ten thousand tasks costs no more than one task.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from slurmcap.analysis.recorded import Recorded
+from slurmcap.analysis.recorded.limits import MATCHED_COLUMNS
+from slurmcap.analysis.recorded.tables import row_kinds
+from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, floats, ints, offsets
+from slurmcap.cluster.limits import Limits
+from slurmcap.units import WEEK
+
+# Nothing records when a reservation was made, so it is taken to be known this far ahead.
+NOTICE_SECONDS = 2.0 * WEEK
+# sacct shows one priority for a job whose priority kept changing, so finer steps would be noise.
+PRIORITY_BANDS = 16
+
+# What a job's Reason shows of a limit that no rule describes.
+NO_LIMIT, LIMIT_WHEN_IT_FITS, LIMIT_THROUGHOUT = 0, 1, 2
+
+
+class Standing(NamedTuple):
+    """One row for each attempt."""
+
+    priority: Floats  # higher goes first
+    can_preempt_filler: Bools
+    unseen_limit: Ints
+    is_impossible: Bools  # it never ran, and could not have on an empty cluster
+
+
+class Lines(NamedTuple):
+    """Line n is the jobs members[first[n] : first[n + 1]], in order of arrival."""
+
+    first: Ints
+    members: Ints
+    line: Ints  # (job): NONE if it did not wait
+    place: Ints  # (job): where it is in `members`
+    enter_at: Floats  # (job)
+    leave_at: Floats  # (job)
+    is_counted: Bools  # (job): it arrived in the period, and is not filler
+    is_filler: Bools  # (job)
+    band: Ints  # (job): of priority
+    horizon_seconds: Floats  # (job): how far ahead a reservation is in its way
+
+
+def form_lines(recorded: Recorded, standing: Standing, limits: Limits) -> Lines:
+    eligible_at = recorded.numbers("eligible_at")
+    enter_at = np.maximum(eligible_at, recorded.from_at)
+    leave_at = eligible_at + recorded.numbers("queued_seconds")
+    waited = np.flatnonzero((leave_at > enter_at) & recorded.flags("is_measured"))
+    band = _bands(standing.priority)
+    horizon = _horizons(recorded, enter_at, leave_at)
+    is_filler = recorded.flags("is_filler")
+    requests = recorded.requests
+    traits = (
+        *requests.total.T, requests.nodes, requests.node_set, requests.reservation, band, horizon,
+        is_filler, standing.can_preempt_filler, standing.unseen_limit, standing.is_impossible,
+    )  # fmt: skip
+    keys = pl.DataFrame({str(number): trait for number, trait in enumerate(traits)})
+    keys = keys.hstack(_charges(recorded.attempts, limits))
+    _, own = row_kinds(keys[waited])
+    members = waited[np.argsort(own, kind="stable")]
+    line, place = np.full((2, len(enter_at)), NONE)
+    line[waited], place[members] = own, np.arange(len(members))
+    return Lines(
+        first=offsets(np.bincount(own)),
+        members=ints(members),
+        line=ints(line),
+        place=ints(place),
+        enter_at=floats(enter_at),
+        leave_at=floats(leave_at),
+        is_counted=bools(recorded.flags("is_arrival") & ~is_filler),
+        is_filler=is_filler,
+        band=band,
+        horizon_seconds=horizon,
+    )
+
+
+def _bands(priority: Floats) -> Ints:
+    edges = np.unique(priority)
+    if len(edges) > PRIORITY_BANDS:
+        edges = np.quantile(priority, np.arange(PRIORITY_BANDS) / PRIORITY_BANDS)
+    return ints(np.searchsorted(edges, priority, side="right"))
+
+
+def _horizons(recorded: Recorded, enter_at: Floats, leave_at: Floats) -> Floats:
+    """A job's time limit, where it could reach a reservation. Elsewhere it makes no difference."""
+    seconds = recorded.numbers("time_limit_seconds")
+    seconds = (
+        np.zeros_like(seconds) if np.isnan(seconds).all() else np.fmin(seconds, NOTICE_SECONDS)
+    )
+    starts = np.unique(recorded.cluster.reservations.start_at)
+    is_near = np.searchsorted(starts, leave_at + seconds) > np.searchsorted(
+        starts, enter_at, "right"
+    )
+    return floats(np.where(is_near, seconds, 0))
+
+
+def _charges(attempts: pl.DataFrame, limits: Limits) -> pl.DataFrame:
+    """Columns that are the same for any two jobs that the limits treat alike."""
+    first, is_limited = limits.job_first[:-1], np.diff(limits.job_first) > 0
+    # Jobs that have the same names count towards the same limits, so their amounts tell them apart.
+    running_total = offsets(limits.charge_amount)
+    return attempts.select(
+        pl.when(pl.Series(is_limited)).then(pl.col(*MATCHED_COLUMNS, "nodes")),
+        charged=running_total[limits.job_first[1:]] - running_total[first],
+    )

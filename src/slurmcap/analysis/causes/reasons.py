@@ -1,0 +1,42 @@
+"""What sacct's Reason, the last thing that blocked a job, says about limits."""
+
+import re
+
+import polars as pl
+
+from slurmcap.analysis.recorded.limits import Measure
+
+_REASON = pl.col("reason").fill_null("")
+# The job breaks these by itself, whatever else is running.
+IS_PER_JOB = _REASON.str.contains(
+    r"^(QOS|Assoc)(Max\w*Per(Job|Node)|Min)|^Partition(Time|Node)Limit"
+)
+IS_LIMIT = IS_PER_JOB | _REASON.str.contains(
+    r"^(QOS|Assoc)(Grp|Max)|^(QOS|Association)\w+Limit|^Max\w+PerAccount"
+)
+
+_MEASURES: dict[str, Measure] = {
+    "gres": "gpus",
+    "cpu": "cpus",
+    "mem": "memory_mib",
+    "node": "nodes",
+    "jobs": "jobs",
+}
+# Who shares the cap, the likeliest first. A partition can have a QOS of its own.
+_OWNERS = {
+    "peruser": (("user_name", "qos"), ("user_name", "partition_name")),
+    "peraccount": (("account", "qos"), ("account", "partition_name")),
+    "qosgrp": (("qos",), ("partition_name",)),
+    "assocgrp": (("account",), ("user_name", "account")),
+    "assocmaxjobs": (("user_name", "account"),),
+}
+
+
+def read_reason(reason: str) -> tuple[Measure, tuple[tuple[str, ...], ...]] | None:
+    """What a cap on concurrent use counts, and the columns that may define its groups."""
+    text = reason.lower()
+    if re.search("minutes|runmin|wall|submit|perjob|pernode", text):
+        return None
+    measure = next((own for word, own in _MEASURES.items() if word in text), None)
+    owners = next((own for word, own in _OWNERS.items() if word in text), None)
+    return (measure, owners) if measure and owners else None
