@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from histories import run_cli
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -33,3 +34,11 @@ def data(require):
     """Real traces and real Slurm output, which are other people's and stay outside the project."""
     require(DATA.is_dir(), "the reference data in ../shared/data")
     return DATA
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder. It must end with `status`, and never with a traceback."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
+    return run_cli

@@ -71,7 +71,7 @@ def number(value: float | None) -> str:
     """Whole numbers in full, others to about three figures."""
     if value is None or not math.isfinite(value):
         return "–"
-    if abs(value) >= 100 or value == round(value):
+    if abs(value) >= 100 or math.isclose(value, round(value)):
         return f"{value:,.0f}"
     if abs(value) < 0.005:
         return "under 0.01"

@@ -32,7 +32,10 @@ select
         job_id || '@' || epoch_us(submitted_at),
         attempt_id
     ) as submission_id,
-    is_runaway(state, ended_at, run_seconds, time_limit_seconds) as is_runaway
+    is_runaway(
+        state, ended_at, coalesce(run_seconds, seconds_between(used_from_at, used_until_at)),
+        time_limit_seconds
+    ) as is_runaway
 from relevant
 left join fillers using (tier)
 left join covered_spans as spans on eligible_at between spans.from_at and spans.to_at;

@@ -9,7 +9,10 @@ select
     seconds_between(coalesce(started_at, submitted_at), ended_at) as start_to_end_seconds,
     -- A source with no states at all has nothing to check.
     if(count(state) over () > 0, coalesce(state, 'UNKNOWN'), null) as checked_state,
-    is_runaway(state, ended_at, run_seconds, time_limit_seconds) as is_runaway,
+    is_runaway(
+        state, ended_at, coalesce(run_seconds, seconds_between(used_from_at, used_until_at)),
+        time_limit_seconds
+    ) as is_runaway,
     has_run and origin != 'log' and if(resource = 'gpu', gpus, cpus) is null as is_unsized
 from attempts join period using (cluster)
 where least(submitted_at, started_at, ended_at) < to_at

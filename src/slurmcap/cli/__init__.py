@@ -3,6 +3,7 @@
 Commands import the heavy libraries in their bodies, so that --help answers at once.
 """
 
+import signal
 from typing import Any
 
 import click
@@ -19,6 +20,8 @@ class Commands(click.Group):
         except SlurmcapError as error:
             click.echo(plain(str(error), keep_lines=True), err=True)
             ctx.exit(1)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

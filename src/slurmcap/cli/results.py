@@ -12,12 +12,14 @@ from typing import BinaryIO
 
 import duckdb
 
-from slurmcap.cli.output import plain, print_table
+from slurmcap.cli.output import plain, print_table, warn
 from slurmcap.errors import SlurmcapError
 from slurmcap.plain_data import spreadsheet_cell, to_plain
 from slurmcap.private_files import replacing
+from slurmcap.warehouse.queries import Result
 
-Result = duckdb.DuckDBPyRelation
+# A table is aligned, so it has to be held whole. The other formats stream.
+MOST_TABLE_ROWS = 100_000
 
 
 @contextmanager
@@ -51,16 +53,16 @@ def write(result: Result, form: str, out: Path | None = None) -> None:
                 _TEXT_WRITERS[form](result)
 
 
-def print_first(result: Result, most: int | None = None) -> bool:
-    """Prints a table of at most so many rows, and says whether there were more."""
-    remaining = iter(result.iter_rows())
+def print_first(result: Result, most: int = MOST_TABLE_ROWS) -> None:
+    names, remaining = result.stream()
     rows = list(islice(remaining, most))
     is_numeric = [
         any(type(to_plain(row[index])) in (int, float) for row in rows[:1000])
-        for index in range(len(result.columns))
+        for index in range(len(names))
     ]
-    print_table(result.columns, [[_shown(cell) for cell in row] for row in rows], is_numeric)
-    return next(remaining, None) is not None
+    print_table(names, [[_shown(cell) for cell in row] for row in rows], is_numeric)
+    if next(remaining, None) is not None:
+        warn(f'These are the first {most:,} rows. For all: slurmcap sql "QUERY" --format csv')
 
 
 def _shown(cell: object) -> str:
@@ -75,16 +77,18 @@ def _shown(cell: object) -> str:
 def _csv(result: Result) -> None:
     is_terminal = sys.stdout.isatty()
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(result.columns)
-    for row in result.iter_rows():
+    names, rows = result.stream()
+    writer.writerow(names)
+    for row in rows:
         cells = (spreadsheet_cell(to_plain(cell)) for cell in row)
         writer.writerow(plain(c) if is_terminal and isinstance(c, str) else c for c in cells)
 
 
 def _json(result: Result) -> None:
-    names = _distinct(result.columns)
+    columns, rows = result.stream()
+    names = _distinct(columns)
     sys.stdout.write("[")
-    for index, row in enumerate(result.iter_rows()):
+    for index, row in enumerate(rows):
         record = json.dumps(dict(zip(names, to_plain(row), strict=True)))
         sys.stdout.write(f",\n {record}" if index else record)
     sys.stdout.write("]\n")
@@ -99,13 +103,13 @@ def _distinct(names: list[str]) -> list[str]:
 def _parquet(result: Result, file: BinaryIO) -> None:
     import pyarrow.parquet as pq
 
-    batches = result.to_arrow_reader()
+    batches = result.relation().to_arrow_reader()
     with pq.ParquetWriter(file, batches.schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
 
 
-_TEXT_WRITERS: dict[str, Callable[[Result], object]] = {
+_TEXT_WRITERS: dict[str, Callable[[Result], None]] = {
     "table": print_first,
     "csv": _csv,
     "json": _json,

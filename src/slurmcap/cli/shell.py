@@ -85,9 +85,7 @@ def _answer(con: Connection, entry: str) -> None:
 
 
 def _show(con: Connection, text: str, parameters: dict[str, str]) -> None:
-    result = queries.ask(con, text, parameters)
-    if results.print_first(result, MOST_ROWS):
-        warn(f'These are the first {MOST_ROWS} rows. For all, run: slurmcap sql "QUERY"')
+    results.print_first(queries.ask(con, text, parameters), MOST_ROWS)
 
 
 def _history() -> History:

@@ -1,10 +1,12 @@
 """Analysts' own SQL, and the named queries in sql/queries/."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -28,6 +30,24 @@ class NamedQuery:
     def usage(self) -> str:
         pairs = self.defaults.items()
         return " ".join(f"{key}=…" if value is None else f"[{key}={value}]" for key, value in pairs)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A statement that has not run yet."""
+
+    con: Connection
+    text: str
+    parameters: Mapping[str, object]
+
+    def stream(self) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
+        """The columns and rows. A relation's iter_rows would first read them all into memory."""
+        cursor = self.con.execute(self.text, dict(self.parameters))
+        names = [column[0] for column in cursor.description]
+        return names, chain.from_iterable(iter(lambda: cursor.fetchmany(2048), []))
+
+    def relation(self) -> duckdb.DuckDBPyRelation:
+        return self.con.sql(self.text, params=dict(self.parameters) or None)
 
 
 @cache
@@ -67,8 +87,8 @@ def forbid_files(con: Connection) -> None:
     con.execute("set enable_external_access = false; set lock_configuration = true")
 
 
-def describe(con: Connection, table: str | None = None) -> duckdb.DuckDBPyRelation:
-    return con.sql(sql_text("settings/described"), params={"table": table})
+def describe(con: Connection, table: str | None = None) -> Result:
+    return Result(con, sql_text("settings/described"), {"table": table})
 
 
 def vocabulary(con: Connection) -> list[str]:
@@ -84,7 +104,7 @@ def resolve(query: str, parameters: Mapping[str, str]) -> tuple[str, dict[str, s
     return named.text, defaults | dict(parameters)
 
 
-def ask(con: Connection, text: str, parameters: Mapping[str, str]) -> duckdb.DuckDBPyRelation:
+def ask(con: Connection, text: str, parameters: Mapping[str, str]) -> Result:
     """Runs one read-only statement."""
     statements = con.extract_statements(text)
     if len(statements) != 1:
@@ -101,7 +121,7 @@ def ask(con: Connection, text: str, parameters: Mapping[str, str]) -> duckdb.Duc
     if unused := sorted(set(parameters) - wanted):
         takes = ", ".join(sorted(wanted)) or "none"
         raise SlurmcapError(f"The query has no parameter {unused[0]!r}.\nIt takes: {takes}.")
-    return con.sql(text, params=dict(parameters) or None)
+    return Result(con, text, parameters)
 
 
 # A PIVOT is several statements to DuckDB, so it is let through by its keyword. That is safe, since
