@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from replay.streams import AT_ONCE, flat
+
 from slurmcap.cluster.calendar import DOWN, FAILED, make_outages, make_reservations
 from slurmcap.cluster.fit import share
 from slurmcap.cluster.limits import Limit, make_limits

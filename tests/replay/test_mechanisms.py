@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-
 from replay.streams import AT_ONCE, flat, jobs_of, nodes_of
+
 from slurmcap.cluster.calendar import ABSENT, FAILED, make_outages, make_reservations
 from slurmcap.cluster.limits import JOBS, Limit, make_limits
 from slurmcap.cluster.model import make_cluster

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-
 from replay.streams import flat
+
 from slurmcap.cluster.model import make_cluster
 from slurmcap.cluster.nodes import amounts, flat_requests, make_nodes, make_requests
 from slurmcap.replay import EASY, FCFS, make_jobs, replay

@@ -25,7 +25,7 @@ def check_inputs(
         "the jobs were made for other requests",
     )
     _require(np.isfinite(jobs.eligible_at).all(), "eligible_at must be known")
-    for name in ("run_seconds", "time_limit_seconds", "delay_seconds"):
+    for name in ("run_seconds", "time_limit_seconds"):
         _check_range(name, columns[name], 0, math.inf)
     _require(not (jobs.started_at < jobs.eligible_at).any(), "a job started before it was eligible")
     _require(

@@ -54,7 +54,7 @@ def applies(
         and requests.total.sum() == width.sum()
         and jobs.cancelled_at.min() == math.inf
         and jobs.after.max() == NONE
-        and not (jobs.delay_seconds.any() or jobs.partition_tier.any())
+        and not jobs.partition_tier.any()
         and np.isnan(jobs.started_at).all()
     )
 

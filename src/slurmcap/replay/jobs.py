@@ -23,7 +23,6 @@ class Jobs(NamedTuple):
     run_seconds: Floats  # the work, without interruptions or checkpoints; no policy sees it
     time_limit_seconds: Floats  # what the scheduler plans with; it does not end the job
     cancelled_at: Floats  # the job ends then, whether it is waiting or running
-    delay_seconds: Floats  # waiting that nothing cures, served before it first joins the queue
     after: Ints  # it is not eligible until this earlier row has ended, however it ended
     tier: Ints  # its place in the replay's `tiers`
     qos_factor: Floats  # its QOS's priority over the highest QOS's
@@ -43,7 +42,6 @@ def make_jobs(
     time_limit_seconds: ArrayLike = math.inf,
     *,
     cancelled_at: ArrayLike = math.inf,
-    delay_seconds: ArrayLike = 0,
     after: ArrayLike = NONE,
     tier: ArrayLike = 0,
     qos_factor: ArrayLike = 0,
@@ -72,7 +70,6 @@ def make_jobs(
         run_seconds=floats(run_seconds, count),
         time_limit_seconds=np.fmin(floats(time_limit_seconds, count), UNLIMITED_SECONDS),
         cancelled_at=np.fmin(floats(cancelled_at, count), math.inf),
-        delay_seconds=floats(delay_seconds, count),
         after=ints(after, count),
         tier=ints(tier, count),
         qos_factor=floats(qos_factor, count),

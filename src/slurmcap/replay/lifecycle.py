@@ -19,7 +19,7 @@ FINISHED, CANCELLED = int(Outcome.FINISHED), int(Outcome.CANCELLED)
 def arrive(sim: Sim, job: int) -> None:
     progress, after = sim.progress, sim.jobs.after[job]
     if after == NONE or progress.stage[after] >= RELEASING:
-        _admit(sim, job, sim.counters.now, sim.jobs.delay_seconds[job])
+        _admit(sim, job, sim.counters.now)
     else:
         progress.stage[job] = HELD
         progress.next_dependent[job] = progress.first_dependent[after]
@@ -27,10 +27,10 @@ def arrive(sim: Sim, job: int) -> None:
 
 
 @kernel
-def _admit(sim: Sim, job: int, eligible_at: float, delay_seconds: float) -> None:
+def _admit(sim: Sim, job: int, eligible_at: float) -> None:
     sim.progress.stage[job] = DELAYED
     sim.progress.eligible_at[job] = eligible_at
-    set_timer(sim, job, eligible_at + delay_seconds)
+    set_timer(sim, job, eligible_at)
 
 
 @kernel
@@ -47,6 +47,7 @@ def occupy(sim: Sim, job: int, start_at: float) -> None:
     ends_at = min(start_at + seconds_to_finish(sim, job), max(start_at, sim.jobs.cancelled_at[job]))
     progress.ends_at[job] = ends_at
     _hold_nodes(sim, job, start_at + sim.jobs.time_limit_seconds[job])
+    _expose(sim, job, 1)
     charge(sim.limits, sim.limit_used, job, 1)
     account_for(sim, job, 1)
     # Others may be waiting for the moment when they can preempt it.
@@ -71,6 +72,16 @@ def _free_nodes(sim: Sim, job: int) -> None:
         slot = first_slot + rank
         add(sim.free, sim.slot_node[slot], share(sim.requests, job, rank), 1)
         timeline.erase(sim.timeline, sim.slot_node[slot], slot, slot)
+
+
+@kernel
+def _expose(sim: Sim, job: int, sign: int) -> None:
+    """Tells the tiers that may preempt a job that it starts (sign 1) or stops (sign -1)."""
+    own = sim.jobs.tier[job]
+    for tier in range(len(sim.tiers.can_preempt) if sim.tiers.can_be_preempted[own] else 0):
+        for rank in range(sim.requests.nodes[job] if sim.tiers.preempts[tier, own] else 0):
+            row = tier * len(sim.free) + sim.slot_node[sim.jobs.first_slot[job] + rank]
+            add(sim.exposed, row, share(sim.requests, job, rank), sign)
 
 
 @kernel
@@ -101,7 +112,7 @@ def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
     if stage == RUNNING:
         _stop_running(sim, job)
     if cause != NONE and sim.tiers.requeues[sim.jobs.tier[job]]:
-        _admit(sim, job, now + sim.policy.requeue_hold_seconds, 0.0)
+        _admit(sim, job, now + sim.policy.requeue_hold_seconds)
         return
     progress.stage[job] = DONE
     if stage == RUNNING and cause == NONE and sim.policy.release_seconds:
@@ -111,13 +122,14 @@ def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
     dependent = progress.first_dependent[job]
     while dependent != NONE:
         if progress.stage[dependent] == HELD and now < sim.jobs.cancelled_at[dependent]:
-            _admit(sim, dependent, now, sim.jobs.delay_seconds[dependent])
+            _admit(sim, dependent, now)
         dependent = progress.next_dependent[dependent]
 
 
 @kernel
 def _stop_running(sim: Sim, job: int) -> None:
     _free_nodes(sim, job)
+    _expose(sim, job, -1)
     charge(sim.limits, sim.limit_used, job, -1)
     for row in range(sim.limits.job_first[job], sim.limits.job_first[job + 1]):
         queue.unpark(sim, sim.limits.charge_limit[row])

@@ -3,9 +3,10 @@
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import Amount, has_room, share
 from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.nodes import CPU, GPU, MEMORY
 from slurmcap.replay.preemption import harm_on
 from slurmcap.replay.state import Sim
-from slurmcap.replay.timeline import earliest_start
+from slurmcap.replay.timeline import earliest_start, exposed_to
 
 
 @kernel
@@ -44,11 +45,13 @@ def place(sim: Sim, job: int, preempting: bool) -> bool:
 @kernel
 def _find_candidates(sim: Sim, job: int, need: Amount, preempting: bool) -> int:
     nodes, scratch, node_set = sim.nodes, sim.scratch, sim.requests.node_set[job]
-    is_ordinary = not preempting and sim.requests.reservation[job] == NONE
+    is_ordinary = sim.requests.reservation[job] == NONE
     found = 0
     for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
         node = nodes.set_nodes[member]
-        if is_ordinary and not has_room(sim.free, node, need):
+        gpus, cpus, memory = exposed_to(sim, job, node) if preempting else (0, 0, 0)
+        lacking = need[GPU] - gpus, need[CPU] - cpus, need[MEMORY] - memory
+        if is_ordinary and not has_room(sim.free, node, lacking):
             continue
         if scratch.is_chosen[node] or scratch.fenced_in[node] == sim.counters.pass_number:
             continue

@@ -51,6 +51,7 @@ def prepare(
         slot_node=jobs.started_on.copy(),
         up=nodes.capacity.copy(),
         free=nodes.capacity.copy(),
+        exposed=np.zeros((len(tiers) * len(nodes.pool), RESOURCES), np.int64),
         limit_used=ints(0, len(limits.cap)),
         lanes=_lanes(nodes, jobs, limits, priority, association),
         timeline=timeline,

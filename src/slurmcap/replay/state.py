@@ -11,7 +11,7 @@ from slurmcap.replay.jobs import Jobs
 from slurmcap.replay.policy import Policy
 from slurmcap.replay.schedule import Schedule
 
-# A job's stages. HELD is for a dependency; DELAYED is its own delay, or the hold on a requeue.
+# A job's stages. HELD is for a dependency; DELAYED is for the hold on a requeue.
 UNSEEN, HELD, DELAYED, QUEUED, RUNNING, RELEASING, DONE = range(7)
 
 # What the agenda can hold, in the order that things happen within one moment.
@@ -163,6 +163,7 @@ class Sim(NamedTuple):
     slot_node: Ints
     up: Ints  # (node, resource): capacity less outages
     free: Ints  # (node, resource): that, less running jobs and open reservations
+    exposed: Ints  # (tier and node, resource): held there by jobs that the tier may preempt
     limit_used: Ints
     lanes: Lanes
     timeline: Timeline

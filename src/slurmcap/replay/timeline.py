@@ -62,6 +62,12 @@ def may_preempt(sim: Sim, job: int, other: int) -> bool:
 
 
 @kernel
+def exposed_to(sim: Sim, job: int, node: int) -> Amount:
+    """The most that the job could gain on a node by preempting."""
+    return amount_at(sim.exposed, sim.jobs.tier[job] * len(sim.free) + node)
+
+
+@kernel
 def _is_open_to(sim: Sim, job: int, mark: int, preempting: bool) -> bool:
     """Whether the job may have what a mark stands for: its own reservation, or a victim's share."""
     other = sim.timeline.job[mark]
@@ -83,6 +89,7 @@ def earliest_start(
     gpus = sim.free[node, GPU] - need[GPU]
     cpus = sim.free[node, CPU] - need[CPU]
     memory = sim.free[node, MEMORY] - need[MEMORY]
+    preempting = preempting and exposed_to(sim, job, node) != (0, 0, 0)
     is_privileged = preempting or sim.requests.reservation[job] != NONE
     mark = timeline.first[node] if is_privileged else NONE
     while mark != NONE:
