@@ -1,0 +1,1 @@
+"""Capacity for inference endpoints, where a person waits on each request."""

@@ -1,0 +1,1 @@
+"""States what each serving command found, for the terminal and for its page."""

@@ -1,0 +1,101 @@
+from slurmcap.analysis.wording import Finding, times
+from slurmcap.serving.fleet import Outcome
+from slurmcap.serving.size import Sizing
+from slurmcap.serving.traffic import Profile
+from slurmcap.serving.wording import dollars, latency, per_second, promised
+from slurmcap.units import counted, duration, number, percent
+
+
+def find(sizing: Sizing) -> Finding:
+    fleet, is_one = counted(sizing.replicas, "replica"), sizing.replicas == 1
+    verb = ("meets" if is_one else "meet") if sizing.is_met else ("misses" if is_one else "miss")
+    headline = f"{fleet} {verb} {promises(sizing)} at {per_second(sizing.traffic.rate)}"
+    if sizing.replicas != sizing.fewest_replicas:
+        headline += f"; it takes {'only ' * sizing.is_met}{sizing.fewest_replicas:,}"
+    parts, flight = sizing.mean_latency, sizing.in_flight
+    details = [
+        f"Utilization is {percent(sizing.utilization)}, and "
+        f"{percent(sizing.probability_of_waiting)} of requests wait: {_achieved(sizing, sizing)}.",
+        f"Mean latency is {latency(parts.total_seconds)}: network {latency(parts.network_seconds)} "
+        f"+ queue {latency(parts.queue_seconds)} + compute {latency(parts.compute_seconds)} "
+        f"+ overhead {latency(parts.overhead_seconds)}.",
+        f"By Little's law, requests in flight average {number(flight.total)}, of which "
+        f"{number(flight.waiting)} wait.",
+        *_headroom(sizing),
+    ]
+    if sizing.cost_per_million is not None:
+        details.append(
+            f"It costs {dollars(sizing.cost_per_hour)} an hour, or "
+            f"{dollars(sizing.cost_per_million)} a million requests."
+        )
+    return Finding(headline, details + _method(sizing), is_concern=not sizing.is_met)
+
+
+def promises(sizing: Sizing) -> str:
+    goals = ((sizing.target, "wait"), (sizing.latency_target, "latency"))
+    return " and ".join(promised(goal, what) for goal, what in goals if goal)
+
+
+def _achieved(sizing: Sizing, outcome: Outcome) -> str:
+    goals = (
+        (sizing.target, "wait", outcome.achieved_wait_seconds),
+        (sizing.latency_target, "latency", outcome.achieved_latency_seconds),
+    )
+    return " and ".join(
+        f"the p{goal.percentile:g} {what} is {latency(got)}" for goal, what, got in goals if goal
+    )
+
+
+def _headroom(sizing: Sizing) -> list[str]:
+    room, out = sizing.headroom, sizing.headroom.one_replica_out
+    burst = f"The target holds up to {per_second(room.max_rate)}"
+    burst += (
+        f", a burst of {percent(room.burst_factor - 1)}."
+        if 1 <= room.burst_factor < 2
+        else (f", {times(room.burst_factor)} this load.")
+    )
+    if out.is_met:
+        return [burst, f"It also holds with one replica out: {_achieved(sizing, out)}."]
+    if out.mean_wait_seconds is not None:
+        effect = _achieved(sizing, out)
+    else:
+        effect = "the rest are overloaded" if out.replicas else "nothing is served"
+    return [
+        burst,
+        f"With one replica out, {effect}. To allow for that, run {room.replicas_with_spare:,}.",
+    ]
+
+
+def _method(sizing: Sizing) -> list[str]:
+    load = sizing.traffic
+    if not load.log:
+        return [f"The model is {sizing.model}. {service_of(load)}"]
+    return [
+        f"{log_of(load)} {service_of(load)}",
+        f"Replaying the log asks for {sizing.replay_replicas:,} and the G/G/c formula for "
+        f"{sizing.formula_replicas:,}. The larger is taken, and the figures are the replay's.",
+    ]
+
+
+def log_of(load: Profile) -> str:
+    log = load.log
+    assert log
+    facts = [
+        f"The log has {counted(log.requests, 'request')} in {duration(log.span_seconds)}",
+        f"{number(log.rate)} a second",
+    ]
+    if log.busiest_minute_rate:
+        facts.append(f"{number(log.busiest_minute_rate)} in its busiest minute")
+    scaled = f" It is played at {times(load.rate / log.rate)} speed." * (load.rate != log.rate)
+    return f"{', '.join(facts)}, and a CV of gaps of {load.ca:.2f}.{scaled}"
+
+
+def service_of(load: Profile) -> str:
+    text = f"A request takes {latency(load.service_seconds)}"
+    if load.prefill_seconds is not None:
+        text += (
+            f" (prefill {latency(load.prefill_seconds)} + decode {latency(load.decode_seconds)})"
+        )
+    return (
+        f"{text} with a CV of {load.cs:.3g}, and a replica serves {load.concurrency:,} at a time."
+    )

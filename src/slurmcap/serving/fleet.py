@@ -1,0 +1,156 @@
+"""How a fixed fleet serves a load, by formula or by replaying a log.
+
+Replicas share one queue, first come first served, and each serves `concurrency` requests at once.
+"""
+
+import heapq
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slurmcap.config.serving import Endpoint
+from slurmcap.queueing.formulas import Queue, allen_cunneen, wait_percentile
+from slurmcap.queueing.tails import SHARES, Floats, response_percentile
+from slurmcap.serving.traffic import Traffic
+
+# From here on, compiling the replay takes less time than it saves.
+_LONG_LOG = 200_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Waits are in the queue, and latencies end to end. All are None under overload."""
+
+    replicas: int
+    utilization: float
+    is_met: bool = False
+    probability_of_waiting: float | None = None
+    mean_wait_seconds: float | None = None
+    p95_wait_seconds: float | None = None
+    p99_wait_seconds: float | None = None
+    p95_latency_seconds: float | None = None
+    p99_latency_seconds: float | None = None
+    # At the percentiles that the targets name.
+    achieved_wait_seconds: float | None = None
+    achieved_latency_seconds: float | None = None
+
+
+class Formula:
+    """Allen–Cunneen, which is Erlang C for M/M/c and Pollaczek–Khinchine's mean for M/G/1."""
+
+    def __init__(self, traffic: Traffic, endpoint: Endpoint) -> None:
+        self.traffic = traffic
+        self.endpoint = endpoint
+        self.fixed_seconds = endpoint.network + endpoint.overhead
+
+    def outcome(self, replicas: int, factor: float = 1, *, is_brief: bool = False) -> Outcome:
+        """With arrivals `factor` times as fast. A brief one holds only what the targets need."""
+        profile, target, latency = self.traffic.profile, self.endpoint.target, self.endpoint.latency
+        utilization = factor * profile.busy_replicas / replicas if replicas else np.inf
+        if not replicas or not self._queue(replicas, factor).is_stable:
+            return Outcome(replicas, utilization)
+        waits = self._waits(replicas, factor)
+        wait = waits.wait(target.percentile) if target else None
+        whole = self.fixed_seconds + waits.response(latency.percentile) if latency else None
+        pairs = ((target, wait), (latency, whole))
+        return Outcome(
+            replicas=replicas,
+            utilization=utilization,
+            is_met=all(is_within(got or 0, goal.seconds) for goal, got in pairs if goal),
+            probability_of_waiting=waits.chance,
+            mean_wait_seconds=waits.mean,
+            p95_wait_seconds=None if is_brief else waits.wait(95),
+            p99_wait_seconds=None if is_brief else waits.wait(99),
+            p95_latency_seconds=None if is_brief else self.fixed_seconds + waits.response(95),
+            p99_latency_seconds=None if is_brief else self.fixed_seconds + waits.response(99),
+            achieved_wait_seconds=wait,
+            achieved_latency_seconds=whole,
+        )
+
+    def is_met(self, replicas: int, factor: float = 1) -> bool:
+        return self.outcome(replicas, factor, is_brief=True).is_met
+
+    def service_percentile(self, percentile: float) -> float:
+        return float(np.interp(percentile / 100, SHARES, self.traffic.service_quantiles))
+
+    def _queue(self, replicas: int, factor: float) -> Queue:
+        load = self.traffic.profile
+        slots = replicas * load.concurrency
+        return Queue(slots, load.rate * factor, load.service_seconds, load.ca, load.cs)
+
+    def _waits(self, replicas: int, factor: float) -> "_Predicted | _Replayed":
+        queue = self._queue(replicas, factor)
+        mean = allen_cunneen(queue).mean_seconds or 0
+        chance = queue.probability_of_waiting if mean else 0
+        return _Predicted(mean, chance, self.traffic.service_quantiles)
+
+
+class Replay(Formula):
+    """The log's own arrivals, whose busy spells a formula would average away."""
+
+    def __init__(self, traffic: Traffic, endpoint: Endpoint) -> None:
+        super().__init__(traffic, endpoint)
+        assert traffic.arrivals is not None
+        self._arrivals = traffic.arrivals
+        self._services = traffic.services if traffic.services is not None else self._drawn()
+        self._serve: Any = lambda *lists: _serve(*(each.tolist() for each in lists))
+        if len(self._arrivals) > _LONG_LOG:
+            import numba
+
+            self._serve = numba.njit(_serve)
+
+    def service_percentile(self, percentile: float) -> float:
+        return float(np.percentile(self._services, percentile))
+
+    def _drawn(self) -> Floats:
+        """Evenly spaced quantiles in a seeded order, so that no luck is left in their mean."""
+        count = len(self._arrivals)
+        shares = (np.random.default_rng(0).permutation(count) + 0.5) / count
+        return np.interp(shares, SHARES, self.traffic.service_quantiles)
+
+    def _waits(self, replicas: int, factor: float) -> "_Replayed":
+        slots = min(replicas * self.traffic.profile.concurrency, len(self._arrivals))
+        waits = np.array(self._serve(self._arrivals / factor, self._services, np.zeros(slots)))
+        return _Replayed(float(waits.mean()), float((waits > 0).mean()), waits, self._services)
+
+
+def is_within(seconds: float, limit_seconds: float) -> bool:
+    return seconds <= limit_seconds * (1 + 1e-9)
+
+
+def _serve(arrivals: Any, services: Any, idle_from: Any) -> list[float]:
+    """Each request's wait, when it takes the slot that is free first."""
+    free_at, waits = list(idle_from), []
+    for index in range(len(arrivals)):
+        start = max(arrivals[index], free_at[0])
+        heapq.heapreplace(free_at, start + services[index])
+        waits.append(start - arrivals[index])
+    return waits
+
+
+@dataclass(frozen=True)
+class _Predicted:
+    mean: float
+    chance: float
+    service_quantiles: Floats
+
+    def wait(self, percentile: float) -> float:
+        return wait_percentile(self.mean, self.chance, percentile)
+
+    def response(self, percentile: float) -> float:
+        return response_percentile(self.service_quantiles, self.mean, self.chance, percentile)
+
+
+@dataclass(frozen=True)
+class _Replayed:
+    mean: float
+    chance: float
+    waits: Floats
+    services: Floats
+
+    def wait(self, percentile: float) -> float:
+        return float(np.percentile(self.waits, percentile))
+
+    def response(self, percentile: float) -> float:
+        return float(np.percentile(self.waits + self.services, percentile))

@@ -1,0 +1,1 @@
+"""Readers for what inference servers and training loops record."""
