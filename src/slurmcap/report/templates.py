@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from slurmcap import units
 from slurmcap.analysis import wording
 from slurmcap.assets import asset_dir
+from slurmcap.report import downloads
 
 
 def environment() -> Environment:
@@ -23,9 +24,12 @@ def environment() -> Environment:
         lstrip_blocks=True,
     )
     jinja.filters |= {
-        "duration": units.duration,
-        "percent": units.percent,
-        "number": units.number,
+        "duration": downloads.keeping_value(units.duration, "seconds"),
+        "percent": downloads.keeping_value(units.percent, "%", 100),
+        "number": downloads.keeping_value(units.number, ""),
+        "value_attributes": downloads.value_attributes,
+        "csv_link": downloads.as_link,
+        "slug": lambda text: "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6]) or "table",
         "counted": units.counted,
         "times": wording.times,
         "promise": wording.promise,
