@@ -9,6 +9,7 @@ from slurmcap.config.cost import Cost
 from slurmcap.config.history import Capacity, Collect, Csv, Quality, Rule, Tier
 from slurmcap.config.mail import Mail
 from slurmcap.config.schedule import Schedule
+from slurmcap.config.serving import Workloads
 from slurmcap.config.values import ConfigPath, Resource, Section, Target, check_timezone
 
 
@@ -32,6 +33,7 @@ class Config(Section):
     collect: Collect = Collect()
     quality: Quality = Quality()
     cost: Cost = Cost()
+    serving: Workloads = ()
     mail: Mail = Mail()
     schedule: Schedule = Schedule()
     machine: Machine = Machine()

@@ -7,6 +7,7 @@ from slurmcap.analysis import wording
 from slurmcap.plain_data import to_plain
 from slurmcap.private_files import write_text
 from slurmcap.report import charts, palette
+from slurmcap.report.serving import pages as serving_pages
 from slurmcap.report.templates import environment
 from slurmcap.review.assembly import Review
 
@@ -23,6 +24,7 @@ def render(review: Review, out: Path) -> None:
             tier_colours=tier_colours(review),
             class_colours=_class_colours(review),
             accent=palette.ACCENT,
+            **serving_pages.HELPERS,
         )
     )
     write_text(out / "review.json", json.dumps(to_plain(review), indent=1, allow_nan=False) + "\n")

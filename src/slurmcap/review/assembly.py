@@ -11,6 +11,7 @@ from slurmcap.analysis.waits import Tier, read_tiers
 from slurmcap.analysis.wording import Finding
 from slurmcap.config import Resource
 from slurmcap.quality.results import Quality
+from slurmcap.serving.demand import Serving, measure_serving
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.period import COMPLETE_SHARE, Span
 
@@ -53,6 +54,7 @@ class Review(Measures):
     predictions: Predictions
     littles_law: Littles
     pools: dict[str, Pool]
+    serving: Serving | None
     quality: Quality
     files: list[SourceFile]
     slurmcap_version: str
@@ -85,6 +87,7 @@ def assemble(
             for name, own in measures.items()
             if name is not None
         },
+        serving=measure_serving(history),
         quality=quality,
         files=history.rows("period_files", SourceFile),
         slurmcap_version=version("slurmcap"),

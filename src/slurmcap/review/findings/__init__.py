@@ -3,12 +3,22 @@
 from dataclasses import replace
 
 from slurmcap.review.assembly import Review
-from slurmcap.review.findings import arrivals, failures, formulas, quality, runtime, usage, waits
+from slurmcap.review.findings import (
+    arrivals,
+    failures,
+    formulas,
+    quality,
+    runtime,
+    serving,
+    usage,
+    waits,
+)
 
 # In the order of the page. Each has a template of its name in reports/sections/.
 _SECTIONS = {
     "waits": waits.find,
     "usage": usage.find,
+    "serving": serving.find,
     "failures": failures.find,
     "arrivals": arrivals.find,
     "runtime": runtime.find,
@@ -18,4 +28,5 @@ _SECTIONS = {
 
 
 def with_findings(review: Review) -> Review:
-    return replace(review, findings={name: find(review) for name, find in _SECTIONS.items()})
+    found = {name: find(review) for name, find in _SECTIONS.items()}
+    return replace(review, findings={name: finding for name, finding in found.items() if finding})
