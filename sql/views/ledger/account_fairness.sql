@@ -1,0 +1,52 @@
+-- One row for each account, with its entitlement, use, growth and waiting. Filler is left out.
+create or replace view account_fairness as
+with own as (
+    select
+        coalesce(account, 'unknown') as account,
+        coalesce(sum(resource_hours), 0) as resource_hours,
+        sum(queued_seconds) filter (is_arrival) as queued_seconds,
+        count(wait_seconds) filter (is_arrival) as attempts,
+        quantile_cont(wait_seconds, 0.95) filter (is_arrival) as p95_seconds
+    from period_attempts
+    where not is_filler
+    group by all
+),
+
+-- The covered time of the period, and of the three months before it.
+spans as materialized (
+    select
+        quarters_back,
+        greatest(coverage.from_at, quarters.from_at) as since_at,
+        least(coverage.to_at, quarters.to_at) as until_at,
+        seconds_between(since_at, until_at) as seconds,
+        sum(seconds) over (partition by quarters_back) as covered_seconds
+    from compared_quarters as quarters join coverage using (cluster)
+    where quarters_back <= 1 and since_at < until_at
+),
+
+mean_use as (
+    select
+        coalesce(account, 'unknown') as account,
+        sum(size * shared_seconds(used_from_at, used_until_at, since_at, until_at) / covered_seconds)
+            filter (quarters_back = 0) as now_in_use,
+        sum(size * shared_seconds(used_from_at, used_until_at, since_at, until_at) / covered_seconds)
+            filter (quarters_back = 1) as was_in_use
+    from recent_attempts cross join spans
+    where has_run and covered_seconds >= 28 * 86400
+    group by all
+)
+
+select
+    account,
+    fair_share,
+    owned_share,
+    coalesce(resource_hours, 0) as resource_hours,
+    coalesce(resource_hours, 0) / nullif(sum(resource_hours) over (), 0) as hours_share,
+    now_in_use / nullif(was_in_use, 0) - 1 as growth,
+    coalesce(queued_seconds, 0) / nullif(sum(queued_seconds) over (), 0) as waiting_share,
+    coalesce(attempts, 0) as attempts,
+    p95_seconds
+from own
+full join (select account, fair_share from fair_shares where fair_share > 0) using (account)
+full join owned_shares using (account)
+left join mean_use using (account);

@@ -1,0 +1,82 @@
+-- One row for each pool, with why the covered capacity that no job held stood unused.
+create or replace view unused_capacity as
+with pools as materialized (
+    select pool, from_at, to_at, capacity from capacity
+),
+
+stretches as (
+    select pool, 'capacity' as kind, from_at, to_at, capacity as amount from pools
+    union all
+    select pool, 'covered', from_at, to_at, 1
+    from (select distinct pool from pools) cross join covered_spans
+    union all
+    select pool, unnest(['down', 'reserved']), from_at, to_at, unnest([down, reserved]) * hardware_share
+    from withheld_nodes join hardware_shares using (hardware_pool)
+    union all
+    select
+        pool,
+        unnest([if(reservation is null, 'used', 'used in reservation'), 'wanted']),
+        unnest([used_from_at, eligible_at]),
+        unnest([used_until_at, seconds_after(eligible_at, queued_seconds)]),
+        -- Filler waits by design.
+        unnest([size, if(is_filler, 0, size * if(has_run, 1, tasks))])
+    from period_attempts
+),
+
+changes as (
+    select
+        pool,
+        kind,
+        unnest([epoch_us(from_at), epoch_us(to_at)]) as changed_us,
+        -- Exact decimals, so that slices of GPUs add back to nothing.
+        unnest([amount, -amount])::decimal(18, 8) as change
+    from stretches
+    where from_at < to_at and amount > 0
+),
+
+netted as (
+    select
+        pool,
+        changed_us,
+        sum(if(kind = 'capacity', change, 0)) as capacity,
+        sum(if(kind = 'covered', change, 0)) as covered,
+        sum(if(kind in ('used', 'used in reservation'), change, 0)) as used,
+        sum(if(kind = 'down', change, 0)) as down,
+        sum(case kind when 'reserved' then change when 'used in reservation' then -change else 0 end)
+            as reserved,
+        sum(if(kind = 'wanted', change, 0)) as wanted
+    from changes
+    group by all
+),
+
+levels as (
+    select
+        pool,
+        (lead(changed_us) over in_order - changed_us) / 3.6e9 as hours,
+        (sum(columns('^(capacity|covered|used|down|reserved|wanted)$')) over in_order)::double
+    from netted
+    window in_order as (partition by pool order by changed_us rows unbounded preceding)
+),
+
+divided as (
+    select
+        *,
+        greatest(capacity - used, 0) as free,
+        least(down, free) as free_down,
+        least(greatest(reserved, 0), free - free_down) as free_reserved,
+        free - free_down - free_reserved as idle
+    from levels
+    where covered > 0
+)
+
+select
+    pool,
+    sum(capacity * hours) as capacity_hours,
+    sum(free_down * hours) as down_hours,
+    sum(free_reserved * hours) as reserved_hours,
+    sum(if(wanted > 0, idle, 0) * hours) as idle_with_queue_hours,
+    sum(least(wanted, idle) * hours) as wanted_idle_hours,
+    sum(if(wanted > 0, 0, idle) * hours) as idle_without_queue_hours,
+    sum(greatest(used - capacity, 0) * hours) as beyond_capacity_hours
+from divided
+group by pool;

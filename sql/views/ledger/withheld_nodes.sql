@@ -1,0 +1,67 @@
+-- One row for each stretch in which a node was down or reserved, with how much of it. Down comes first.
+create or replace view withheld_nodes as
+with members as (
+    select reservation, from_at, to_at, unnest(node_names) as node_name, gpus, cpus
+    from reservations semi join period using (cluster)
+),
+
+reserved as (
+    select
+        node_name,
+        members.from_at,
+        members.to_at,
+        coalesce(
+            if(resource = 'gpu', members.gpus, members.cpus) / sum(node_size) over whole,
+            -- A reservation of some cores holds no GPUs, and one of whole nodes holds them all.
+            if(members.cpus < sum(period_nodes.cpus) over whole, 0, 1)
+        ) as reserved_share
+    from members join period_nodes using (node_name) cross join period
+    window whole as (partition by reservation, members.from_at)
+),
+
+stretches as (
+    select node_name, from_at, to_at, 0 as is_down, reserved_share from reserved
+    union all
+    -- A node that sleeps to save power wakes on demand, so it is idle.
+    select
+        node_name, from_at, to_at,
+        (outage_kind != 'maintenance')::int, (outage_kind = 'maintenance')::int
+    from outage_kinds
+    where outage_kind != 'powered_down'
+),
+
+changes as (
+    select
+        node_name,
+        unnest([from_at, greatest(from_at, coalesce(to_at, 'infinity'))]) as changed_at,
+        unnest([is_down, -is_down]) as down_change,
+        unnest([reserved_share, -reserved_share])::decimal(18, 9) as reserved_change
+    from stretches
+),
+
+levels as (
+    select
+        node_name,
+        changed_at,
+        lead(changed_at) over in_order as until_at,
+        sum(sum(down_change)) over in_order > 0 as is_down,
+        least(sum(sum(reserved_change)) over in_order, 1)::double as reserved_share
+    from changes
+    group by node_name, changed_at
+    window in_order as (partition by node_name order by changed_at)
+),
+
+clipped as (
+    select
+        node_name,
+        hardware_pool,
+        -- A node that was retired while down has left the capacity.
+        greatest(changed_at, period_nodes.from_at, period.from_at) as from_at,
+        least(until_at, period_nodes.to_at, period.to_at) as to_at,
+        if(is_down, node_size, 0) as down,
+        if(is_down, 0, node_size * reserved_share) as reserved
+    from levels join period_nodes using (node_name) cross join period
+    where until_at is not null
+)
+
+select * from clipped where from_at < to_at and down + reserved > 0;

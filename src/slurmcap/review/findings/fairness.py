@@ -1,0 +1,114 @@
+"""Who got more or less than their due, and who did the waiting."""
+
+from slurmcap.analysis.fairness import Account, Width
+from slurmcap.analysis.wording import UNIT, Finding, times
+from slurmcap.review.assembly import Review
+from slurmcap.units import HOUR, MINUTE, duration, percent
+
+# Fewer jobs than this make a p95 little more than their maximum.
+_LEAST_ATTEMPTS = 20
+# Differences of a few points are not worth a director's attention.
+_NOTABLE_SHARE = 0.05
+
+
+def find(review: Review) -> Finding:
+    fairness, unit = review.fairness, UNIT[review.resource]
+    accounts = fairness.accounts if len(fairness.accounts) > 1 else []
+    starved = _starved(accounts)
+    findings = [
+        *([_burden(starved, unit)] if starved else []),
+        *_over_entitlement(accounts, unit),
+        *([] if starved else _most_waiting(accounts, unit)),
+        *_widths(fairness.by_width, unit),
+        *_growth(accounts),
+    ]
+    if not findings:
+        return Finding(
+            "The data is too thin to judge fairness",
+            ["It needs several accounts, or jobs of several sizes: export Account and Start."],
+        )
+    return Finding(findings[0], [f"{each}." for each in findings[1:]], is_concern=bool(starved))
+
+
+def _starved(accounts: list[Account]) -> Account | None:
+    """Under its entitlement, and not for want of asking: it waits out of all proportion."""
+    candidates = [
+        each
+        for each in accounts
+        if each.use_ratio is not None
+        and each.use_ratio < 0.8
+        and (each.waiting_share or 0) >= max(2 * (each.hours_share or 0), 2 * _NOTABLE_SHARE)
+        and (each.p95_seconds or 0) >= HOUR
+    ]
+    return max(candidates, key=lambda each: each.waiting_share or 0, default=None)
+
+
+def _burden(account: Account, unit: str) -> str:
+    text = (
+        f"Account {account.account} did {percent(account.waiting_share)} of the waiting for "
+        f"{percent(account.hours_share)} of the {unit}-hours"
+    )
+    due = account.entitled_share
+    return text + (f", and is entitled to {percent(due)}" if due else "")
+
+
+def _most_waiting(accounts: list[Account], unit: str) -> list[str]:
+    def excess(account: Account) -> float:
+        return (account.waiting_share or 0) - (account.hours_share or 0)
+
+    if not any(each.waiting_share for each in accounts):
+        return []
+    worst = max(accounts, key=excess)
+    if excess(worst) < _NOTABLE_SHARE:
+        return ["Accounts shared the waiting much as they shared the use"]
+    return [_burden(worst, unit)]
+
+
+def _over_entitlement(accounts: list[Account], unit: str) -> list[str]:
+    def excess(account: Account) -> float:
+        return (account.hours_share or 0) - (account.entitled_share or 0)
+
+    top = max((each for each in accounts if each.use_ratio is not None), key=excess, default=None)
+    if top is None:
+        return []
+    if excess(top) < _NOTABLE_SHARE:
+        return ["No account used much more than its entitlement"]
+    return [
+        f"Account {top.account} used {percent(top.hours_share)} of the {unit}-hours, "
+        f"{times(top.use_ratio or 0)} its entitlement of {percent(top.entitled_share)}"
+    ]
+
+
+def _widths(widths: list[Width], unit: str) -> list[str]:
+    def name(width: Width) -> str:
+        if width.max_size == 1:
+            return f"1 {unit}"
+        return f"{width.min_size:,}–{width.max_size:,} {unit}s"
+
+    common = [width for width in widths if width.attempts >= _LEAST_ATTEMPTS]
+    findings = []
+    if len(common) > 1:
+        best, *_, worst = sorted(common, key=lambda width: width.p95_seconds or 0)
+        if (worst.p95_seconds or 0) >= max(2 * (best.p95_seconds or 0), 10 * MINUTE):
+            findings.append(
+                f"Jobs of {name(worst)} had a p95 wait of {duration(worst.p95_seconds)}, against "
+                f"{duration(best.p95_seconds)} for jobs of {name(best)}"
+            )
+        else:
+            findings.append("No width of job waited much longer than another")
+    short = [width for width in widths if width.short_attempts >= _LEAST_ATTEMPTS]
+    slowest = max(short, key=lambda width: width.p95_short_slowdown or 0, default=None)
+    if slowest and (slowdown := slowest.p95_short_slowdown or 0) >= 10:
+        findings.append(
+            f"Waiting stretched one in twenty short jobs of {name(slowest)} to {times(slowdown)} "
+            "its run time or more"
+        )
+    return findings
+
+
+def _growth(accounts: list[Account]) -> list[str]:
+    large = [each for each in accounts if (each.hours_share or 0) >= _NOTABLE_SHARE]
+    top = max(large, key=lambda each: each.growth or 0, default=None)
+    if top is None or (top.growth or 0) < 0.1:
+        return []
+    return [f"Of the larger accounts, {top.account} grew fastest, by {percent(top.growth)}"]

@@ -1,0 +1,87 @@
+"""Where the hours went."""
+
+from slurmcap.analysis.ledger import Balance, Ledger
+from slurmcap.analysis.wording import UNIT, Finding, times
+from slurmcap.review.assembly import Review
+from slurmcap.units import number, percent
+
+_FATES = {
+    "failed": "went to jobs that failed",
+    "timed_out": "went to jobs that timed out",
+    "cancelled": "went to jobs that were cancelled",
+    "preempted": "went to jobs that were preempted",
+    "node_failure": "went to jobs that a node failed",
+    "down": "were on nodes that were down",
+    "reserved": "were reserved and unused",
+    "idle_with_queue": "stood idle while jobs waited",
+    "idle_without_queue": "stood idle with nobody waiting",
+    "idle": "stood idle",
+}
+
+
+def find(review: Review) -> Finding:
+    ledger, unit, totals = review.ledger, UNIT[review.resource], review.totals
+    if ledger.all is None:
+        return Finding(
+            f"Where the {unit}-hours went is unknown",
+            ["It needs jobs' sizes over a stretch of time: export AllocTRES, Start and End."],
+        )
+    is_guess = "peak" in totals.capacity_sources
+    if is_guess and totals.placed_from_submit_share >= 0.01:
+        return Finding(
+            f"How many {unit}-hours stood idle is unknown without the cluster's size",
+            ["Peak use stands in below, and may be far off. State the size with --capacity."],
+        )
+    details = _details(ledger, ledger.all, unit)
+    if is_guess:
+        details.insert(0, "Peak use stands in for the cluster's size, so idle time is understated.")
+    is_off = not all(report.allocated.is_reconciled for report in ledger.sreport)
+    return Finding(_headline(ledger.all, unit), details, is_concern=is_off)
+
+
+def _headline(balance: Balance, unit: str) -> str:
+    shares = {name: entry.capacity_share or 0 for name, entry in balance.entries.items()}
+    parts = [(shares["completed"], "went to completed jobs")] if "completed" in shares else []
+    if worst := max(filter(_FATES.__contains__, shares), key=shares.__getitem__, default=None):
+        parts.append((shares[worst], _FATES[worst]))
+    (share, fate), *rest = parts or [(shares.get("other_use", 0), "went to jobs")]
+    others = "".join(f", and {percent(share)} {fate}" for share, fate in rest)
+    return f"{percent(share)} of the {unit}-hours {fate}{others}"
+
+
+def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
+    def amount(hours: float, cost: float | None) -> str:
+        return f"{number(hours)} {unit}-hours" + (f" (${number(cost)})" if cost else "")
+
+    details = []
+    if ledger.price:
+        rate = f"{'an assumed ' * ledger.price.is_assumed}${ledger.price.per_hour:g} a {unit}-hour"
+        details.append(f"At {rate}, the capacity was worth ${number(balance.cost)}.")
+    if idle := balance.entries.get("idle_with_queue"):
+        details.append(
+            f"{amount(idle.resource_hours, idle.cost)} stood idle while jobs waited for the same "
+            f"pool. Those jobs were asking for {number(balance.wanted_idle_hours)} of them."
+        )
+    if (activity := ledger.activity) and activity.hardly_used_hours:
+        details.append(
+            f"{amount(activity.hardly_used_hours, activity.hardly_used_cost)} were allocated but "
+            f"under 10% busy: {percent(activity.hardly_used_share)} of those measured."
+        )
+    if (limits := ledger.time_limits) and limits.p50_limit_ratio >= 2:
+        details.append(
+            f"The median job asked for {times(limits.p50_limit_ratio)} the time it needed, which "
+            "keeps backfill from fitting it into gaps."
+        )
+    if ledger.sreport:
+        details.append(_against_sreport(ledger))
+    return details
+
+
+def _against_sreport(ledger: Ledger) -> str:
+    for what in ("allocated", "down"):
+        sides = [side for report in ledger.sreport if (side := getattr(report, what))]
+        if not all(side.is_reconciled for side in sides):
+            return f"The {what} time differs from sreport's by more than can be explained."
+    sides = [side for r in ledger.sreport for side in (r.allocated, r.down) if side]
+    is_explained = any(side.explained_seconds for side in sides)
+    return f"The totals agree with sreport{', once its quirks are allowed for' * is_explained}."
