@@ -19,7 +19,7 @@ class GroupUse:
     def at(self, group: Ints, moment: Floats) -> Ints:
         """After everything that happened at that moment."""
         key = group * self.span + (moment - self.origin).clip(0, self.span - 1)
-        return self.levels[np.searchsorted(self.keys, key, side="right")]
+        return ints(self.levels[np.searchsorted(self.keys, key, side="right")])
 
 
 def group_use(group: Ints, amount: Ints, start_at: Floats, end_at: Floats) -> GroupUse:

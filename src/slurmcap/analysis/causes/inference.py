@@ -25,6 +25,8 @@ from slurmcap.units import WEEK
 PATIENCE_SECONDS = 90.0
 FEWEST_RELEASES = 4
 FALSE_ALARM_RATE = 1e-4
+# Short of this many, a cap must also account for most of the time that its group waited with room.
+AMPLE_RELEASES = 20
 # A cap that was exceeded at other times must have held for this long to count as one that changed.
 SHORTEST_SPELL_SECONDS = 2 * WEEK
 
@@ -121,6 +123,7 @@ class _Plateau:
     rule: LimitRule
     held: Ints  # the jobs that had room and waited at the cap
     chance: float  # that one of the group's other jobs had room and waited
+    tried: Ints  # all of the group's jobs
 
 
 def infer_from_plateaus(
@@ -143,7 +146,9 @@ def infer_from_plateaus(
     # The reading that accounts for most goes first, and another must stand on what that leaves.
     for plateau in sorted(plateaus, key=lambda each: -_releases(started_at[each.held])):
         releases = _releases(started_at[plateau.held[is_held[plateau.held]]])
-        if releases >= FEWEST_RELEASES and plateau.chance**releases * tests < FALSE_ALARM_RATE:
+        is_main = last_fit_seconds[plateau.held].sum() >= last_fit_seconds[plateau.tried].sum() / 2
+        is_enough = releases >= (FEWEST_RELEASES if is_main else AMPLE_RELEASES)
+        if is_enough and plateau.chance**releases * tests < FALSE_ALARM_RATE:
             rules.append(plateau.rule)
             is_held[plateau.held] = False
     return rules
@@ -175,7 +180,7 @@ def _plateaus(own: _Grouping, is_tried: Bools, is_held: Bools) -> Iterator[_Plat
                 rest = (is_held.sum() - len(held) + 1) / (is_tried.sum() - len(held) + 2)
                 chance = (is_held[others].sum() + 2 * usual_chance) / (len(others) + 2)
                 rule = own.rule(int(own.group[held[0]]), cap, is_shared=is_shared)
-                yield _Plateau(replace(rule, since=since, until=until), held, max(chance, rest))
+                yield _Plateau(replace(rule, since=since, until=until), held, max(chance, rest), tried)
 
     if own.groups.columns[0] != "qos":
         for jobs in _split(own.scopes()[own.group], is_held):

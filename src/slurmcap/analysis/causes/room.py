@@ -69,7 +69,7 @@ def count_in_parts(room: Room, node: int, sign: int) -> None:
     """Adds the node's free GPUs to its parts' totals (sign 1), or takes them out (sign -1)."""
     closed = room.down[node, room.resource] + room.reserved[node]
     for view in (AS_IT_WAS, WITHOUT_FILLER):
-        # An even split can leave a node below zero, which makes up for another that it left too high.
+        # An even split can leave a node below zero, making up for one that it left too high.
         free = room.free[view, node, room.resource]
         usable = max(0, free - closed) if closed else free
         for node_set in range(room.part_of.shape[1]):

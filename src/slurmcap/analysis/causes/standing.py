@@ -39,7 +39,7 @@ def _priority(history: History, attempts: pl.DataFrame) -> Floats:
 
 
 def _can_preempt_filler(history: History, attempts: pl.DataFrame) -> Bools:
-    """By Slurm's settings where they name any such job; else all can, if filler was ever preempted."""
+    """By Slurm's settings, if they name any such job. Else all can, if filler was preempted."""
     filler = attempts.filter("is_filler")
     settings = dict(read_latest(history, "slurm_settings").select("setting", "value").rows())
     kind = (settings.get("preempttype") or "").lower()

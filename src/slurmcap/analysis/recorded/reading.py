@@ -25,8 +25,13 @@ from slurmcap.cluster.nodes import CPU, RESOURCES
 from slurmcap.warehouse.history import History
 
 
-def read_recorded(history: History) -> Recorded:
-    attempts = read_table(history, "recorded_attempts").sort(
+def read_attempts(history: History) -> pl.DataFrame:
+    return read_table(history, "recorded_attempts")
+
+
+def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Recorded:
+    """The period's schedule, or that of these attempts, with the columns of `read_attempts`."""
+    attempts = (read_attempts(history) if attempts is None else attempts).sort(
         pl.coalesce("eligible_at", "used_from_at"), "submitted_at", "job_id_raw", "attempt_id"
     )
     layout = lay_out_nodes(history, attempts) or lay_out_pools(history, attempts)
