@@ -6,6 +6,10 @@ from importlib.metadata import version
 from zoneinfo import ZoneInfo
 
 from slurmcap.analysis.comparison import Comparison, Littles, PoolComparison, Predictions
+from slurmcap.analysis.drift import Drift, measure_drift
+from slurmcap.analysis.fairness import Fairness, measure_fairness
+from slurmcap.analysis.hardware import Hardware, measure_hardware
+from slurmcap.analysis.ledger import Ledger, measure_ledger
 from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.waits import Tier, read_tiers
 from slurmcap.analysis.wording import Finding
@@ -55,6 +59,10 @@ class Review(Measures):
     littles_law: Littles
     pools: dict[str, Pool]
     serving: Serving | None
+    ledger: Ledger
+    fairness: Fairness
+    hardware: Hardware
+    drift: Drift
     quality: Quality
     files: list[SourceFile]
     slurmcap_version: str
@@ -88,6 +96,10 @@ def assemble(
             if name is not None
         },
         serving=measure_serving(history),
+        ledger=measure_ledger(history),
+        fairness=measure_fairness(history),
+        hardware=measure_hardware(history),
+        drift=measure_drift(history),
         quality=quality,
         files=history.rows("period_files", SourceFile),
         slurmcap_version=version("slurmcap"),
