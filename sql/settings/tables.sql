@@ -45,3 +45,9 @@ create or replace table stated_capacity (
     capacity_source varchar not null
 );
 comment on table stated_capacity is 'One row for each capacity given in the config or with --capacity. No pool means the total.';
+
+create or replace table excluded_spans (
+    from_at timestamptz not null,
+    to_at timestamptz not null
+);
+comment on table excluded_spans is 'One row for each stretch of days that the config leaves out of the review.';

@@ -6,7 +6,9 @@ with relevant as (
         if(resource = 'gpu', gpus * gpu_fraction, cpus) as size,
         if(resource = 'gpu', gpus, cpus) as slurm_size,
         coalesce(eligible_at >= from_at and eligible_at < to_at and not is_continuation, false)
-            as is_arrival,
+            and not exists (
+                from excluded_spans as days where eligible_at >= days.from_at and eligible_at < days.to_at
+            ) as is_arrival,
         if(has_run, shared_seconds(used_from_at, used_until_at, from_at, to_at), 0) as used_seconds,
         date_trunc('week', timezone(timezone, eligible_at))::date as week,
         seconds_after(from_at, floor(seconds_between(from_at, eligible_at) / 3600) * 3600) as hour_at

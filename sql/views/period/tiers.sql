@@ -20,7 +20,9 @@ configured as (
 select
     tier,
     -- Tiers that nothing tells apart share a rank.
-    dense_rank() over (order by position nulls last, usual_priority desc nulls last) as priority_rank,
+    dense_rank() over (
+        order by coalesce(is_marked_filler, false), position nulls last, usual_priority desc nulls last
+    ) as priority_rank,
     coalesce(is_marked_filler, false) as is_filler,
     coalesce(is_marked_interactive, false) or tier ilike '%interactive%' as is_interactive,
     if(is_filler, null, coalesce(percentile, 95)) as target_percentile,

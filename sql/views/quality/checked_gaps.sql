@@ -2,14 +2,21 @@
 create or replace view checked_gaps as
 with edges as (
     select from_at, to_at from covered_spans
+    -- Excluded days are disclosed, and are no fault of the data.
+    union all
+    select greatest(excluded_spans.from_at, period.from_at), least(excluded_spans.to_at, period.to_at)
+    from excluded_spans join period on excluded_spans.from_at < period.to_at and excluded_spans.to_at > period.from_at
     -- A review of everything has no bounds but those of its data.
     union all select from_at, from_at from period where kind != 'all'
     union all select to_at, to_at from period where kind != 'all'
 ),
 
 gaps as (
-    select to_at as from_at, lead(edges.from_at) over (order by edges.from_at, edges.to_at) as to_at
+    select
+        max(edges.to_at) over (in_order rows unbounded preceding) as from_at,
+        lead(edges.from_at) over in_order as to_at
     from edges
+    window in_order as (order by edges.from_at, edges.to_at)
 )
 
 select

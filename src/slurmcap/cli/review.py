@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     default=".",
     help="The folder for review.html and review.json. Default: this one.",
 )
+@click.option(
+    "--anonymize", is_flag=True, help="Put aliases in place of user, account and job names."
+)
 @options.selection
 @options.timezone
 @options.fields
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 def review(
     files: tuple[Path, ...],
     out: Path,
+    anonymize: bool,
     selection: "Selection",
     timezone: str | None,
     fields: tuple[str, ...] | None,
@@ -39,6 +43,9 @@ def review(
     """Load any FILES given, then write the review of a quarter."""
     from slurmcap import pipeline
 
+    if anonymize:
+        settings = config.review.model_copy(update={"anonymize": True})
+        config = config.model_copy(update={"review": settings})
     with progress() as report:
         site = pipeline.Site(db, config, report)
         if files:

@@ -18,7 +18,7 @@ from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
 from slurmcap.warehouse import settings, storage, views
 from slurmcap.warehouse.period import Period, Selection, require_data
-from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts
+from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts, run
 
 if TYPE_CHECKING:
     import polars as pl
@@ -98,6 +98,8 @@ class History:
 def open_period(path: Path, config: Config, selection: Selection) -> Iterator[History]:
     with attach_history(path, config) as con:
         settings.apply_rules(con, config, selection)
+        if config.review.anonymize:
+            run(con, "settings/anonymize")
         views.create_views(con, ("job_attempts", "jobs"))
         history = History(con, config, settings.apply_period(con, config, selection))
         history.compute("period_attempts")

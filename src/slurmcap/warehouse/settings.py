@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, replace
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from slurmcap.config import Config, Rule, Tier
+from slurmcap.config.review import EXCLUDED_TIER
 from slurmcap.warehouse import views
 from slurmcap.warehouse.period import Period, Selection, choose_period, clusters, site_timezone
 from slurmcap.warehouse.quarters import midnight
@@ -22,6 +24,7 @@ def apply_rules(con: Connection, config: Config, selection: Selection) -> None:
     site = {"timezone": timezone, "resource": selection.resource or config.resource}
     insert(con, "site", [site])
     insert(con, "rules", list(_rule_rows(config)))
+    insert(con, "excluded_spans", _excluded_rows(config, ZoneInfo(timezone)))
     views.create_macros(con)
     views.create_views(con, ("attempts", "coverage"))
 
@@ -49,10 +52,24 @@ def apply_all(
 
 
 def _rule_rows(config: Config) -> Iterator[dict[str, object]]:
-    kinds = {"tier": config.tiers, "job_class": config.classes, "pool": config.pools}
+    # As filler, an excluded account is no load and drives no purchase, yet its hours still add up.
+    excluded = [
+        Tier(name=EXCLUDED_TIER, account=each.account, filler=True)
+        for each in config.review.exclude
+        if each.account
+    ]
+    kinds = {"tier": (*excluded, *config.tiers), "job_class": config.classes, "pool": config.pools}
     for kind, rules in kinds.items():
         for position, rule in enumerate(rules, start=1):
             yield {"kind": kind, "position": position, **_conditions(rule), **_promise(rule)}
+
+
+def _excluded_rows(config: Config, zone: ZoneInfo) -> list[dict[str, object]]:
+    return [
+        {"from_at": midnight(first, zone), "to_at": midnight(last + timedelta(days=1), zone)}
+        for each in config.review.exclude
+        if (first := each.first_day) and (last := each.last_day)
+    ]
 
 
 def _conditions(rule: Rule) -> dict[str, object]:
