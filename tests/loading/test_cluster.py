@@ -139,6 +139,16 @@ def test_sreport(lab, db):
     assert hours == [(1, recorded), (2, recorded)]
 
 
+def test_numbers_and_dates_as_a_spreadsheet_saves_them(db):
+    db.ingest(
+        "NODELIST;CPUS;MEMORY\ng1;6.40E+01;1.024.000\ng2;32;512.000\n", "date,gpus\n46023,8\n"
+    )
+    assert db.each(
+        "select cpus, memory_mib from nodes order by node_name",
+        "select from_at from capacity_records",
+    ) == [[(64, 1_024_000), (32, 512_000)], [(utc("2026-01-01"),)]]
+
+
 def test_a_capacity_csv_holds_from_each_date_to_the_next(db):
     db.ingest("date,gpu_type,gpus\n2026-01-01,a100,8\n2026-02-01,h100,16\nsoon,h100,32\n")
     january, february = utc("2026-01-01"), utc("2026-02-01")

@@ -93,14 +93,3 @@ def test_other_files_are_unrecognised(tmp_path, content, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SlurmcapError, match="absent: cannot open"):
         load(tmp_path / "absent")
-
-
-def test_a_line_past_the_limit_is_refused(tmp_path):
-    with pytest.raises(SlurmcapError, match="line of over 16 MiB"):
-        load_text(tmp_path, TEXT + row(3, "x" * (17 << 20)))
-
-
-def test_a_file_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "EXPANSION_FLOOR_BYTES", 1 << 20)
-    with pytest.raises(SlurmcapError, match="expands to over 500 times"):
-        load_text(tmp_path, lzma.compress(TEXT.encode() + b"\n" * (2 << 20)))

@@ -190,7 +190,8 @@ def as_readings(
             raise SlurmcapError(
                 f"none of its rows could be read as {format_name}. Line {first_rejected['line']} "
                 f"has {first_rejected['reason']}: {first_rejected['text'][:120]!r}. Check that the "
-                "columns are as named, and that times look like 2026-03-02T09:00:00."
+                "columns are as named, and that times look like 2026-03-02T09:00:00, in the years "
+                "1980 to 2099."
             )
         yield Reading(
             format_name,

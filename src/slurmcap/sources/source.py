@@ -25,7 +25,9 @@ MAX_LINE_BYTES = 16 * MIB
 MAX_WHOLE_TEXT_BYTES = 256 * MIB
 # Exports shrink 10 to 200 times. A file may always grow to the floor, however small it is.
 MAX_EXPANSION = 500
-EXPANSION_FLOOR_BYTES = 256 * MIB
+EXPANSION_FLOOR_BYTES = 24 * MIB
+# A line costs far more memory than its bytes do, and no format has millions of such short ones.
+MAX_CHUNK_LINES = CHUNK_BYTES // 8
 
 T = TypeVar("T")
 
@@ -47,7 +49,7 @@ class Source:
     def __init__(self, path: Path, name: str | None = None) -> None:
         self.path = path
         self.name = name or str(path)
-        with self._open() as stream:
+        with self._open() as (stream, _):
             start = stream.read(HEAD_BYTES)
         self.is_parquet = start.startswith(b"PAR1")
         self._encoding = _detect_encoding(start)
@@ -75,6 +77,7 @@ class Source:
                 end = len(block) if is_last else end
                 chunk, rest = self._tidy(rest + memoryview(block)[:end]), block[end:]
                 _check_line_lengths(chunk)
+                _check_line_count(chunk)
                 yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
             else:
                 rest += block
@@ -111,11 +114,11 @@ class Source:
         yield from blocks
 
     def _decompressed(self, size: int) -> Iterator[bytes]:
-        with self._open() as stream:
-            allowance = max(EXPANSION_FLOOR_BYTES, MAX_EXPANSION * self.path.stat().st_size)
+        with self._open() as (stream, raw):
+            total = 0
             while block := stream.read(size):
-                allowance -= len(block)
-                if allowance < 0:
+                total += len(block)
+                if total > max(EXPANSION_FLOOR_BYTES, MAX_EXPANSION * raw.tell()):
                     raise SlurmcapError(
                         f"it expands to over {MAX_EXPANSION} times its size, which no real export "
                         "does. If it is what you meant, decompress it first."
@@ -123,7 +126,8 @@ class Source:
                 yield block
 
     @contextmanager
-    def _open(self) -> Iterator[Any]:
+    def _open(self) -> Iterator[tuple[Any, io.BufferedReader]]:
+        """The decompressed stream, and the file under it."""
         try:
             raw = self.path.open("rb")
         except OSError as error:
@@ -132,7 +136,7 @@ class Source:
             ) from error
         try:
             with raw, ExitStack() as stack:
-                yield stack.enter_context(_decompress(raw, stack))
+                yield stack.enter_context(_decompress(raw, stack)), raw
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
             raise SlurmcapError(
                 f"it is damaged or cut short ({error}). Copy or export it again."
@@ -232,6 +236,14 @@ def _read_stamp(text: str) -> Stamp | None:
             "its first line, written by `slurmcap collect`, is damaged. Delete the file and "
             "collect that period again."
         ) from error
+
+
+def _check_line_count(data: bytes) -> None:
+    if data.count(b"\n") > MAX_CHUNK_LINES:
+        raise SlurmcapError(
+            "it has millions of lines that are empty or nearly so. Remove them, or check that it "
+            "is the file you meant."
+        )
 
 
 def _check_line_lengths(data: bytes) -> None:

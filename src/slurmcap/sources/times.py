@@ -28,7 +28,8 @@ _REWRITES = (
         "$1-$2-$3 $4:$5:$6",
     ),
 )
-_SPREADSHEET_DAYS_AT_1970 = 25_569
+SPREADSHEET_DAYS = (32_000, 60_000)  # 1987 to 2064
+SPREADSHEET_DAYS_AT_1970 = 25_569
 
 
 class Clock:
@@ -183,8 +184,8 @@ def _from_numbers(numbers: pl.Series) -> tuple[pl.Expr, pl.Expr]:
     number = pl.lit(numbers)
     epoch = pl.coalesce(cells.from_epoch(number / 1000**power) for power in range(4))
     # Seconds from the start of a trace can fall in the same range, but then not all of them do.
-    are_days = numbers.is_between(32_000, 60_000).all() and (numbers % 1 > 0).any()
-    seconds = ((pl.when(are_days).then(number) - _SPREADSHEET_DAYS_AT_1970) * 86_400).round()
+    are_days = numbers.is_between(*SPREADSHEET_DAYS).all() and (numbers % 1 > 0).any()
+    seconds = ((pl.when(are_days).then(number) - SPREADSHEET_DAYS_AT_1970) * 86_400).round()
     return epoch, cells.from_epoch(seconds).dt.replace_time_zone(None)
 
 

@@ -29,7 +29,7 @@ def with_clock(lines: pl.DataFrame) -> pl.DataFrame:
     iso = stamp.str.replace(" ", "T", literal=True)
     yearless = stamp.str.extract(r"^([A-Z][^.]*)").str.replace(" +", " ")
     # LogTimeFormat=thread_id does not pad its microseconds with zeros.
-    micros = stamp.str.extract(r"\. *(\d{1,6})$").cast(pl.Int64).fill_null(0)
+    micros = stamp.str.extract(r"\. *([0-9]{1,6})$").cast(pl.Int64).fill_null(0)
     undated = pl.format(f"{_STAND_IN_YEAR} {{}}", yearless).str.to_datetime(
         "%Y %b %d %H:%M:%S", time_unit="us", strict=False
     )

@@ -7,7 +7,10 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from slurmcap.cluster.hostlist import expand
+from slurmcap.cluster.hostlist import MAX_HOSTS, expand
+from slurmcap.errors import SlurmcapError
+
+MAX_NODE_EVENTS = 2_000_000
 
 # scancel is logged before it is checked, and also when it only sends a signal. A job that exits
 # this long afterwards was not stopped by it.
@@ -56,7 +59,7 @@ class Run:
     suspended_seconds: float = 0
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32)
 def hosts(node_list: str | None) -> tuple[str, ...]:
     """No hosts for a list that the log cut short."""
     try:
@@ -85,6 +88,15 @@ class Nodes:
                 self.events.append(NodeEvent(*message[:2], "unresponsive", node, None))
             elif event := self._event(message, node):
                 self._change(node, event, message)
+
+    def check_size(self) -> None:
+        """One short line can name a great many nodes."""
+        nodes = max(len(self._jobs), len(self._states), len(self._reasons))
+        if nodes > MAX_HOSTS or len(self.events) > MAX_NODE_EVENTS:
+            raise SlurmcapError(
+                f"it names over {MAX_HOSTS:,} nodes, or over {MAX_NODE_EVENTS:,} events of nodes. "
+                "Load a shorter part of it."
+            )
 
     def occupy(self, message: Message) -> None:
         for node in hosts(message.node_list):
@@ -148,6 +160,7 @@ class History:
                 run.suspended_at = _second(message) if message.kind == "suspended" else None
         elif message.job_id_raw is not None:
             self._hear_of_job(message, message.job_id_raw)
+        self.nodes.check_size()
 
     def _hear_of_job(self, message: Message, raw_id: int) -> None:
         kind, run = message.kind, self._latest.get(raw_id)

@@ -14,19 +14,20 @@ from slurmcap.sources.table import numbered_lines, reject, with_last
 from slurmcap.sources.times import Clock
 from slurmcap.units import MINUTE
 
-_START = r"JobId=\d+ UserId=\S+ GroupId="
+_START = r"JobId=[0-9]+ UserId=\S+ GroupId="
 # Nothing is escaped, so Name and WorkDir end only where the whole run of keys after them follows.
 _RECORD = (
-    r"(?s)^JobId=(?P<id>\d{1,10}) UserId=(?P<user>\S+?)(?:\(\d+\))? GroupId=.*? Name=(?P<name>.*)"
+    r"(?s)^JobId=(?P<id>[0-9]{1,10}) UserId=(?P<user>\S+?)(?:\([0-9]+\))?"
+    r" GroupId=.*? Name=(?P<name>.*)"
     r" JobState=(?P<state>\S+) Partition=(?P<partition>\S*) TimeLimit=(?P<limit>\S*)"
     r" StartTime=(?P<start>\S+) EndTime=(?P<end>\S+) NodeList=(?P<hosts>\S*)"
-    r" NodeCnt=(?P<nodes>\d+) ProcCnt=(?P<cpus>\d+) WorkDir=.*"
+    r" NodeCnt=(?P<nodes>[0-9]+) ProcCnt=(?P<cpus>[0-9]+) WorkDir=.*"
     r" ReservationName=(?P<reservation>\S*) (?P<form>Tres|Gres)=(?P<tres>\S*)"
     r" Account=(?P<account>\S*) QOS=(?P<qos>\S*) WcKey=.*? Cluster=(?P<cluster>\S*)"
     r" SubmitTime=(?P<submit>\S+) EligibleTime=(?P<eligible>\S+)"
-    r"(?: ArrayJobId=(?P<array>\d+) ArrayTaskId=(?P<task>\d+))?"
-    r"(?: (?:Het|Pack)JobId=(?P<leader>\d+) (?:Het|Pack)JobOffset=(?P<offset>\d+))?"
-    r" DerivedExitCode=\S* ExitCode=(?P<exit>\d+:\d+)"
+    r"(?: ArrayJobId=(?P<array>[0-9]+) ArrayTaskId=(?P<task>[0-9]+))?"
+    r"(?: (?:Het|Pack)JobId=(?P<leader>[0-9]+) (?:Het|Pack)JobOffset=(?P<offset>[0-9]+))?"
+    r" DerivedExitCode=\S* ExitCode=(?P<exit>[0-9]+:[0-9]+)"
 )
 _BLANKS = ("(null)", "unknown", "Unknown", "None assigned")
 _TIMES = {
@@ -69,7 +70,9 @@ def _batches(source: Source, clock: Clock) -> Iterator[Batch]:
 def _record_texts(source: Source) -> Iterator[pl.DataFrame]:
     """Batches of `line` and `text`, with the lines of a name that holds newlines joined."""
     text = pl.col("text")
-    is_first = text.str.contains(f"^{_START}") | text.shift().str.contains(r" ExitCode=\d+:\d+ *$")
+    is_first = text.str.contains(f"^{_START}") | text.shift().str.contains(
+        r" ExitCode=[0-9]+:[0-9]+ *$"
+    )
     held = pl.DataFrame(schema={"line": pl.Int64, "text": pl.String})
     for batch, is_last in with_last(numbered_lines(source)):
         lines = pl.concat([held, batch]).with_columns(record=is_first.fill_null(True).cum_sum())

@@ -5,9 +5,9 @@ import re
 import polars as pl
 
 # JobId=7, JobId=7_3(10), JobId=7+1(8), JobId=7_* or JobId=7_[4-9]; 17.11 also has `job 7`.
-_ID = r"\d{1,10}(?:_\d+|_\*|_\[[^\]]*\]|\+\d+)?(?:\(\d{1,10}\))?"
+_ID = r"[0-9]{1,10}(?:_[0-9]+|_\*|_\[[^\]]*\]|\+[0-9]+)?(?:\([0-9]{1,10}\))?"
 _PREFIX = r"(?:job_id |job |Job ?I[dD]=)"
-_JOB = rf"{_PREFIX}(?P<job>{_ID})(?: SLUID=\S+)?(?: State=\S+ NodeCnt=\d+)?"
+_JOB = rf"{_PREFIX}(?P<job>{_ID})(?: SLUID=\S+)?(?: State=\S+ NodeCnt=[0-9]+)?"
 _NODES = r"(?P<nodes>\S+)"
 
 # Each is matched from the start of the message, so that users' text further on cannot pass for one.
@@ -23,9 +23,9 @@ MESSAGES = (
     (
         "exited",
         rf"_?job_complete: {_JOB} "
-        r"(?P<detail>WEXITSTATUS \d+|WTERMSIG \d+|OOM failure|cancelled (?:by|from) .*)",
+        r"(?P<detail>WEXITSTATUS [0-9]+|WTERMSIG [0-9]+|OOM failure|cancelled (?:by|from) .*)",
     ),
-    ("cancelled", rf"_slurm_rpc_kill_job2?: REQUEST_KILL_JOB {_JOB} (?P<detail>uid \d+)"),
+    ("cancelled", rf"_slurm_rpc_kill_job2?: REQUEST_KILL_JOB {_JOB} (?P<detail>uid [0-9]+)"),
     ("cancelled", rf"_?job_signal:? (?P<detail>9 of running) {_JOB} successful"),
     ("cancelled", rf"_kill_dependent: (?P<detail>Job dependency [^,]*), cancelling {_JOB}"),
     ("cancelled", rf"deadline_ok: {_JOB} with .* (?P<detail>exceeded deadline)"),
@@ -41,8 +41,8 @@ MESSAGES = (
     ("node_failed", rf"Killing {_JOB} on failed node {_NODES}"),
     ("requeued", rf"Requeuing {_JOB}"),
     ("requeued", rf"_?job_complete: requeue {_JOB} (?P<detail>per user/system request)"),
-    ("held", rf"sched: \w+: hold on {_JOB} (?P<detail>by uid \d+)"),
-    ("released", rf"sched: \w+: release hold on {_JOB} (?P<detail>by uid \d+)"),
+    ("held", rf"sched: \w+: hold on {_JOB} (?P<detail>by uid [0-9]+)"),
+    ("released", rf"sched: \w+: release hold on {_JOB} (?P<detail>by uid [0-9]+)"),
     ("suspended", rf"_slurm_rpc_suspend\(suspend\) for {_PREFIX}?(?P<job>{_ID}) usec"),
     ("unsuspended", rf"_slurm_rpc_suspend\(resume\) for {_PREFIX}?(?P<job>{_ID}) usec"),
     ("resized", rf"sched: \w+: set(?:ting)? nodes to {_NODES} for {_JOB}"),
@@ -83,15 +83,15 @@ def classify(lines: pl.DataFrame) -> pl.DataFrame:
         partition_name=pl.when(is_start)
         .then(message.str.extract(r" Partition=(\S+)"))
         .otherwise("partition"),
-        cpus=pl.when(is_start).then(message.str.extract(r" #CPUs=(\d{1,9})").cast(pl.Int64)),
+        cpus=pl.when(is_start).then(message.str.extract(r" #CPUs=([0-9]{1,9})").cast(pl.Int64)),
     )
 
 
 def _job_id(job: pl.Expr) -> pl.Expr:
-    return job.str.replace(r"\(\d+\)$", "")
+    return job.str.replace(r"\([0-9]+\)$", "")
 
 
 def _raw_id(job: pl.Expr) -> pl.Expr:
     """The number in brackets, else a plain id or the id of a whole array."""
-    plain = job.str.extract(r"^(\d+)(?:_\*|_\[.*)?$")
-    return pl.coalesce(job.str.extract(r"\((\d+)\)$"), plain).cast(pl.Int64)
+    plain = job.str.extract(r"^([0-9]+)(?:_\*|_\[.*)?$")
+    return pl.coalesce(job.str.extract(r"\(([0-9]+)\)$"), plain).cast(pl.Int64)

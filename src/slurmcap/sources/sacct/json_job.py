@@ -26,6 +26,7 @@ _FLAGS = {
     "STARTED_ON_SCHEDULE": "SchedMain",
     "STARTED_ON_BACKFILL": "SchedBackfill",
 }
+_MAX_MASK_DIGITS = 1_000_100  # four tasks each, and Slurm allows 4,000,001
 _NO_VALUE = 4_294_967_294  # and, one above it, infinity
 
 Row = dict[str, str | None]
@@ -116,6 +117,8 @@ def _job_id(job: dict[str, Any]) -> str | None:
             return f"{array_id}_{task}"
         tasks = _text(array.get("task")) or ""
         if tasks.startswith("0x"):
+            if len(tasks) > _MAX_MASK_DIGITS:
+                raise ValueError("more tasks than Slurm allows")
             bits = reversed(f"{int(tasks, 16):b}")
             running = _part(_part(_part(array, "limits"), "max"), "running")
             numbers = [number for number, bit in enumerate(bits) if bit == "1"]

@@ -11,7 +11,7 @@ from slurmcap.sources.numbers import with_decimal_points
 from slurmcap.sources.reading import CAPACITY_RECORDS, Reading, ReadOptions, conform
 from slurmcap.sources.source import Reader, Source
 from slurmcap.sources.table import find_header, read_table, reject
-from slurmcap.sources.times import Clock
+from slurmcap.sources.times import SPREADSHEET_DAYS, SPREADSHEET_DAYS_AT_1970, Clock
 
 _SPELLINGS = {
     "date": ("date", "since", "from", "day"),
@@ -48,7 +48,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
     warnings: Counter[str] = Counter()
     clock = Clock(options)
     rows = rows.with_columns(
-        from_at=clock.read({"date": rows["date"]}, warnings)["date"],
+        from_at=clock.read({"date": _dates(rows["date"])}, warnings)["date"],
         gpus=_amounts(rows["gpu"], header.delimiter),
         cpus=_amounts(rows["cpu"], header.delimiter),
     ).with_columns(problem=_problem())
@@ -65,6 +65,15 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
         rejected=pl.concat(rejected).sort("line"),
         warnings=warnings,
         timezone=clock.zone_used,
+    )
+
+
+def _dates(column: pl.Series) -> pl.Series:
+    """A spreadsheet may save a date as its count of days."""
+    days = pl.first().cast(pl.Int32, strict=False)
+    date = pl.when(days.is_between(*SPREADSHEET_DAYS)).then(days - SPREADSHEET_DAYS_AT_1970)
+    return (
+        column.to_frame().select(date.cast(pl.Date).cast(pl.String)).to_series().fill_null(column)
     )
 
 

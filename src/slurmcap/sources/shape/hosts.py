@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from slurmcap.cluster.hostlist import expand
+from slurmcap.cluster.hostlist import MAX_HOSTS, expand
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.shape.listing import Listing
 
 # Each list is bounded by itself; this bounds a file of many.
-MAX_HOSTS_IN_FILE = 5_000_000
+MAX_HOSTS_IN_FILE = 1_000_000
 
 
 def add_node_names(listing: Listing, hosts: pl.Expr) -> None:
@@ -28,6 +28,5 @@ def add_node_names(listing: Listing, hosts: pl.Expr) -> None:
     listing.frame = listing.frame.with_columns(
         node_names=pl.Series(expanded, dtype=pl.List(pl.String))
     )
-    listing.reject(
-        hosts.is_not_null() & pl.col("node_names").is_null(), "its list of nodes cannot be read"
-    )
+    reason = f"its list of nodes is malformed, or names over {MAX_HOSTS:,}"
+    listing.reject(hosts.is_not_null() & pl.col("node_names").is_null(), reason)

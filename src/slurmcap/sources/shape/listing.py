@@ -10,6 +10,7 @@ import polars as pl
 
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources import cells
+from slurmcap.sources.numbers import with_decimal_points
 from slurmcap.sources.reading import REJECTED_ROWS, Reading, ReadOptions
 from slurmcap.sources.source import Source
 from slurmcap.sources.table import DELIMITERS, MAX_TITLE_LINES, reject
@@ -63,6 +64,16 @@ class Listing:
         if unreadable := self.frame.select(is_unreadable.sum()).item():
             self.warnings[f"An unreadable {keys[0]} was left unknown."] += unreadable
         return parse(text)
+
+    def amount(self, parse: Callable[[pl.Expr], pl.Expr], *keys: str, blank: str = "") -> pl.Expr:
+        """The same for whole numbers, which a spreadsheet may have written as 1,024 or 1.02E+3."""
+        for key in filter(self.has, keys):
+            plain = pl.lit(with_decimal_points(self.frame[key], "|", is_whole=True))
+            spelled_out = pl.when(plain.str.contains("[eE]")).then(
+                plain.cast(pl.Float64, strict=False).cast(pl.Int64, strict=False).cast(pl.String)
+            )
+            self.frame = self.frame.with_columns(pl.coalesce(spelled_out, plain).alias(key))
+        return self.parsed(parse, *keys, blank=blank)
 
     def reject(self, is_bad: pl.Expr, reason: str) -> None:
         is_bad = is_bad.fill_null(False)

@@ -106,8 +106,8 @@ def _read_sinfo(source: Source, _: ReadOptions) -> Iterator[Reading]:
         listing,
         gres=gres.fill_null("") if listing.has("gres") else gres,
         # `64+` is the least of several nodes that share the line.
-        cpus=listing.parsed(cells.count, "cpus", blank=r"\d+\+"),
-        memory_mib=listing.parsed(cells.size_mib, "memory", blank=r"\d+\+"),
+        cpus=listing.amount(cells.count, "cpus", blank=r"\d+\+"),
+        memory_mib=listing.amount(cells.size_mib, "memory", blank=r"\d+\+"),
         partition_names=listing.names("partition").list.eval(pl.element().str.strip_suffix("*")),
         features=listing.names("availfeatures"),
     )

@@ -42,12 +42,12 @@ def partition_records(listing: Listing) -> pl.DataFrame:
 
 def _limit_seconds(cell: pl.Expr) -> pl.Expr:
     """slurm.conf also allows bare minutes, `days-hours` and `days-hours:minutes`."""
-    parts = cell.str.extract_groups(r"^(\d+)-(\d+)(?::(\d+))?$")
+    parts = cell.str.extract_groups(r"^([0-9]+)-([0-9]+)(?::([0-9]+))?$")
     days, hours, minutes = (parts.struct[i].cast(pl.Float64) for i in range(3))
     return pl.coalesce(
         days * DAY + hours * HOUR + minutes.fill_null(0) * MINUTE,
         cells.duration_seconds(cell),
-        cell.str.extract(r"^(\d+)$").cast(pl.Float64) * MINUTE,
+        cell.str.extract(r"^([0-9]+)$").cast(pl.Float64) * MINUTE,
     )
 
 

@@ -76,7 +76,7 @@ def _read_associations(source: Source, _: ReadOptions) -> Iterator[Reading]:
     associations = listing.frame.select(
         **who,
         parent_account=pl.when(user.is_null()).then(listing.text("parname", "parentname")),
-        shares=listing.parsed(cells.count, "share", blank="parent"),
+        shares=listing.amount(cells.count, "share", blank="parent"),
         priority=listing.parsed(cells.count, "priority"),
         allowed_qos=listing.names() if "qos" in listing.cut else listing.names("qos"),
         default_qos=listing.text("defqos"),

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import polars as pl
 
 from slurmcap.errors import SlurmcapError
+from slurmcap.sources import cells
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.shape.listing import Line, numbered, read_listing
 from slurmcap.sources.source import Reader, Source
@@ -54,7 +55,7 @@ def _read_report(title: re.Match[str], lines: list[Line], options: ReadOptions) 
     listing.frame = listing.frame.with_columns(start=pl.lit(title[1]), end=pl.lit(title[2]))
     listing.add_period("start", "end", options)
     seconds = _UNIT_SECONDS[unit[1]]
-    totals = {name: listing.parsed(_total, *keys) * seconds for name, keys in _TOTALS.items()}
+    totals = {name: listing.amount(_total, *keys) * seconds for name, keys in _TOTALS.items()}
     listing.reject(totals["allocated_seconds"].is_null(), "its Allocated is not a number")
     tres = listing.text("tresname") if listing.has("tresname") else pl.repeat("cpu", pl.len())
     usage = listing.frame.select(
@@ -73,7 +74,7 @@ def _read_report(title: re.Match[str], lines: list[Line], options: ReadOptions) 
 
 def _total(cell: pl.Expr) -> pl.Expr:
     """`1234`, or `1234(56.78%)` under `-t hourper` and its like."""
-    return cell.str.extract(r"^(\d+)(?:\.0+)?(?:\([\d.]+%\))?$").cast(pl.Float64)
+    return cells.count(cell.str.replace(r"\([0-9.]+%\)$", "")).cast(pl.Float64)
 
 
 READER = Reader(lambda source, _: _TITLE.search(source.head) is not None, _read)
