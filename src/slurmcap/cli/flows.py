@@ -1,7 +1,7 @@
 """The commands behind the scripts in flows/, which do as `slurmcap` does but under Prefect."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,19 @@ from slurmcap.cli import options
 from slurmcap.cli.output import plain, say
 from slurmcap.config import load_config
 from slurmcap.errors import SlurmcapError
-from slurmcap.flows.environment import prepare
+from slurmcap.flows.environment import joined_server, prepare
 
 
 @contextmanager
 def _prefect(config: Path | None) -> Iterator[None]:
     try:
-        prepare(load_config(config))
-        yield
+        prepare(options.limit_threads(load_config(config)))
+        with ExitStack() as stack:
+            if url := joined_server():
+                from slurmcap.flows.joined import joining
+
+                stack.enter_context(joining(url))
+            yield
     except SlurmcapError as error:
         raise click.ClickException(plain(str(error), keep_lines=True)) from error
 
@@ -39,6 +44,7 @@ def ingest(files: tuple[Path, ...], **arguments: Any) -> None:
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--out", type=options.FOLDER, default=".", help="The folder for the review.")
+@click.option("--email", is_flag=True, help="Archive the review, and mail it.")
 @options.quarter
 @options.cluster
 @options.timezone
@@ -50,3 +56,15 @@ def review(files: tuple[Path, ...], **arguments: Any) -> None:
         from slurmcap.flows import steps
 
         say(f"Wrote {steps.review(files=list(files), **arguments)}.")
+
+
+@click.command()
+@options.cluster
+@options.db
+@options.config
+def due(**arguments: Any) -> None:
+    """Do whatever is due, as `slurmcap schedule --once` does, but as a Prefect flow."""
+    with _prefect(arguments["config"]):
+        from slurmcap.flows import steps
+
+        steps.whatever_is_due(**arguments)

@@ -1,4 +1,4 @@
 """The pipeline's steps as Prefect flows.
 
-Prefect reads its settings when it is imported, so call `environment.prepare` before importing `steps`.
+Prefect reads its settings on import, so call `environment.prepare` before importing the rest.
 """

@@ -1,46 +1,15 @@
 """Flows that run the pipeline, with each of its steps as a task."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from prefect import flow, get_run_logger, task
-from prefect.cache_policies import NO_CACHE
-from prefect.states import State
+from prefect import flow, get_run_logger
 
 from slurmcap import pipeline
 from slurmcap.config import load_config
-from slurmcap.errors import TemporaryError
-from slurmcap.pipeline import P, T
+from slurmcap.flows.artifacts import show
+from slurmcap.flows.tasks import as_task
+from slurmcap.pipeline import mailing, unattended
 from slurmcap.warehouse.period import Selection
-
-RETRY_DELAYS_SECONDS: list[float] = [30, 120, 600]
-
-
-def as_task(step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    # The arguments go in a closure, since Prefect would hash and walk through every one of them.
-    @task(
-        name=step.__name__,
-        description=step.__doc__,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        retries=len(RETRY_DELAYS_SECONDS),
-        retry_delay_seconds=RETRY_DELAYS_SECONDS,
-        retry_condition_fn=_can_retry_help,
-    )
-    def run() -> T:
-        return step(*args, **kwargs)
-
-    return run()
-
-
-def _can_retry_help(task: Any, task_run: Any, state: State[Any]) -> bool:
-    """A busy database or an unreachable slurmdbd can pass. A bad file will be bad again."""
-    return isinstance(state.data, TemporaryError)
-
-
-def _site(db: Path, config: Path | None) -> pipeline.Site:
-    return pipeline.Site(db, load_config(config), get_run_logger().info)
 
 
 @flow(name="slurmcap-ingest", persist_result=False)
@@ -60,12 +29,46 @@ def review(
     timezone: str | None = None,
     quarter: str | None = None,
     cluster: str | None = None,
+    email: bool = False,
 ) -> Path:
     """Loads any files, then validates, measures, compares and renders. Gives the page's path."""
+    from slurmcap.report.mail_body import render_body
+
     site, selection = _site(db, config), Selection(cluster, quarter=quarter)
+    if email:
+        mailing.require_mail_settings(site)
     if files:
         as_task(
             pipeline.ingest, site, files, timezone=timezone, cluster=cluster, must_cover=selection
         )
-    pipeline.review(site, selection, out, run=as_task)
+    result = pipeline.review(site, selection, out, run=as_task)
+    show(result.period, result.quality, render_body(result).text)
+    if email:
+        site.progress(str(mailing.email(site, result, out, run=as_task)))
     return out / "review.html"
+
+
+@flow(name="slurmcap", persist_result=False)
+def whatever_is_due(db: Path, config: Path | None = None, cluster: str | None = None) -> None:
+    """Loads and checks new data, mails the reviews that are due, and tells the admin of faults."""
+    site = _site(db, config)
+    _finish(site, unattended.run_due(site, cluster, run=as_task, show=show))
+
+
+@flow(name="slurmcap-backfill", persist_result=False)
+def backfill(
+    db: Path, first: str = "all", config: Path | None = None, cluster: str | None = None
+) -> None:
+    """Archives the missing reviews from the quarter `first` on, and mails nobody."""
+    site = _site(db, config)
+    _finish(site, unattended.backfill(site, first, cluster, run=as_task, show=show))
+
+
+def _site(db: Path, config: Path | None) -> pipeline.Site:
+    return pipeline.Site(db, load_config(config), get_run_logger().info)
+
+
+def _finish(site: pipeline.Site, outcome: unattended.Outcome) -> None:
+    for delivery in outcome.deliveries:
+        site.progress(str(delivery))
+    outcome.raise_problems()

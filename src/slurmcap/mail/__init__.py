@@ -1,0 +1,1 @@
+"""Archives reviews, and delivers them and the admin's alerts."""

@@ -1,0 +1,154 @@
+"""Decides who may have an archived review, and gets it to each of them once."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from email.message import EmailMessage
+from pathlib import Path
+from typing import Literal
+
+from slurmcap.config.mail import Mail, parse_address
+from slurmcap.errors import SlurmcapError, TemporaryError
+from slurmcap.mail import message
+from slurmcap.mail.archive import MAIL, Archive, Entry
+from slurmcap.mail.smtp import Receipt, Receipts, deliver
+from slurmcap.private_files import replacing
+
+# Nothing can settle an unconfirmed mail, so it stops counting as a failure.
+DOUBT_LASTS = timedelta(days=6)
+
+Hold = Literal["blocked", "held"]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    review: str
+    hold: Hold | None  # why it is for the admin only
+    sent_to: list[str] = field(default_factory=list)
+    already_sent_to: list[str] = field(default_factory=list)
+    file: Path | None = None  # from a dry run
+
+    def __str__(self) -> str:
+        why = {"blocked": "it failed a blocking check", "held": "it awaits approval"}
+        only = f" It is for the admin only, as {why[self.hold]}." if self.hold else ""
+        if self.file:
+            return f"Wrote {self.file}, and sent nothing.{only}"
+        if self.sent_to:
+            had = f" {', '.join(self.already_sent_to)} had it already." * bool(self.already_sent_to)
+            return f"Mailed the review ({self.review}) to {', '.join(self.sent_to)}.{had}{only}"
+        return (
+            f"Sent nothing: the review ({self.review}) was already mailed to "
+            f"{', '.join(self.already_sent_to)}.{only} To mail it again, add --resend."
+        )
+
+
+def hold_of(entry: Entry, settings: Mail) -> Hold | None:
+    if entry.to:
+        return None  # it has been released
+    if entry.blocking_problems:
+        return "blocked"
+    return "held" if settings.hold_for_approval else None
+
+
+def release(archive: Archive, entry: Entry, settings: Mail, hold: Hold | None) -> Delivery:
+    """Sends to those who lack it, and raises afterwards if any still do. Call it under the lock."""
+    to = recipients(settings, hold)
+    receipts = entry.admin if hold else entry.to
+    had = {address: each for address, each in receipts.items() if each.may_have_arrived}
+    spelt = {address.lower(): address for address in had}
+    wanted = [spelt.get(address.lower(), address) for address in addresses(to)]
+    receipts.clear()
+    receipts.update(dict.fromkeys(wanted, Receipt()) | had)
+    new = [address for address in wanted if address not in had]
+    try:
+        archive.save(entry)
+        if new:
+            wire = message.addressed(_marked(archive.mail(entry), entry, hold), settings, to)
+            deliver(settings, wire, receipts, lambda: archive.save(entry))
+    finally:
+        archive.write_index()
+    _require_delivered(entry, receipts, hold)
+    return Delivery(entry.title, hold, new, [address for address in wanted if address in had])
+
+
+def rehearse(
+    mail: EmailMessage, entry: Entry, settings: Mail, hold: Hold | None, out: Path
+) -> Delivery:
+    """Writes what would be sent, and records nothing."""
+    to = settings.admin if hold else settings.to
+    with replacing(out / MAIL) as draft:
+        draft.write_bytes(message.addressed(_marked(mail, entry, hold), settings, to))
+    return Delivery(entry.title, hold, file=out / MAIL)
+
+
+def recipients(settings: Mail, hold: Hold | None) -> Sequence[str]:
+    if hold and not settings.admin:
+        raise SlurmcapError(
+            "The review's data failed a blocking check, so it is for the admin only, and there is "
+            'none. Nothing was sent.\nAdd admin = ["name@example.org"] under [mail] in the config.'
+        )
+    if not hold and not settings.to:
+        raise SlurmcapError(
+            "There is nobody to mail the review to.\n"
+            'Add to = ["name@example.org"] under [mail] in the config, or look with --dry-run.'
+        )
+    return settings.admin if hold else settings.to
+
+
+def addresses(mailboxes: Sequence[str]) -> list[str]:
+    """Each once, however it was spelt."""
+    found: dict[str, str] = {}
+    for each in mailboxes:
+        address = parse_address(each).addr_spec
+        found.setdefault(address.lower(), address)
+    return list(found.values())
+
+
+def send_command(entry: Entry, *options: str) -> str:
+    words = ["slurmcap", "send", "--quarter", entry.period]
+    cluster = [] if entry.cluster == "default" else ["--cluster", entry.cluster]
+    return f"`{shlex.join([*words, *cluster, *options])}`"
+
+
+def _marked(mail: EmailMessage, entry: Entry, hold: Hold | None) -> EmailMessage:
+    if hold == "blocked":
+        notice = [
+            "Only the admin got this review, because its data failed a blocking check.",
+            "Correct the data, and mail it with `slurmcap review --email`; a schedule tries again "
+            f"by itself. To release this copy as it is, run {send_command(entry, '--force')}.",
+        ]
+        return message.with_notice(mail, "Blocked", notice)
+    if hold == "held":
+        notice = [
+            "This review awaits your approval. Nobody else has it.",
+            f"To release it as you see it here, run {send_command(entry)}.",
+        ]
+        return message.with_notice(mail, "For approval", notice)
+    return mail
+
+
+def _require_delivered(entry: Entry, receipts: Receipts, hold: Hold | None) -> None:
+    lines, statuses = [], set()
+    for address, each in receipts.items():
+        is_recent = each.changed_at and datetime.now(UTC) - each.changed_at < DOUBT_LASTS
+        if each.status == "unconfirmed" and is_recent:
+            lines.append(f"{address} may not have it: the server's answer never came.")
+        elif not each.may_have_arrived:
+            verb = "refused" if each.status == "refused" else "put off"
+            lines.append(f"{address} was {verb}: {each.reply}.")
+        else:
+            continue
+        statuses.add(each.status)
+    if not lines:
+        return
+    if sent := [address for address, each in receipts.items() if each.status == "sent"]:
+        lines.append(f"It was sent to {', '.join(sent)}.")
+    if statuses != {"unconfirmed"}:
+        again = "`slurmcap review --email`" if hold else send_command(entry)
+        lines.append(f"Check the addresses under [mail]. {again} sends to those who lack it.")
+    else:
+        again = "`slurmcap review --email --resend`" if hold else send_command(entry, "--resend")
+        lines.append(f"If it did not arrive, run {again}.")
+    kind = TemporaryError if "pending" in statuses else SlurmcapError
+    raise kind("\n".join([f"The review ({entry.title}) did not reach everyone.", *lines]))

@@ -1,0 +1,233 @@
+"""One unattended run: whatever is due, however many runs were missed or cut off before it."""
+
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from slurmcap.errors import SlurmcapError
+from slurmcap.mail.alerts import Problem, alert
+from slurmcap.mail.archive import Archive, Entry, file_name, place_of
+from slurmcap.mail.message import text_of
+from slurmcap.mail.records import locked, read_record, write_record
+from slurmcap.mail.release import Delivery, hold_of
+from slurmcap.pipeline import nightly, reviewing
+from slurmcap.pipeline.mailing import archive_review, mail_review
+from slurmcap.pipeline.site import Runner, Site, call
+from slurmcap.pipeline.timetable import Extent, latest_due, quarters_between, read_extent
+from slurmcap.quality.results import Quality
+from slurmcap.warehouse.load import DEFAULT_CLUSTER
+from slurmcap.warehouse.period import Selection
+from slurmcap.warehouse.quarters import Quarter
+
+# Long enough for a nightly run to outlast a review that is being written.
+_TURN_WAIT_SECONDS = 3600
+
+# Takes a period's name, what its checks found and any memo, as soon as they are known.
+Show = Callable[[str, Quality, str | None], None]
+
+
+@dataclass
+class Outcome:
+    archived: list[Entry] = field(default_factory=list)
+    deliveries: list[Delivery] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise SlurmcapError("\n".join(f"{p.title}. {p.detail}" for p in self.problems))
+
+
+@dataclass
+class _Memory:
+    """What one run leaves for the next."""
+
+    # Older quarters are never mailed unasked, however much history is loaded.
+    first_quarter: str
+    running_since: datetime | None = None
+    told_at: dict[str, datetime] = field(default_factory=dict)
+
+
+def run_due(
+    site: Site,
+    cluster: str | None = None,
+    *,
+    run: Runner = call,
+    show: Show = lambda *_: None,
+    now: datetime | None = None,
+) -> Outcome:
+    """Loads and checks new data, mails the reviews that are due, and tells the admin of faults."""
+    now, outcome = now or datetime.now(UTC), Outcome()
+    with _remembering(site, cluster, now) as (memory, path):
+        if memory.running_since:
+            # Said first, since what killed that run may kill this one too.
+            _tell(site, [_cut_off(memory.running_since)], memory, now, call)
+        memory.running_since = now
+        write_record(path, memory)
+
+        first = Quarter.parse(memory.first_quarter, site.config.first_month)
+        _do_what_is_due(_Job(site, run, show, outcome, now), cluster, first)
+
+        titles = {each.title for each in outcome.problems}
+        memory.told_at = {title: at for title, at in memory.told_at.items() if title in titles}
+        outcome.problems += _tell(site, outcome.problems, memory, now, run)
+        memory.running_since = None
+    return outcome
+
+
+def backfill(
+    site: Site,
+    first: str,
+    cluster: str | None = None,
+    *,
+    run: Runner = call,
+    show: Show = lambda *_: None,
+    now: datetime | None = None,
+) -> Outcome:
+    """Archives the reviews that are missing from `first` (a quarter, or `all`) on. Mails nobody."""
+    job = _Job(site, run, show, Outcome(), now or datetime.now(UTC))
+    extent = run(read_extent, site, cluster)
+    start = None if first == "all" else Quarter.parse(first, site.config.first_month)
+    for quarter, share in extent.covered_shares.items():
+        # The schedule would mail its own quarter as archived, so that one must be whole.
+        is_waiting = quarter >= job.latest and extent.stops_short_of(quarter)
+        if share and (start or quarter) <= quarter <= job.latest and not is_waiting:
+            with job.noting(f"The review of {quarter} failed"):
+                if not job.archive.find(place_of(extent.cluster, str(quarter))):
+                    job.write(extent, quarter)
+    return job.outcome
+
+
+def report_failure(site: Site, cluster: str | None, problem: Problem) -> None:
+    """Tells the admin of a failure outside any run."""
+    now = datetime.now(UTC)
+    with _remembering(site, cluster, now) as (memory, _):
+        for each in _tell(site, [problem], memory, now, call):
+            site.progress(f"{each.title}. {each.detail}")
+
+
+@dataclass(frozen=True)
+class _Job:
+    site: Site
+    run: Runner
+    show: Show
+    outcome: Outcome
+    now: datetime
+
+    @property
+    def archive(self) -> Archive:
+        return Archive(self.site.config.archive)
+
+    @property
+    def latest(self) -> Quarter:
+        return latest_due(self.site.config, self.now)
+
+    @contextmanager
+    def noting(self, title: str) -> Iterator[None]:
+        """A failure in here becomes a problem for the admin, and the run goes on."""
+        try:
+            yield
+        except SlurmcapError as error:
+            self.outcome.problems.append(Problem(title, str(error)))
+        except Exception:
+            detail = f"This is a fault in slurmcap; please report it.\n{traceback.format_exc()}"
+            self.outcome.problems.append(Problem(title, detail))
+
+    def write(self, extent: Extent, quarter: Quarter) -> Entry:
+        self.site.progress(f"Reviewing {quarter}")
+        selection = Selection(extent.cluster, quarter=str(quarter))
+        with tempfile.TemporaryDirectory(prefix="slurmcap-") as out:
+            review = reviewing.review(self.site, selection, Path(out), run=self.run)
+            entry = self.run(archive_review, self.site, review, Path(out))
+        self.show(entry.period, review.quality, text_of(self.archive.mail(entry)))
+        self.outcome.archived.append(entry)
+        return entry
+
+
+def _do_what_is_due(job: _Job, cluster: str | None, first: Quarter) -> None:
+    site, problems, extent = job.site, job.outcome.problems, None
+    with job.noting("Loading new data failed"):
+        job.run(nightly.load_new_data, site, cluster)
+    is_loaded = not problems
+    if is_loaded or site.db.exists():
+        with job.noting("Checking the data failed"):
+            extent = job.run(read_extent, site, cluster)
+            problems += nightly.staleness(site, extent, job.now)
+            quality = job.run(nightly.check_recent_data, site, extent)
+            job.show("latest", quality, None)
+            problems += nightly.blocking_problems(quality)
+    if not extent:
+        return
+    for quarter in quarters_between(first, job.latest):
+        with job.noting(f"The review of {quarter} has not gone out"):
+            _see_to(job, extent, quarter, is_loaded=is_loaded)
+
+
+def _see_to(job: _Job, extent: Extent, quarter: Quarter, *, is_loaded: bool) -> None:
+    settings = job.site.config.mail
+    entry = job.archive.find(place_of(extent.cluster, str(quarter)))
+    if not entry and DEFAULT_CLUSTER not in extent.all_clusters:
+        # A later export may have given a name to the cluster that this quarter was mailed for.
+        entry = job.archive.find(place_of(DEFAULT_CLUSTER, str(quarter)))
+    if not entry:
+        if extent.starts_after(quarter):
+            return
+        _require_whole(extent, quarter, is_loaded=is_loaded)
+        entry = job.write(extent, quarter)
+    elif entry.state == "blocked" and quarter == job.latest:
+        has_new_data = job.site.db.stat().st_mtime > entry.written_at.timestamp()
+        if has_new_data and is_loaded and not extent.stops_short_of(quarter):
+            entry = job.write(extent, quarter)
+
+    hold = hold_of(entry, settings)
+    receipts = entry.admin if hold else entry.to
+    # Someone who is added to the list later does not get every past quarter.
+    is_done = receipts and all(each.may_have_arrived for each in receipts.values())
+    is_in_doubt = quarter == job.latest and any(
+        r.status == "unconfirmed" for r in receipts.values()
+    )
+    if (is_in_doubt or not is_done) and (settings.to or (hold and settings.admin)):
+        job.outcome.deliveries.append(job.run(mail_review, job.site, entry.place))
+
+
+def _require_whole(extent: Extent, quarter: Quarter, *, is_loaded: bool) -> None:
+    if not is_loaded:
+        raise SlurmcapError("It waits for a load that succeeds.")
+    if extent.stops_short_of(quarter):
+        raise SlurmcapError(
+            f"The data ends on {extent.to_at.astimezone(extent.zone):%Y-%m-%d}, before the quarter "
+            "does.\nThe review follows by itself once the rest is loaded. To mail what there is, "
+            f"run `slurmcap review --quarter {quarter} --email`."
+        )
+
+
+@contextmanager
+def _remembering(site: Site, cluster: str | None, now: datetime) -> Iterator[tuple[_Memory, Path]]:
+    path = site.config.archive / "schedule" / f"{file_name(cluster or 'site')}.json"
+    with locked(site.config.archive, "schedule", _TURN_WAIT_SECONDS):
+        memory = read_record(path, _Memory) or _Memory(str(latest_due(site.config, now)))
+        yield memory, path
+        write_record(path, memory)
+
+
+def _tell(
+    site: Site, problems: Sequence[Problem], memory: _Memory, now: datetime, run: Runner
+) -> list[Problem]:
+    """Gives the further problem that the admin could not be told, if so."""
+    try:
+        if problems:
+            run(alert, site.config.mail, problems, memory.told_at, now)
+    except SlurmcapError as error:
+        return [Problem("The admin could not be told", str(error))]
+    return []
+
+
+def _cut_off(started_at: datetime) -> Problem:
+    return Problem(
+        "A run was cut off",
+        f"The run that began at {started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC never finished, "
+        "and this one takes up its work.\nIf it recurs, look for a limit on memory or time.",
+    )

@@ -1,0 +1,27 @@
+"""The review as a PDF, where the `pdf` extra is installed."""
+
+import io
+import logging
+from contextlib import redirect_stdout
+from importlib.util import find_spec
+
+
+def to_pdf(page: str) -> bytes | None:
+    """None without the extra."""
+    if not find_spec("weasyprint"):
+        return None
+    try:
+        # It prints advice when a system library is missing, which would spoil --json.
+        with redirect_stdout(io.StringIO()):
+            import weasyprint
+    except OSError:
+        logging.getLogger(__name__).warning(
+            "Warning: WeasyPrint cannot load the system's Pango library, so the mail has no PDF.\n"
+            "Install libpango-1.0-0 and libpangoft2-1.0-0 (Debian), or pango (RHEL)."
+        )
+        return None
+    # These would list every browser-only rule of the page, and every glyph of its fonts.
+    for name in ("weasyprint", "fontTools"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    nothing_remote = weasyprint.URLFetcher(allowed_protocols=["data"])
+    return bytes(weasyprint.HTML(string=page, url_fetcher=nothing_remote).write_pdf())

@@ -1,0 +1,35 @@
+from datetime import UTC, datetime
+
+import pytest
+from mail.rig import MailServer, write_jobs
+
+from slurmcap import pipeline
+from slurmcap.config import Config
+from slurmcap.warehouse.period import Selection
+
+
+@pytest.fixture(scope="session")
+def written(tmp_path_factory):
+    """A real review, and its page."""
+    folder = tmp_path_factory.mktemp("written")
+    site = pipeline.Site(folder / "db", Config(timezone="UTC"))
+    days = datetime(2025, 6, 30, tzinfo=UTC), datetime(2025, 10, 2, tzinfo=UTC)
+    pipeline.ingest(site, [write_jobs(folder / "jobs.csv", *days)], cluster="hopper")
+    return pipeline.review(site, Selection(), folder), (folder / "review.html").read_bytes()
+
+
+@pytest.fixture
+def server():
+    with MailServer() as running:
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def _no_password_from_outside(monkeypatch):
+    monkeypatch.delenv("SLURMCAP_SMTP_PASSWORD", raising=False)
+
+
+@pytest.fixture
+def without_pdf(monkeypatch):
+    """As an install without the extra, which also saves seconds for each review."""
+    monkeypatch.setattr("slurmcap.report.pdf.find_spec", lambda name: None)

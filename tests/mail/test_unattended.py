@@ -1,0 +1,190 @@
+"""What is due, night after night, with the clock in the test's hands."""
+
+import json
+import os
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from histories import run_cli
+from mail.rig import ADMIN, CFO, DIRECTOR, write_config, write_jobs
+
+from slurmcap.config import Config, load_config
+from slurmcap.pipeline import Site, nightly, reviewing, unattended
+from slurmcap.pipeline.timetable import latest_due, quarterly_cron
+from slurmcap.warehouse.quarters import Quarter
+
+pytestmark = pytest.mark.usefixtures("without_pdf")
+
+
+def day(text):
+    return datetime.fromisoformat(text).replace(hour=12, tzinfo=UTC)
+
+
+@pytest.fixture
+def night(tmp_path, server, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_config(tmp_path, server.port)
+
+    def run(text):
+        site = Site(tmp_path / "slurmcap.duckdb", load_config())
+        return [each.title for each in unattended.run_due(site, now=day(text)).problems]
+
+    return run
+
+
+@pytest.fixture
+def drop(tmp_path):
+    def put(first, last, **options):
+        path = write_jobs(tmp_path / "drop" / f"{first}.csv", day(first), day(last), **options)
+        os.utime(path, (0, 0))
+
+    return put
+
+
+@pytest.fixture
+def quick(written, monkeypatch):
+    """Leaves out the measuring and the checks, for tests of what happens around them."""
+
+    def review(site, selection, out, **_):
+        for name in ("review.html", "review.json"):
+            (out / name).write_text(selection.quarter)
+        last_day = Quarter.parse(selection.quarter).shifted(1).first_day - timedelta(days=1)
+        coverage = replace(written[0].coverage, last_day=last_day)
+        return replace(written[0], cluster="default", period=selection.quarter, coverage=coverage)
+
+    monkeypatch.setattr(reviewing, "review", review)
+    monkeypatch.setattr(nightly, "check_recent_data", lambda *_: written[0].quality)
+
+
+def quarters(subjects):
+    return [subject.partition(":")[0][-6:] for subject in subjects]
+
+
+@pytest.mark.parametrize(
+    ("first_month", "zone", "local_time", "due", "months"),
+    [
+        (1, "UTC", "2026-01-04 06:59", "2025Q3", "1,4,7,10"),
+        (1, "UTC", "2026-01-04 07:00", "2025Q4", "1,4,7,10"),
+        (1, "Pacific/Auckland", "2026-04-04 07:00", "2026Q1", "1,4,7,10"),
+        (1, "America/Los_Angeles", "2026-04-04 06:59", "2025Q4", "1,4,7,10"),
+        # The US government's fiscal 2026 ran from October 2025, and Nvidia's from February 2025.
+        (10, "UTC", "2026-01-04 07:00", "2026Q1", "1,4,7,10"),
+        (2, "UTC", "2026-01-31 23:00", "2026Q3", "2,5,8,11"),
+        (2, "UTC", "2026-02-04 07:00", "2026Q4", "2,5,8,11"),
+        (12, "UTC", "2026-03-05 00:00", "2026Q1", "3,6,9,12"),
+    ],
+)
+def test_the_timetable_follows_zone_and_fiscal_year(first_month, zone, local_time, due, months):
+    config = Config(timezone=zone, first_month=first_month)
+    now = datetime.fromisoformat(local_time).replace(tzinfo=ZoneInfo(zone)).astimezone(UTC)
+    assert str(latest_due(config, now)) == due
+    assert quarterly_cron(config) == f"0 7 4 {months} *"
+
+
+@pytest.mark.usefixtures("quick")
+def test_missed_quarters_are_caught_up_and_old_ones_only_backfilled(night, drop, server, tmp_path):
+    drop("2024-09-30", "2025-04-05")
+    assert night("2025-04-05") == []
+    assert quarters(server.subjects(DIRECTOR)) == ["2025Q1"]
+
+    drop("2025-04-06", "2025-10-20")
+    write_config(tmp_path, server.port, to=[DIRECTOR, "new@example.org"])
+    assert night("2025-10-20") == night("2025-10-21") == []
+    assert quarters(server.subjects(DIRECTOR)) == ["2025Q1", "2025Q2", "2025Q3"]
+    assert quarters(server.subjects("new@example.org")) == ["2025Q2", "2025Q3"]
+
+    site = Site(tmp_path / "slurmcap.duckdb", load_config())
+    filled = unattended.backfill(site, "2024Q4", now=day("2025-10-21"))
+    assert [each.period for each in filled.archived] == ["2024Q4"]
+    assert len(server.received) == 3
+    index = (tmp_path / "slurmcap-archive/index.html").read_text()
+    places = [index.index(f"/{each}/review.html") for each in ("2025Q3", "2025Q1", "2024Q4")]
+    assert places == sorted(places)
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_quarter_waits_for_its_last_weeks_and_the_admin_hears_weekly(night, drop, server):
+    drop("2025-06-30", "2025-09-10")
+    for each in ("2025-10-05", "2025-10-06", "2025-10-12"):
+        assert night(each) == ["The data is stale", "The review of 2025Q3 has not gone out"]
+    assert [each.recipients for each in server.received] == [[ADMIN], [ADMIN]]
+    assert "2025-09-10" in server.inbox(ADMIN)[0].get_content()
+
+    drop("2025-09-11", "2025-10-13")
+    assert night("2025-10-13") == []
+    assert quarters(server.subjects(DIRECTOR)) == ["2025Q3"]
+
+
+def test_a_blocked_quarter_goes_out_once_its_data_is_whole(night, drop, server):
+    drop("2025-09-01", "2025-10-05")
+    night("2025-10-05")
+    night("2025-10-06")
+    assert [each.recipients for each in server.received] == [[ADMIN]]
+    assert server.subjects(ADMIN)[0].startswith("[Blocked]")
+
+    drop("2025-06-30", "2025-08-31")
+    assert night("2025-10-07") == []
+    assert quarters(server.subjects(DIRECTOR)) == ["2025Q3"]
+
+
+def test_bad_data_is_reported_the_night_that_it_comes(night, drop, server):
+    drop("2025-10-02", "2025-11-10", users=1)
+    [problem] = night("2025-11-10")
+    assert "more than one user" in problem
+    assert [each.recipients for each in server.received] == [[ADMIN]]
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_failed_delivery_is_finished_the_next_night(night, drop, server):
+    drop("2025-06-30", "2025-10-05")
+    server.stop()
+    assert night("2025-10-05") == [
+        "The review of 2025Q3 has not gone out",
+        "The admin could not be told",
+    ]
+    server.start()
+    server.replies[CFO] = ["550 Mailbox closed"]
+    night("2025-10-06")
+    assert "550 Mailbox closed" in server.inbox(ADMIN)[0].get_content()
+    assert night("2025-10-07") == []
+    assert [each.recipients for each in server.received] == [[DIRECTOR], [ADMIN], [CFO]]
+
+
+@pytest.mark.usefixtures("quick")
+def test_a_failed_load_holds_the_review_back(night, drop, server, tmp_path):
+    drop("2025-06-30", "2025-10-05")
+    run_cli("ingest", "drop")
+    bad = tmp_path / "drop/late.csv"
+    bad.write_text("submitted_at,runtime_seconds,gpus_needed\nnever,1,1\n")
+    os.utime(bad, (0, 0))
+    assert night("2025-10-05")[0] == "Loading new data failed"
+    assert [each.recipients for each in server.received] == [[ADMIN]]
+    assert "late.csv" in server.inbox(ADMIN)[0].get_content()
+
+
+def test_a_bug_reaches_the_admin_too(night, server, monkeypatch):
+    monkeypatch.setattr(nightly, "load_new_data", lambda site, cluster: 1 / 0)
+    night("2025-10-05")
+    assert "ZeroDivisionError" in server.inbox(ADMIN)[0].get_content()
+
+
+def test_a_file_that_is_being_copied_is_waited_for(night, tmp_path, monkeypatch):
+    path, start = tmp_path / "drop/jobs.csv", day("2025-10-02")
+    write_jobs(path, start, start + timedelta(days=1))
+
+    def finish_copying(seconds):
+        os.utime(write_jobs(path, start, start + timedelta(days=5)), (0, 0))
+
+    monkeypatch.setattr(nightly, "QUIET_SECONDS", 600)
+    monkeypatch.setattr(nightly.time, "sleep", finish_copying)
+    said = []
+    nightly.load_new_data(Site(tmp_path / "db", load_config(), said.append), None)
+    assert said[-1] == "Loaded 11 new attempts"
+
+
+def test_once_fails_with_the_cause(night, server):
+    result = run_cli("schedule", "--once", "--json", status=1)
+    assert "is empty" in json.loads(result.stdout)["problems"][0]["detail"]
+    assert server.subjects(ADMIN) == ["[slurmcap] Loading new data failed"]
