@@ -126,7 +126,11 @@ with staged as (
 
 ranked as (
     select
-        * exclude (file_id, line, has_ended, trust),
+        * exclude (file_id, line, has_ended, trust) replace (
+            -- jobcomp has the GPUs that a job asked for, which may be fewer than it was given.
+            if(origin = 'jobcomp' and bool_or(origin = 'sacct' and has_run and gpus > 0) over attempt,
+                null, gpus) as gpus
+        ),
         row_number() over (
             partition by cluster, submitted_at, attempt_key
             order by
@@ -139,6 +143,7 @@ ranked as (
                 trust desc, observed_at desc, file_id, line
         ) as rank
     from staged
+    window attempt as (partition by cluster, submitted_at, attempt_key)
 )
 
 select

@@ -95,6 +95,30 @@ def test_identical_rows_of_a_plain_csv_are_different_jobs_but_only_once(db):
     assert db.rows(TOTALS) == [(3, 180)]
 
 
+def test_a_plain_table_of_jobs_that_sacct_gave_is_warned_of(db):
+    db.ingest(HEADER + row(1) + row(2))
+    [file] = db.ingest("id,submit_time,duration,gpus\n1,2026-03-02 09:00:00,3600,2\n").files
+    assert [count for text, count in file.warnings.items() if "count twice" in text] == [1]
+
+
+def test_jobcomp_ends_a_running_job_but_sacct_knows_its_gpus(db):
+    db.ingest(
+        RAW + attempt(1, "RUNNING", "02T09:00", "02T09:00", None, gpus=8),
+        "JobId=1 UserId=ann(1) GroupId=ann(1) Name=a JobState=COMPLETED Partition=gpu TimeLimit=90 "
+        "StartTime=2026-03-02T09:00:00 EndTime=2026-03-02T10:00:00 NodeList=g1 NodeCnt=1 ProcCnt=1 "
+        "WorkDir=/ ReservationName= Tres=cpu=1,gres/gpu=1 Account=a QOS=normal WcKey= Cluster=lab "
+        "SubmitTime=2026-03-02T09:00:00 EligibleTime=2026-03-02T09:00:00 DerivedExitCode=0:0 "
+        "ExitCode=0:0\n",
+    )
+    assert db.rows("select state, gpu_seconds from attempts") == [("COMPLETED", 8 * 3600)]
+
+
+def test_a_requeue_on_the_hour_is_no_wrong_zone_between_epochs(db):
+    header = "JobID|State|Submit|Start|End\n"
+    db.ingest(header + "1|PREEMPTED|1772442000|1772442000|1772445600\n")
+    assert db.ingest(header + "1|PENDING|1772445600|Unknown|Unknown\n").total_attempts == 2
+
+
 def test_replace_drops_what_the_file_gave_before(db, tmp_path):
     path = tmp_path / "jobs.txt"
     path.write_text(HEADER + row(1) + row(2) + row("x"))

@@ -18,6 +18,10 @@ from slurmcap.warehouse.period import Selection, require_data
 from slurmcap.warehouse.statements import Connection, append, identifier, insert, run
 
 DEFAULT_CLUSTER = "default"
+_COUNTED_TWICE = (
+    "The same jobs are in a plain table and in Slurm's own records. These are never merged, so the "
+    "jobs now count twice. Load only one of the two, into a new database."
+)
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,9 @@ class _Loader:
             self.progress("Merging the records")
             self._name_default_cluster()
             for file_id, file in self.loaded.items():
-                self._refuse_wrong_zone(file_id, file)
+                if file.attempts:
+                    self._refuse_wrong_zone(file_id, file)
+                    self._warn_of_doubles(file_id, file)
             run(self.con, "load/merge")
             for file_id, repeats in run(self.con, "load/repeats"):
                 if repeating := self.loaded.get(file_id):
@@ -263,8 +269,6 @@ class _Loader:
                 )
 
     def _refuse_wrong_zone(self, file_id: str, file: LoadedFile) -> None:
-        if not file.attempts:
-            return
         for (shift_seconds,) in run(self.con, "load/zone_shift", file_id=file_id):
             raise SlurmcapError(
                 f"{file.file}: its jobs are those of another file, {duration(abs(shift_seconds))} "
@@ -272,6 +276,10 @@ class _Loader:
                 "wrong time zone. Nothing was loaded.\nGive the zone that sacct ran in with "
                 "--timezone. If the other file was wrong, first ingest it again with --replace."
             )
+
+    def _warn_of_doubles(self, file_id: str, file: LoadedFile) -> None:
+        if doubles := run(self.con, "load/counted_twice", file_id=file_id)[0][0]:
+            file.warnings[_COUNTED_TWICE] += doubles
 
 
 def _digest(file: Input) -> str:
