@@ -92,7 +92,7 @@ def _fits_unreserved(
         down = NOTHING if is_repaired else amount_at(room.down, node)
         free = less(free_on(room.free, table[row, s.VIEW], node), down)
         if holds(free, need):
-            free = unreserved(cluster.reservations, free, node, now, horizon, own)
+            free = unreserved(cluster.reservations, room.known_at, free, node, now, horizon, own)
             missing -= holds(free, need)
             missing_larger -= holds(free, larger)
             if missing <= 0 and missing_larger <= 0:

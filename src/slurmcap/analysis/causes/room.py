@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slurmcap.cluster.arrays import NONE, Bools, Ints, bools, ints, offsets
+from slurmcap.analysis.recorded import Recorded
+from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, ints, offsets
 from slurmcap.cluster.calendar import Reservations, reserved_from
 from slurmcap.cluster.fit import Amount
 from slurmcap.cluster.jit import kernel
-from slurmcap.cluster.nodes import CPU, GPU, MEMORY, RESOURCES, Nodes, node_sets
+from slurmcap.cluster.nodes import CPU, GPU, MEMORY, RESOURCES, node_sets
 
 # Two views of the cluster: as it was, and as it looked to a job that could preempt the filler.
 AS_IT_WAS, WITHOUT_FILLER = 0, 1
@@ -21,6 +22,7 @@ class Room(NamedTuple):
     free: Ints  # (view, node, resource): what was installed, less what ran
     down: Ints  # (node, resource)
     reserved: Ints  # (node): of the measured resource, at this moment
+    known_at: Floats  # (reservation row): before this it had evidently not been made
     is_member: Bools  # (node set, node)
     overlaps: Bools  # (node set, node set)
     part_first: Ints  # node set s has the parts part_first[s] to part_first[s + 1]
@@ -28,7 +30,8 @@ class Room(NamedTuple):
     part_free: Ints  # (view, part): of the measured resource
 
 
-def empty_room(nodes: Nodes) -> Room:
+def empty_room(recorded: Recorded) -> Room:
+    nodes = recorded.cluster.nodes
     is_member = node_sets(nodes)
     node_set, node = np.nonzero(is_member)
     pools = nodes.pool.max() + 1
@@ -41,12 +44,34 @@ def empty_room(nodes: Nodes) -> Room:
         free=ints([nodes.capacity] * 2),
         down=np.zeros((len(nodes.pool), RESOURCES), np.int64),
         reserved=np.zeros(len(nodes.pool), np.int64),
+        known_at=_known_at(recorded),
         is_member=is_member,
         overlaps=bools(is_member @ is_member.T),
         part_first=offsets(np.bincount(parts // pools, minlength=len(is_member))),
         part_of=ints(part_of),
         part_free=ints([sizes] * 2),
     )
+
+
+def _known_at(recorded: Recorded) -> Floats:
+    """When another job last started on a reserved node with a time limit that ran into it."""
+    reservations, nodes = recorded.cluster.reservations, recorded.cluster.nodes
+    known_at = np.full(len(reservations.node), -np.inf)
+    slots = np.flatnonzero(np.isin(recorded.ran_on, reservations.node))
+    slots = slots[np.argsort(recorded.ran_on[slots])]
+    first = np.searchsorted(recorded.ran_on[slots], np.arange(len(nodes.pool) + 1))
+    job = np.searchsorted(recorded.first_slot, slots, side="right") - 1
+    started_at = recorded.numbers("started_at")[job]
+    due_at = started_at + recorded.numbers("time_limit_seconds")[job]
+    due_at[recorded.requests.reservation[job] != NONE] = np.nan
+    for row, (node, start_at) in enumerate(
+        zip(reservations.node, reservations.start_at, strict=True)
+    ):
+        if (reservations.amount[row] >= nodes.capacity[node]).all():
+            own = slice(first[node], first[node + 1])
+            is_across = (started_at[own] < start_at) & (due_at[own] > start_at)
+            known_at[row] = started_at[own][is_across].max(initial=-np.inf)
+    return known_at
 
 
 @kernel
@@ -88,7 +113,13 @@ def most_free(part_first: Ints, part_free: Ints, view: int, node_set: int) -> in
 
 @kernel
 def unreserved(
-    reservations: Reservations, free: Amount, node: int, now: float, horizon: float, own: int
+    reservations: Reservations,
+    known_at: Floats,
+    free: Amount,
+    node: int,
+    now: float,
+    horizon: float,
+    own: int,
 ) -> Amount:
     """What reservations leave of `free` to a job that would run from now until the horizon."""
     rows = range(reservations.node_first[node], reservations.node_first[node + 1])
@@ -100,6 +131,9 @@ def unreserved(
         return -1, -1, -1
     # The sweep asks about the stretch that follows `now`, so reaching a start exactly counts.
     until = now + horizon + 1e-3
+    for row in rows:
+        if now < known_at[row]:
+            until = min(until, reservations.start_at[row])
     return (
         free[GPU] - reserved_from(reservations, node, GPU, now, until, NONE),
         free[CPU] - reserved_from(reservations, node, CPU, now, until, NONE),

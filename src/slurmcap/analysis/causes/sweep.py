@@ -33,7 +33,7 @@ def sweep(recorded: Recorded, standing: Standing, limits: Limits, watched: int =
     cluster, requests = recorded.cluster, recorded.requests
     lines = form_lines(recorded, standing, limits)
     events = list_events(recorded, lines, np.unique([limits.since, limits.until]))
-    room = empty_room(cluster.nodes)
+    room = empty_room(recorded)
     queue = empty_queue(
         lines, standing, requests, room.resource, len(room.is_member), len(limits.cap)
     )

@@ -1,0 +1,87 @@
+"""Whether a pool is short of capacity, held back by something else, or healthy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import polars as pl
+
+from slurmcap.analysis.causes.names import CAUSES
+from slurmcap.analysis.usage import BAND
+from slurmcap.analysis.waits import Tier
+
+Name = Literal["short of capacity", "held back by scheduling or policy", "healthy"]
+SHORT: Name = "short of capacity"
+HELD_BACK: Name = "held back by scheduling or policy"
+HEALTHY: Name = "healthy"
+
+# Only the users with the most waiting or the most jobs can overturn a verdict.
+SUSPECTS = 5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    verdict: Name
+    missed_tiers: list[str]
+    # Of those tiers' waiting. The pool was full of real work, whether or not a limit held too.
+    shortage_share: float | None = None
+    other_cause: str | None = None  # the largest of the rest: a cause, or "filler"
+    other_share: float | None = None
+    deciding_user: str | None = None
+    verdict_without_user: Name | None = None
+
+
+def judge_pool(
+    waits: pl.DataFrame, tiers: Mapping[str, Tier], load: float | None
+) -> Verdict | None:
+    """`load` is the pool's utilization without filler, if its capacity is known."""
+    waits = waits.filter(~pl.col("is_filler"), ~pl.col("is_impossible"))
+    if waits.is_empty():
+        return None
+    verdict = _judge(waits, tiers, load)
+    for user in _suspects(waits):
+        rest = waits.filter(pl.col("user_name").ne_missing(user))
+        if rest.height and (other := _judge(rest, tiers, load).verdict) != verdict.verdict:
+            return replace(verdict, deciding_user=user, verdict_without_user=other)
+    return verdict
+
+
+def _judge(waits: pl.DataFrame, tiers: Mapping[str, Tier], load: float | None) -> Verdict:
+    missed = [name for name, tier in tiers.items() if _is_missed(waits, tier)]
+    if not missed:
+        return Verdict(HEALTHY, [])
+    own = waits.filter(pl.col("tier").is_in(missed))
+    seconds = {name: float(own[name].sum()) for name in CAUSES}
+    total = sum(seconds.values())
+    # Where capacity is only the peak use, a limit that set the peak makes the pool look full.
+    anyway = 0 if load is None else float(own["full_anyway"].sum())
+    filler = float(own["full_of_filler"].sum())
+    shortage = seconds.pop("full") - filler + anyway
+    seconds |= {"limit": seconds["limit"] - anyway, "filler": filler}
+    other = max(seconds, key=lambda cause: seconds[cause])
+    # In a saturated pool the last few GPUs are always scattered, or kept for a wide job.
+    is_saturated = (load or 0) > BAND[1] and other in ("fragmented", "behind")
+    name = SHORT if shortage >= seconds[other] or is_saturated else HELD_BACK
+    return Verdict(name, missed, shortage / total, other, seconds[other] / total)
+
+
+def _is_missed(waits: pl.DataFrame, tier: Tier) -> bool:
+    """An attempt that never started counts once it has queued past the target."""
+    if tier.target_seconds is None or tier.target_percentile is None:
+        return False
+    seconds = pl.col("queued_seconds")
+    own = waits.filter(
+        pl.col("tier") == tier.tier, pl.col("has_run") | (seconds > tier.target_seconds)
+    )
+    achieved = own.select(seconds.quantile(tier.target_percentile / 100, "linear")).item()
+    return bool((achieved or 0) > tier.target_seconds)
+
+
+def _suspects(waits: pl.DataFrame) -> list[str]:
+    users = waits.drop_nulls("user_name").group_by("user_name")
+    totals = users.agg(pl.col("queued_seconds").sum(), pl.len())
+    ranked = (
+        totals.sort(column, "user_name", descending=True)["user_name"][:SUSPECTS]
+        for column in ("queued_seconds", "len")
+    )
+    return list(dict.fromkeys(user for users in ranked for user in users))
