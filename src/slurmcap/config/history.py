@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from slurmcap.config.plan import Checkpoint
 from slurmcap.config.values import ConfigPath, DateOrder, Name, Patterns, Section, Target, as_list
 
 
@@ -27,6 +28,7 @@ class Tier(Rule):
     target: Target | None = None
     filler: bool = False
     interactive: bool = False
+    checkpoint: Checkpoint | None = None
 
     @model_validator(mode="after")
     def _filler_has_no_target(self) -> Self:

@@ -9,6 +9,7 @@ from slurmcap.config.cost import Cost
 from slurmcap.config.history import Capacity, Collect, Csv, Quality, Rule, Tier
 from slurmcap.config.mail import Mail
 from slurmcap.config.review import Review
+from slurmcap.config.plan import Planning
 from slurmcap.config.schedule import Schedule
 from slurmcap.config.serving import Workloads
 from slurmcap.config.values import ConfigPath, Resource, Section, Target, check_timezone
@@ -35,6 +36,7 @@ class Config(Section):
     quality: Quality = Quality()
     review: Review = Review()
     cost: Cost = Cost()
+    plan: Planning = Planning()
     serving: Workloads = ()
     mail: Mail = Mail()
     schedule: Schedule = Schedule()
