@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from slurmcap.cli import collect, demo, ingest, init, model, review, serving, sql
+from slurmcap.cli import collect, demo, ingest, init, model, review, serving, sql, why
 from slurmcap.cli.output import plain
 from slurmcap.errors import SlurmcapError
 
@@ -37,6 +37,7 @@ class Commands(click.Group):
         review.review,
         sql.sql,
         model.model,
+        why.why,
         serving.serving,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

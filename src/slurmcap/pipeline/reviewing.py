@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "Review":
     """Validates, measures and compares one period, and writes review.html and review.json."""
+    from slurmcap.analysis.causes.summary import find_causes
     from slurmcap.analysis.comparison import compare
     from slurmcap.analysis.measures import measure
     from slurmcap.quality.checks import validate
@@ -26,9 +27,11 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
         quality = run(validate, history)
         site.progress("Measuring")
         measures = run(measure, history)
+        site.progress("Explaining the waits")
+        waiting = run(find_causes, history)
         site.progress("Comparing with the formulas")
         comparison = run(compare, history)
-        result = with_findings(assemble(history, quality, measures, comparison))
+        result = with_findings(assemble(history, quality, measures, comparison, waiting))
     site.progress("Drawing the charts")
     run(render, result, out)
     return result

@@ -6,7 +6,7 @@ from pathlib import Path
 from slurmcap.analysis import wording
 from slurmcap.plain_data import to_plain
 from slurmcap.private_files import write_text
-from slurmcap.report import charts, drift_charts, palette
+from slurmcap.report import cause_charts, charts, drift_charts, palette
 from slurmcap.report.serving import pages as serving_pages
 from slurmcap.report.templates import environment
 from slurmcap.review.assembly import Review
@@ -21,6 +21,7 @@ def render(review: Review, out: Path) -> None:
             review=review,
             unit=wording.UNIT[review.resource],
             charts=charts,
+            cause_charts=cause_charts,
             drift_charts=drift_charts,
             tier_colours=tier_colours(review),
             class_colours=_class_colours(review),

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from importlib.metadata import version
 from zoneinfo import ZoneInfo
 
+from slurmcap.analysis.causes.summary import Causes, PoolCauses, Waiting
 from slurmcap.analysis.comparison import Comparison, Littles, PoolComparison, Predictions
 from slurmcap.analysis.drift import Drift, measure_drift
 from slurmcap.analysis.fairness import Fairness, measure_fairness
@@ -24,6 +25,8 @@ from slurmcap.warehouse.period import COMPLETE_SHARE, Span
 class Pool(Measures):
     predictions: Predictions
     formulas: PoolComparison | None
+    wait_causes: dict[str, float] | None
+    causes: PoolCauses | None
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Review(Measures):
     tiers: dict[str, Tier]
     predictions: Predictions
     littles_law: Littles
+    wait_causes: dict[str, float] | None
+    causes: Causes | None
     pools: dict[str, Pool]
     serving: Serving | None
     ledger: Ledger
@@ -76,7 +81,11 @@ class _Covered:
 
 
 def assemble(
-    history: History, quality: Quality, measures: dict[str | None, Measures], comparison: Comparison
+    history: History,
+    quality: Quality,
+    measures: dict[str | None, Measures],
+    comparison: Comparison,
+    waiting: Waiting,
 ) -> Review:
     period = history.period
     return Review(
@@ -90,8 +99,10 @@ def assemble(
         tiers=read_tiers(history),
         predictions=comparison.predictions,
         littles_law=comparison.littles_law,
+        wait_causes=waiting.overall.all.shares if waiting.overall else None,
+        causes=waiting.overall,
         pools={
-            name: _pool(own, comparison.pools.get(name))
+            name: _pool(own, comparison.pools.get(name), waiting.pools.get(name))
             for name, own in measures.items()
             if name is not None
         },
@@ -106,9 +117,15 @@ def assemble(
     )
 
 
-def _pool(measures: Measures, formulas: PoolComparison | None) -> Pool:
+def _pool(measures: Measures, formulas: PoolComparison | None, causes: PoolCauses | None) -> Pool:
     predictions = formulas.predictions if formulas else Predictions()
-    return Pool(**vars(measures), predictions=predictions, formulas=formulas)
+    return Pool(
+        **vars(measures),
+        predictions=predictions,
+        formulas=formulas,
+        wait_causes=causes.all.shares if causes else None,
+        causes=causes,
+    )
 
 
 def _coverage(history: History) -> Coverage:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from slurmcap.review.assembly import Review
 from slurmcap.review.findings import (
     arrivals,
+    causes,
     drift,
     failures,
     fairness,
@@ -21,6 +22,7 @@ from slurmcap.review.findings import (
 # In the order of the page. Each has a template of its name in reports/sections/.
 _SECTIONS = {
     "waits": waits.find,
+    "causes": causes.find,
     "usage": usage.find,
     "serving": serving.find,
     "ledger": ledger.find,
