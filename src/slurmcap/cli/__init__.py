@@ -8,7 +8,19 @@ from typing import Any
 
 import click
 
-from slurmcap.cli import collect, demo, ingest, init, model, review, serving, sql, why
+from slurmcap.cli import (
+    collect,
+    demo,
+    ingest,
+    init,
+    model,
+    review,
+    schedule,
+    send,
+    serving,
+    sql,
+    why,
+)
 from slurmcap.cli.output import plain
 from slurmcap.errors import SlurmcapError
 
@@ -38,6 +50,8 @@ class Commands(click.Group):
         sql.sql,
         model.model,
         why.why,
+        schedule.schedule,
+        send.send,
         serving.serving,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -61,6 +61,7 @@ def _quarter(text: str) -> str:
     return "all" if text.lower() == "all" else str(Quarter.parse(text))
 
 
+QUARTER = Parsed("quarter", _quarter)
 POSITIVE = Parsed("number", functools.partial(_number, above_zero=True))
 NOT_NEGATIVE = Parsed("number", functools.partial(_number, above_zero=False))
 DURATION = Parsed("duration", lambda text: _checked(parse_duration(text), text, above_zero=True))
@@ -74,7 +75,7 @@ config = click.option(
 )
 quarter = click.option(
     "--quarter",
-    type=Parsed("quarter", _quarter),
+    type=QUARTER,
     help="2026Q3, or all. Default: the latest complete quarter, else the latest with data.",
 )
 timezone = click.option(
@@ -105,12 +106,12 @@ def site(command: Command) -> Command:
 
     @functools.wraps(command)
     def loaded(config: Path | None, **rest: Any) -> None:
-        command(config=_limit_threads(load_config(config)), **rest)
+        command(config=limit_threads(load_config(config)), **rest)
 
     return with_options(loaded, db, config)
 
 
-def _limit_threads(config: Config) -> Config:
+def limit_threads(config: Config) -> Config:
     """These libraries read their thread counts once, on import, and default to every core."""
     threads = str(min(config.machine.threads, os.cpu_count() or 1))
     for variable in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):

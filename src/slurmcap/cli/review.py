@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from slurmcap.cli import options
+from slurmcap.cli import options, send
 from slurmcap.cli.ingest import print_load
 from slurmcap.cli.output import print_json, progress, say, warn
 from slurmcap.config import Config
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--anonymize", is_flag=True, help="Put aliases in place of user, account and job names."
 )
+@send.mail_options
 @options.selection
 @options.timezone
 @options.fields
@@ -33,6 +34,7 @@ def review(
     files: tuple[Path, ...],
     out: Path,
     anonymize: bool,
+    mail: send.MailRequest | None,
     selection: "Selection",
     timezone: str | None,
     fields: tuple[str, ...] | None,
@@ -48,6 +50,8 @@ def review(
         config = config.model_copy(update={"review": settings})
     with progress() as report:
         site = pipeline.Site(db, config, report)
+        if mail:
+            mail.check(site)
         if files:
             loaded = pipeline.ingest(
                 site,
@@ -62,6 +66,8 @@ def review(
             warn("Warning: --timezone and --fields say how to read files, and none was given.")
         result = pipeline.review(site, selection, out)
     print_review(result, out, as_json=as_json)
+    if mail:
+        mail.carry_out(site, result, out, tell=warn if as_json else say)
 
 
 def print_review(result: "Review", out: Path, *, as_json: bool) -> None:

@@ -21,7 +21,7 @@ def load_config(path: Path | None = None) -> Config:
         return Config()
     path = path or DEFAULT_PATH
     try:
-        settings = tomllib.loads(_decode(path.read_bytes()))
+        settings = tomllib.loads(decode(path.read_bytes()))
     except OSError as error:
         raise SlurmcapError(
             f"{path}: {error.strerror}.\nCheck the path, or write a config with `slurmcap init`."
@@ -38,7 +38,7 @@ def load_config(path: Path | None = None) -> Config:
         raise SlurmcapError("\n".join(f"{path}: {problem}" for problem in problems)) from error
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     """Text as Windows and older Mac editors save it, too."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16")
