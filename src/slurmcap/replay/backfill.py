@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from slurmcap.cluster.arrays import NONE
-from slurmcap.cluster.fit import amount_at, free_in_set, share
+from slurmcap.cluster.fit import amount_at, share
 from slurmcap.cluster.jit import kernel
 from slurmcap.replay import queue, timeline
 from slurmcap.replay.launch import can_start, start
@@ -35,7 +35,9 @@ def backfill_pass(sim: Sim) -> None:
             owed = min(waiting, sim.policy.backfill_plans)
             has_room = can_start(sim, job)
             while has_room and promised < owed:
-                if _promise(sim, passed_over[promised]):
+                first_mark = sim.counters.next_mark
+                _promise(sim, passed_over[promised])
+                if _touches(sim, job, first_mark):
                     has_room = can_start(sim, job)
                 promised += 1
             if has_room:
@@ -52,21 +54,37 @@ def backfill_pass(sim: Sim) -> None:
 @kernel
 def _count_hopeful_lanes(sim: Sim) -> int:
     """Refuses the lanes that plainly cannot start, looking no deeper than the pass could."""
-    lanes, order = sim.lanes, sim.lanes.order
+    lanes, order, reach = sim.lanes, sim.lanes.order, sim.scratch.reach
     hopeful = sim.counters.listed_lanes
     for node_set in range(len(order.size)):
         if not order.size[node_set]:
             continue
-        free, first = free_in_set(sim.nodes, sim.free, node_set), order.first[node_set]
+        for tier in range(len(reach)):
+            reach[tier, 0] = NONE
+        first = order.first[node_set]
         for place in range(first, first + min(order.size[node_set], sim.policy.backfill_depth)):
-            job = lanes.head[order.items[place]]
-            is_privileged = (
-                sim.tiers.can_preempt[sim.jobs.tier[job]] or sim.requests.reservation[job] != NONE
-            )
-            if not is_privileged and sim.requests.total[job, sim.nodes.resource] > free:
+            if _is_out_of_reach(sim, lanes.head[order.items[place]]):
                 lanes.refused_in[order.items[place]] = sim.counters.pass_number
                 hopeful -= 1
     return hopeful
+
+
+@kernel
+def _is_out_of_reach(sim: Sim, job: int) -> bool:
+    """Whether too few GPUs are free or preemptible. Counted once for each tier and node set."""
+    nodes, reach, tier = sim.nodes, sim.scratch.reach, sim.jobs.tier[job]
+    resource, node_set = nodes.resource, sim.requests.node_set[job]
+    if reach[tier, 0] == NONE:
+        total = most = 0
+        for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
+            node = nodes.set_nodes[member]
+            room = sim.free[node, resource] + sim.exposed[tier * len(sim.free) + node, resource]
+            total, most = total + max(0, room), max(most, room)
+        reach[tier, 0], reach[tier, 1] = total, most
+    return sim.requests.reservation[job] == NONE and bool(
+        sim.requests.total[job, resource] > reach[tier, 0]
+        or sim.requests.per_node[job, resource] > reach[tier, 1]
+    )
 
 
 @kernel
@@ -77,11 +95,25 @@ def _start_from_lane(sim: Sim, job: int) -> bool:
 
 
 @kernel
-def _promise(sim: Sim, job: int) -> bool:
+def _touches(sim: Sim, job: int, first_mark: int) -> bool:
+    """Whether the promises from this mark on are for any of the nodes in the job's slots."""
+    for mark in range(first_mark, sim.counters.next_mark, 2):
+        for slot in range(sim.jobs.first_slot[job], sim.jobs.first_slot[job + 1]):
+            if sim.slot_node[slot] == sim.timeline.node[mark]:
+                return True
+    return False
+
+
+@kernel
+def _promise(sim: Sim, job: int) -> None:
     """Keeps nodes for the job from its earliest start, if that is within the window."""
+    lane = sim.lanes.of_job[job]
+    if sim.lanes.unplanned_in[lane] == sim.counters.pass_number:
+        return
     start_at = _earliest_gang_start(sim, job)
     if start_at == math.inf:
-        return False
+        sim.lanes.unplanned_in[lane] = sim.counters.pass_number
+        return
     end_at = start_at + sim.jobs.time_limit_seconds[job]
     step = sim.policy.backfill_resolution_seconds
     kept_from = np.floor(start_at / step) * step if step else start_at
@@ -98,7 +130,6 @@ def _promise(sim: Sim, job: int) -> bool:
             timeline.insert(sim.timeline, mark + 1, node, kept_until, kept, 1)
             sim.counters.next_mark += 2
             rank += 1
-    return True
 
 
 @kernel

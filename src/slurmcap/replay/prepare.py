@@ -56,7 +56,7 @@ def prepare(
         lanes=_lanes(nodes, jobs, limits, priority, association),
         timeline=timeline,
         fair_share=fair_share,
-        scratch=_scratch(nodes, jobs),
+        scratch=_scratch(nodes, jobs, len(tiers)),
         log=log,
     )
 
@@ -167,6 +167,7 @@ def _lanes(
         base_priority=priority[example],
         association=association[example],
         refused_in=ints(NONE, count),
+        unplanned_in=ints(NONE, count),
         is_parked=bools(False, count),
         limited_until=floats(-math.inf, count),
         next_parked=ints(NONE, count),
@@ -262,7 +263,7 @@ def _fair_share(jobs: Jobs, policy: Policy, account_shares: Floats) -> tuple[Int
     )
 
 
-def _scratch(nodes: Nodes, jobs: Jobs) -> state.Scratch:
+def _scratch(nodes: Nodes, jobs: Jobs, tier_count: int) -> state.Scratch:
     count = len(nodes.pool)
     return state.Scratch(
         usable=nodes.capacity.copy(),
@@ -272,5 +273,6 @@ def _scratch(nodes: Nodes, jobs: Jobs) -> state.Scratch:
         candidates=ints(0, count),
         costs=np.zeros(count),
         smallest=np.zeros(jobs.requests.nodes.max()),
+        reach=np.zeros((tier_count, 2), np.int64),
         passed_over=np.empty(len(jobs.tier), np.int64),
     )

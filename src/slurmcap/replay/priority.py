@@ -19,14 +19,14 @@ def base_priorities(nodes: Nodes, jobs: Jobs, policy: Policy, demotion: Ints) ->
     priority = (
         policy.weight_qos * jobs.qos_factor
         + policy.weight_partition * jobs.partition_factor
-        + policy.weight_size * _size_factors(nodes, jobs.requests)
+        + policy.weight_size * size_factors(nodes, jobs.requests)
     )
     spread = np.ptp(priority) + abs(policy.weight_age) + abs(policy.weight_fair_share) + 1
     level = jobs.partition_tier - demotion * (np.ptp(jobs.partition_tier) + 1)
     return floats(priority + level * spread)
 
 
-def _size_factors(nodes: Nodes, requests: Requests) -> Floats:
+def size_factors(nodes: Nodes, requests: Requests) -> Floats:
     """Slurm's is the mean of a job's share of the nodes and its share of the CPUs."""
     cluster = np.maximum(nodes.capacity.sum(axis=0), 1)
     if nodes.is_flat.any():

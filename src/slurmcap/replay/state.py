@@ -83,6 +83,7 @@ class Lanes(NamedTuple):
     base_priority: Floats
     association: Ints
     refused_in: Ints  # the last backfill pass in which it could not start
+    unplanned_in: Ints  # the last one in which it could be promised no start
     is_parked: Bools
     limited_until: Floats  # when it was last parked on a limit
     next_parked: Ints
@@ -145,6 +146,7 @@ class Scratch(NamedTuple):
     costs: Floats
     smallest: Floats
     passed_over: Ints
+    reach: Ints  # (tier, 2): what it could get in one node set, in all and on the best node
 
 
 class Sim(NamedTuple):

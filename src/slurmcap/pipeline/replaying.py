@@ -1,0 +1,64 @@
+"""The steps from a loaded history to a what-if or a backtest."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from slurmcap.errors import SlurmcapError
+from slurmcap.pipeline.site import Site
+from slurmcap.warehouse.history import History, open_period
+from slurmcap.warehouse.period import Period, Selection
+from slurmcap.warehouse.quarters import Quarter
+
+if TYPE_CHECKING:
+    from slurmcap.planning.accuracy import Backtest
+    from slurmcap.planning.simulation import Question, Simulation
+
+REPLAYING = "Replaying the jobs (the first time takes a minute, to compile the simulator)"
+
+
+def simulate(site: Site, selection: Selection, question: "Question") -> "Simulation":
+    from slurmcap.planning import simulation
+
+    with open_period(site.db, site.config, selection) as history:
+        site.progress(REPLAYING)
+        return simulation.simulate(history, question)
+
+
+def backtest(site: Site, selection: Selection, fit: str | None) -> "Backtest":
+    """Predicts the selected quarter from the one named, by default the one before it."""
+    from slurmcap.analysis.comparison import compare
+    from slurmcap.planning import accuracy
+
+    with open_period(site.db, site.config, selection) as unseen:
+        earlier = _before(unseen.period, selection, site.config.first_month)
+        if fit:
+            earlier = replace(earlier, quarter=fit, first_day=None, last_day=None)
+        with open_period(site.db, site.config, earlier) as seen:
+            site.progress(REPLAYING)
+            return accuracy.backtest(seen, unseen, compare(unseen))
+
+
+@contextmanager
+def open_earlier(site: Site, selection: Selection, period: Period) -> Iterator[History | None]:
+    """The period just before, if it has any jobs."""
+    with ExitStack() as opened:
+        try:
+            before = _before(period, selection, site.config.first_month)
+            earlier = opened.enter_context(open_period(site.db, site.config, before))
+        except SlurmcapError:
+            earlier = None
+        yield earlier
+
+
+def _before(period: Period, selection: Selection, first_month: int) -> Selection:
+    same_site = Selection(period.cluster, period.resource, capacity=selection.capacity)
+    if period.kind == "quarter":
+        return replace(same_site, quarter=str(Quarter.parse(period.label, first_month).shifted(-1)))
+    first, end = (
+        at.astimezone(ZoneInfo(period.timezone)).date() for at in (period.from_at, period.to_at)
+    )
+    return replace(same_site, first_day=first - (end - first), last_day=first - timedelta(days=1))

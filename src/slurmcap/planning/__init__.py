@@ -1,0 +1,1 @@
+"""What would happen if: fitted replays, their backtests, and the plan."""

@@ -1,0 +1,38 @@
+"""What happened, in the form of a what-if's result, so that the two are measured alike."""
+
+import polars as pl
+
+from slurmcap.analysis.recorded import Recorded
+from slurmcap.cluster.arrays import NONE, ints
+from slurmcap.planning.fitting.whole_jobs import IS_PREEMPTED
+from slurmcap.planning.whatif import Model, Result, Workload
+from slurmcap.planning.whatif.prediction import NAMES
+from slurmcap.planning.whatif.usage import mean_capacity, mean_use
+from slurmcap.units import HOUR
+
+
+def observed_result(
+    recorded: Recorded, attempts: pl.DataFrame, model: Model, workload: Workload
+) -> Result:
+    resuming = [kind.tier for kind in model.kinds if kind.handling.checkpoint_seconds == 1]
+    is_lost = IS_PREEMPTED & ~pl.col("tier").is_in(resuming)
+    node = recorded.ran_on[recorded.first_slot[:-1]]
+    named = attempts["pool"].cast(pl.Enum(list(model.pools)), strict=False).to_physical()
+    pool = ints(named.fill_null(0).to_numpy())
+    pool[node != NONE] = recorded.cluster.nodes.pool[node[node != NONE]]
+    held = (attempts[name].to_numpy() for name in ("size", "used_from_at", "used_until_at"))
+    return Result(
+        attempts=attempts.filter("is_arrival").select(
+            *NAMES,
+            *("job", "eligible_at", "run_seconds", "wait_seconds", "queued_seconds"),
+            carried_seconds=0.0,
+            is_preempted=IS_PREEMPTED,
+            lost_hours=is_lost * pl.col("size") * pl.col("run_seconds") / HOUR,
+            overhead_hours=0.0,
+            replay=0,
+        ),
+        replays=1,
+        tiers=model.tiers,
+        capacity=mean_capacity(model, recorded.cluster, workload),
+        in_use=mean_use(model, workload, pool, *held),
+    )

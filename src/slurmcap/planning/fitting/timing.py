@@ -1,0 +1,55 @@
+"""How promptly the scheduler acted, measured from the moments at which jobs started."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from slurmcap.cluster.arrays import Floats, floats
+from slurmcap.planning.fitting.overtaking import Overtaking
+from slurmcap.replay import Policy
+from slurmcap.units import MINUTE
+
+FEWEST_STARTS = 10
+# A start that comes later than this after the last end was not set off by that end.
+LONGEST_LAG_SECONDS = 5 * MINUTE
+
+
+def measured_handover(policy: Policy, starts: pl.DataFrame, ends_at: Floats) -> Policy | None:
+    """The time from one job's end to the start of the job that was waiting for it."""
+    waited = starts.filter(pl.col("wait_seconds") > 0, ~pl.col("is_backfilled").fill_null(False))
+    lags = _since_last_end(waited, ends_at)
+    lags = lags[lags < np.minimum(LONGEST_LAG_SECONDS, waited["wait_seconds"].to_numpy())]
+    if len(lags) < FEWEST_STARTS:
+        return None
+    # The slowest are those that waited for a later pass, which the replay has of its own.
+    seconds = float(lags[lags <= np.percentile(lags, 75) + 1].mean())
+    interval = min(policy.main_interval_seconds, 2 * seconds)
+    return policy._replace(main_interval_seconds=interval, release_seconds=seconds - interval / 2)
+
+
+def measured_backfill(
+    policy: Policy, starts: pl.DataFrame, ends_at: Floats, overtaking: Overtaking
+) -> Policy:
+    """Off if nobody ever passed anybody. Otherwise it plans as far ahead as it needs to."""
+    flagged = starts.filter("is_backfilled")
+    if overtaking.is_strictly_in_order and flagged.is_empty():
+        return policy._replace(backfill_depth=0)
+    if starts["is_backfilled"].is_null().all():
+        flagged = starts.filter(pl.col("started_at") < pl.col("started_at").cum_max())
+    lags = np.minimum(_since_last_end(flagged, ends_at), flagged["wait_seconds"].to_numpy())
+    lags = lags[lags < LONGEST_LAG_SECONDS]
+    interval = policy.backfill_interval_seconds
+    if len(lags) >= FEWEST_STARTS:
+        interval = float(np.percentile(lags, 90))
+    return policy._replace(
+        backfill_interval_seconds=interval,
+        backfill_resolution_seconds=2 * interval,  # as in Slurm's defaults
+        backfill_window_seconds=math.inf,
+    )
+
+
+def _since_last_end(starts: pl.DataFrame, ends_at: Floats) -> Floats:
+    started_at = starts["started_at"].to_numpy()
+    ends_at = np.concatenate([[-math.inf], np.sort(ends_at)])
+    return floats(started_at - ends_at[np.searchsorted(ends_at, started_at, "right") - 1])

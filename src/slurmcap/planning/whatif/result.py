@@ -1,0 +1,147 @@
+"""What a what-if gives back."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from slurmcap.cluster.arrays import Floats, floats
+
+
+@dataclass(frozen=True)
+class Stats:
+    count: int = 0
+    mean_seconds: float | None = None
+    p50_seconds: float | None = None
+    p95_seconds: float | None = None
+    p99_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Waits:
+    all: Stats
+    by_tier: dict[str, Stats]
+
+
+@dataclass(frozen=True)
+class Result:
+    """One row of `attempts` for each attempt of a job that arrived in the period.
+
+    | Columns | Meaning |
+    |---|---|
+    | `job`, `replay` | Its row in the workload, and which of the pooled replays this is |
+    | `tier`, `pool`, `job_class`, `user_name`, `account`, `size`, `is_filler` | As recorded |
+    | `has_run` | The job ran in the record, so its wait can be held against an observed one |
+    | `eligible_at`, `run_seconds` | |
+    | `wait_seconds` | With `carried_seconds`, the unexplained part. Null if it never started. |
+    | `queued_seconds` | The same, or until it was cancelled; infinite if it can never start |
+    | `is_preempted`, `lost_hours`, `overhead_hours` | Hours are GPU-hours, or CPU-hours |
+
+    The methods take a `pool` and a `tier` to narrow to, and leave filler in unless they say not.
+    """
+
+    attempts: pl.DataFrame
+    replays: int  # a small workload is replayed several times over; counts are for one
+    tiers: tuple[str, ...]
+    capacity: dict[str, float]  # by pool: the mean over the period
+    in_use: dict[str, float]
+
+    def wait_seconds(
+        self,
+        pool: str | None = None,
+        tier: str | None = None,
+        *,
+        with_filler: bool = True,
+        with_unserved: bool = False,
+    ) -> Floats:
+        """Of the jobs that ran both in the record and here.
+
+        `with_unserved` adds all the others, each for as long as it queued. That is the one to hold
+        against a target, since too small a cluster looks good once its widest jobs cannot start.
+        """
+        rows = self._rows(pool, tier, with_filler)
+        if with_unserved:
+            return floats(rows["queued_seconds"].drop_nulls().to_numpy())
+        return floats(rows.filter("has_run")["wait_seconds"].drop_nulls().to_numpy())
+
+    def stats(
+        self, pool: str | None = None, tier: str | None = None, *, with_filler: bool = True
+    ) -> Stats:
+        waits = self.wait_seconds(pool, tier, with_filler=with_filler)
+        if not len(waits):
+            return Stats()
+        percentiles = np.percentile(waits, [50, 95, 99]).tolist()
+        return Stats(round(len(waits) / self.replays), float(waits.mean()), *percentiles)
+
+    def waits(self, pool: str | None = None) -> Waits:
+        present = set(self._rows(pool, None)["tier"].unique())
+        by_tier = {tier: self.stats(pool, tier) for tier in self.tiers if tier in present}
+        return Waits(self.stats(pool), by_tier)
+
+    def never_started(self, pool: str | None = None, tier: str | None = None) -> int:
+        """Jobs that ran in the record and cannot here: too wide for the nodes, or for a limit."""
+        return round(
+            self._total(pl.col("has_run") & pl.col("queued_seconds").is_infinite(), pool, tier)
+        )
+
+    def preemptions(self, pool: str | None = None, tier: str | None = None) -> int:
+        return round(self._total(pl.col("is_preempted"), pool, tier))
+
+    def lost_hours(self, pool: str | None = None, tier: str | None = None) -> float:
+        return self._total(pl.col("lost_hours"), pool, tier)
+
+    def overhead_hours(self, pool: str | None = None, tier: str | None = None) -> float:
+        """Spent on writing checkpoints and resuming from them."""
+        return self._total(pl.col("overhead_hours"), pool, tier)
+
+    def carried_share(
+        self, pool: str | None = None, tier: str | None = None, *, with_filler: bool = True
+    ) -> float | None:
+        """The part of the waiting that the model cannot explain, and that no change shrinks."""
+        rows = self._rows(pool, tier, with_filler).filter("has_run").drop_nulls("wait_seconds")
+        carried, total = rows.select(pl.col("carried_seconds", "wait_seconds").sum()).row(0)
+        return float(carried / total) if total else None
+
+    def utilization(self, pool: str | None = None) -> float | None:
+        pools = [pool] if pool else list(self.capacity)
+        capacity = sum(self.capacity[each] for each in pools)
+        return sum(self.in_use[each] for each in pools) / capacity if capacity else None
+
+    def fairness(self, pool: str | None = None) -> float | None:
+        """Jain's index over users, of the share of their jobs' time spent running, not waiting.
+
+        It is 1 where all fare alike, and 1/n where one of n gets everything. Filler is left out.
+        """
+        running, waiting = pl.col("run_seconds").sum(), pl.col("wait_seconds").sum()
+        users = (
+            self._rows(pool, None, with_filler=False)
+            .filter("has_run")
+            .drop_nulls(["user_name", "wait_seconds"])
+            .group_by("user_name", maintain_order=True)
+            .agg(share=running / (running + waiting))
+        )
+        shares = users["share"].drop_nans().to_numpy()
+        if len(shares) < 2 or not shares.any():
+            return None
+        return float(shares.sum() ** 2 / (len(shares) * (shares**2).sum()))
+
+    def carrying(self, seconds: Floats) -> "Result":
+        """With so many seconds, one figure for each job, added to the job's first wait."""
+        job = self.attempts["job"].to_numpy()
+        is_first = self.attempts.select(pl.struct("replay", "job").is_first_distinct()).to_series()
+        extra = pl.Series(seconds[job]) * is_first
+        waits = pl.col("wait_seconds") + extra
+        carried = self.attempts.with_columns(
+            wait_seconds=waits,
+            queued_seconds=waits.fill_null(pl.col("queued_seconds")),
+            carried_seconds=extra,
+        )
+        return replace(self, attempts=carried)
+
+    def _total(self, values: pl.Expr, pool: str | None, tier: str | None) -> float:
+        return float(self._rows(pool, tier).select(values.sum()).item() / self.replays)
+
+    def _rows(self, pool: str | None, tier: str | None, with_filler: bool = True) -> pl.DataFrame:
+        rows = self.attempts if with_filler else self.attempts.filter(~pl.col("is_filler"))
+        rows = rows if pool is None else rows.filter(pool=pool)
+        return rows if tier is None else rows.filter(tier=tier)

@@ -1,0 +1,128 @@
+"""The jobs to replay, and other quarters that might have been."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from slurmcap.units import DAY, WEEK
+
+_WORK = pl.col("size") * pl.col("run_seconds")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One row of `jobs` for each whole job, in order of arrival. Times are seconds since the epoch.
+
+    | Columns | Meaning |
+    |---|---|
+    | `eligible_at`, `run_seconds`, `time_limit_seconds` | Its arrival, and its work in one piece |
+    | `size` | Whole GPUs, or CPUs |
+    | `is_arrival` | It arrived in the period. The other rows only take up room. |
+    | `has_run` | It ran in the record. If not, its run time is a guess. |
+    | `cancelled_at` | When it was withdrawn from the queue |
+    | `started_at`, `started_on` | For a job that was running as the period began |
+    | `carried_seconds` | Waiting that the model cannot explain, added to whatever it finds |
+    | `kind`, `account_index`, `user_index`, `node_set`, `reservation`, `asks_*` | For the model |
+
+    The names and sizes that limits go by are there too, as in the view `attempts`.
+    """
+
+    jobs: pl.DataFrame
+    spans: tuple[tuple[float, float], ...]  # the time that it covers
+    # None for the period as it was. Otherwise it meets the hardware of the model's last day, the
+    # model's outages over again, and the limits that held at this moment.
+    as_of: float | None = None
+
+    @property
+    def from_at(self) -> float:
+        return self.spans[0][0]
+
+    @property
+    def to_at(self) -> float:
+        return self.spans[-1][1]
+
+    @property
+    def weeks(self) -> list[int]:
+        """The wholly covered weeks, counted in steps of seven days from its first moment."""
+        return [
+            week
+            for start, end in self.spans
+            for week in range(
+                math.ceil((start - self.from_at) / WEEK), math.floor((end - self.from_at) / WEEK)
+            )
+        ]
+
+    def resampled(self, weeks: Sequence[int]) -> "Workload":
+        """These weeks end to end, repeats allowed, on the cluster as it is now."""
+        if not len(weeks) or not set(weeks) <= set(self.weeks):
+            raise ValueError("a workload can only be resampled from its own whole weeks")
+        arrivals = self.jobs.filter("is_arrival")
+        week_of = (arrivals["eligible_at"] - self.from_at) // WEEK
+        parts = [
+            _shifted(arrivals.filter(week_of == week), pl.lit((place - int(week)) * WEEK))
+            for place, week in enumerate(weeks)
+        ]
+        earlier = self.jobs.filter(~pl.col("is_arrival"), pl.col("eligible_at") <= self.from_at)
+        span = (self.from_at, self.from_at + len(weeks) * WEEK)
+        return Workload(_in_order([earlier, *parts]), (span,), as_of=math.inf)
+
+    def scaled(self, factor: float | Mapping[str, float], seed: int = 0) -> "Workload":
+        """With so many times the work in each pool. Filler stays as it is.
+
+        What is dropped or repeated is one user's day at a time, which keeps the bursts. A repeat
+        comes at the same hour of another week, where there is one.
+        """
+        rng = np.random.default_rng(seed)
+        is_demand = pl.col("is_arrival") & ~pl.col("is_filler")
+        parts = [self.jobs.filter(~is_demand)]
+        for (pool,), own in self.jobs.filter(is_demand).group_by("pool", maintain_order=True):
+            times = factor.get(str(pool), 1.0) if isinstance(factor, Mapping) else factor
+            if not 0 <= times < math.inf:
+                raise ValueError("a workload cannot be scaled by a negative or unknown factor")
+            for copy in range(math.ceil(times)):
+                kept = _some_days(own, min(1.0, times - copy), rng)
+                parts.append(self._in_other_weeks(kept, rng) if copy else kept)
+        return replace(self, jobs=_in_order(parts))
+
+    def _in_other_weeks(self, jobs: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+        weeks = np.array(self.weeks)
+        if len(weeks) < 2:
+            return jobs
+        own = ((jobs["eligible_at"] - self.from_at) // WEEK).to_numpy()
+        steps = rng.integers(1, len(weeks), jobs.height + 1)[_user_days(jobs)]
+        other = weeks[(np.searchsorted(weeks, own) + steps) % len(weeks)]
+        return _shifted(jobs, pl.lit(pl.Series((other - own) * WEEK)))
+
+
+def _user_days(jobs: pl.DataFrame) -> np.ndarray:
+    """Numbers each user's days. A workload of under a week, or without users, has too few."""
+    moments = jobs["eligible_at"].to_numpy()
+    block = DAY if len(moments) and np.ptp(moments) >= WEEK else 1
+    is_known = pl.col("user_name").is_not_null()
+    keys = pl.struct(
+        "user_index", pl.col("eligible_at") // pl.when(is_known).then(block).otherwise(1)
+    )
+    return jobs.select(keys.rank("dense") - 1).to_series().to_numpy()
+
+
+def _some_days(jobs: pl.DataFrame, share: float, rng: np.random.Generator) -> pl.DataFrame:
+    """Users' days at random, with as near this share of the work as whole days allow."""
+    if share == 1:
+        return jobs
+    day = _user_days(jobs)
+    work = np.bincount(day, jobs.select(_WORK).to_series().to_numpy())
+    order = rng.permutation(len(work))
+    is_kept = np.empty(len(work), np.bool_)
+    is_kept[order] = work[order].cumsum() - work[order] / 2 < share * work.sum()
+    return jobs.filter(is_kept[day])
+
+
+def _shifted(jobs: pl.DataFrame, seconds: pl.Expr) -> pl.DataFrame:
+    return jobs.with_columns(pl.col("eligible_at", "cancelled_at") + seconds)
+
+
+def _in_order(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts).sort("eligible_at", maintain_order=True)

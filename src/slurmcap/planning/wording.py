@@ -1,0 +1,71 @@
+"""Sentences about a replay that the commands and the review share."""
+
+from slurmcap.analysis.wording import listed, times
+from slurmcap.planning.simulation import Simulation
+from slurmcap.planning.whatif import Change
+from slurmcap.units import counted, duration, number, percent
+
+
+def change_in_words(change: Change, unit: str) -> str:
+    split, saving = change.split, next(iter(change.checkpoints.values()), None)
+    parts = [
+        *(
+            f"{number(abs(amount))} {'more' if amount > 0 else 'fewer'} {unit}s"
+            + ("" if pool == "all" else f" in {pool}")
+            for pool, amount in change.add.items()
+        ),
+        {"fcfs": "plain arrival order", "easy": "plain EASY backfill"}.get(change.policy),
+        {True: "backfill", False: "no backfill", None: None}[change.backfills],
+        change.tier_order and f"priority to {', then '.join(change.tier_order)}",
+        *(f"a {name.replace('_', '-')} weight of {own:g}" for name, own in change.weights.items()),
+        change.limits == () and "no limits",
+        change.preemptible == () and "no preemption",
+        change.preemptible and f"preemption of {listed(change.preemptible)} jobs",
+        {True: "victims requeued", False: "victims cancelled", None: None}[change.requeues],
+        change.exempt_seconds is not None
+        and f"an exempt time of {duration(change.exempt_seconds)}",
+        saving and f"checkpoints every {duration(saving.interval_seconds)}",
+        split and split.job_classes and f"nodes apart for {listed(split.job_classes)} jobs",
+        split and not split.job_classes and f"nodes apart for jobs under {split.size:g} {unit}s",
+        change.time_limit_factor and f"time limits of {change.time_limit_factor:g}× the run time",
+        not change.has_outages and "no outages",
+        not change.has_reservations and "no reservations",
+        change.is_flat and "no borders between nodes",
+    ]
+    named = [part for part in parts if part and isinstance(part, str)]
+    return f"with {listed(named, len(named))}" if named else "replayed as it was"
+
+
+def in_sample_error(result: Simulation) -> str:
+    if result.in_sample_mean_ratio is None:
+        return "There are no observed waits to check the replay against."
+    text = (
+        f"With nothing changed, the replay gives {times(result.in_sample_mean_ratio)} the observed "
+        "mean wait. That is in-sample; `slurmcap backtest` is the harder test."
+    )
+    if result.change.policy != "fitted":
+        text += " The textbook policy has none of its priorities, delays or unexplained waiting."
+    return text
+
+
+def cautions(
+    unit: str, never_started: int, carried_share: float | None, dependent_work_share: float | None
+) -> list[str]:
+    lines = []
+    if never_started:
+        lines.append(
+            f"{counted(never_started, 'job')} that ran could never start in the replay, being too "
+            "wide for the nodes or for a limit. The waits leave them out."
+        )
+    if (carried_share or 0) >= 0.01:
+        lines.append(
+            f"{percent(carried_share)} of the replay's waiting has no known cause. It is carried "
+            f"over from the record, and more {unit}s do not shrink it."
+        )
+    if dependent_work_share:
+        lines.append(
+            f"Dependencies, array throttles and holds decided when {percent(dependent_work_share)} "
+            "of the work arrived. The replay keeps those moments, though a new schedule would "
+            "move them."
+        )
+    return lines
