@@ -6,7 +6,9 @@ select
     count(*) as attempts,
     sum(used_seconds) as running_seconds,
     sum(nodes * used_seconds) / running_seconds as mean_nodes,
-    count(*) filter (state = 'NODE_FAIL' and used_until_at <= to_at) as interruptions
+    count(*) filter (state = 'NODE_FAIL' and used_until_at <= to_at) as interruptions,
+    count(distinct epoch_us(used_until_at) // 60000000)
+        filter (state = 'NODE_FAIL' and used_until_at <= to_at) as failures
 from period_attempts cross join period
 where nodes > 0 and used_seconds > 0 and state is not null
 group by min_nodes;

@@ -1,12 +1,12 @@
 """What has changed since the three quarters before, beyond week-to-week noise."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from statistics import fmean
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from slurmcap.queueing.change import carry_over, chance_of_difference, holm
+from slurmcap.queueing.change import chances_of_change
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.quarters import Quarter
 
@@ -31,21 +31,21 @@ class Week:
 
 @dataclass(frozen=True)
 class Level:
-    """A measure in one quarter. An earlier one says how the period differs from it."""
-
     quarter: str
     mean: float
     weeks: list[Week]
-    change: float | None = None
-    p_value: float | None = None
-    direction: Literal["up", "down"] | None = None
 
 
 @dataclass(frozen=True)
 class Trend:
+    """The period against all the earlier weeks together. `direction` is None within the noise."""
+
     now: Level
     earlier: list[Level]  # the latest first
-    changed_since: Level | None  # the latest that differs by more than noise
+    earlier_mean: float
+    change: float | None
+    p_value: float
+    direction: Literal["up", "down"] | None
 
 
 @dataclass(frozen=True)
@@ -77,36 +77,33 @@ def measure_drift(history: History) -> Drift:
 
 
 def find_trends(series: dict[str, dict[str, list[Week]]], now: str) -> dict[str, Trend]:
-    """Tests each measure's weeks in the quarter `now` against each other quarter's."""
-    levels: dict[str, Level] = {}
-    chances: dict[tuple[str, str], float] = {}
+    """From each measure's weeks in each quarter, the latest first."""
+    usable = {}
     for name, quarters in series.items():
-        values = {q: [w.value for w in ws] for q, ws in quarters.items() if len(ws) >= LEAST_WEEKS}
+        levels = [
+            Level(quarter, fmean(week.value for week in weeks), weeks)
+            for quarter, weeks in quarters.items()
+            if len(weeks) >= LEAST_WEEKS
+        ]
         # What is always nil, such as node failures in a trace, is no use as a test.
-        if now in values and len(values) > 1 and any(map(any, values.values())):
-            levels[name] = Level(now, fmean(values[now]), quarters[now])
-            carry = carry_over(list(values.values()))
-            for quarter in filter(now.__ne__, values):
-                chances[name, quarter] = chance_of_difference(values[quarter], values[now], carry)
-
-    earlier: dict[str, list[Level]] = {name: [] for name in levels}
-    for (name, quarter), p_value in zip(chances, holm(list(chances.values())), strict=True):
-        earlier[name].append(_compare(levels[name], quarter, series[name][quarter], p_value))
-    return {
-        name: Trend(level, earlier[name], next((e for e in earlier[name] if e.direction), None))
-        for name, level in levels.items()
-    }
+        if len(levels) > 1 and levels[0].quarter == now and any(each.mean for each in levels):
+            usable[name] = levels
+    chances = chances_of_change(
+        {name: [[w.value for w in each.weeks] for each in own] for name, own in usable.items()}
+    )
+    return {name: _trend(own[0], own[1:], chances[name]) for name, own in usable.items()}
 
 
-def _compare(now: Level, quarter: str, weeks: list[Week], p_value: float) -> Level:
-    mean = fmean(week.value for week in weeks)
-    level = Level(quarter, mean, weeks, now.mean / mean - 1 if mean else None, p_value)
+def _trend(now: Level, earlier: list[Level], p_value: float) -> Trend:
+    before = [week.value for level in earlier for week in level.weeks]
+    mean = fmean(before)
     # One wild week can pull the mean against all the others, and the two must agree.
-    lead = sum((a.value > b.value) - (a.value < b.value) for a in now.weeks for b in weeks)
+    lead = sum((week.value > old) - (week.value < old) for week in now.weeks for old in before)
     is_clear = lead * (now.mean - mean) > 0 and abs(now.mean - mean) >= LEAST_CHANGE * mean
+    direction: Literal["up", "down"] | None = None
     if p_value <= FALSE_ALARM_RATE and is_clear:
-        return replace(level, direction="up" if lead > 0 else "down")
-    return level
+        direction = "up" if lead > 0 else "down"
+    return Trend(now, earlier, mean, now.mean / mean - 1 if mean else None, p_value, direction)
 
 
 def _labels(history: History) -> dict[int, str]:

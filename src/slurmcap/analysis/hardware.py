@@ -53,6 +53,7 @@ class JobSize:
     running_seconds: float
     mean_nodes: float
     interruptions: int
+    failures: int
     observed_mttf_seconds: Estimate | None = None
     mttf_seconds: float | None = None
     interval_seconds: float | None = None
@@ -154,9 +155,11 @@ def _failures_a_node_second(overall: Reliability | None, sizes: list[JobSize]) -
 def _checkpoints(size: JobSize, rate: float) -> JobSize:
     mttf, cost = 1 / (rate * size.mean_nodes), CHECKPOINT_COST_SECONDS
     interval = checkpoint_interval(cost, mttf)
+    # Jobs that shared a node are one piece of evidence, and must not narrow the interval.
+    exposure = size.running_seconds * (size.failures / size.interruptions if size.failures else 1)
     return replace(
         size,
-        observed_mttf_seconds=poisson_rate(size.interruptions, size.running_seconds).inverted(),
+        observed_mttf_seconds=poisson_rate(size.failures, exposure).inverted(),
         mttf_seconds=mttf,
         interval_seconds=interval,
         lost_share=checkpoint_loss(interval, cost, mttf),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from slurmcap.analysis.reconciliation import Reconciliation, reconcile
+from slurmcap.analysis.usage import read_totals
 from slurmcap.config import Config, Resource
 from slurmcap.warehouse.history import History
 
@@ -104,6 +105,9 @@ def measure_ledger(history: History) -> Ledger:
     pools = history.by("pool", "unused_capacity", _Unused)
     balances = {name: _balance(history, name, [own], price) for name, own in pools.items()}
     overall = _balance(history, None, list(pools.values()), price)
+    busiest_first = sorted(balances, key=lambda name: -balances[name].used_hours)
+    # Jobs of unknown size would leave the whole cluster looking idle.
+    is_known = overall.capacity_hours > 0 and read_totals(history, None).resource_hours is not None
 
     def priced(activity: Activity) -> Activity:
         return replace(activity, hardly_used_cost=_cost(activity.hardly_used_hours, price))
@@ -112,8 +116,8 @@ def measure_ledger(history: History) -> Ledger:
     classes = history.by("job_class", "gpu_activity", Activity)
     return Ledger(
         price=price,
-        all=overall if overall.capacity_hours else None,
-        by_pool=dict(sorted(balances.items(), key=lambda pair: -pair[1].used_hours)),
+        all=overall if is_known else None,
+        by_pool={name: balances[name] for name in busiest_first if is_known},
         has_outage_records=evidence.has_outage_records,
         unplaced_reservations=evidence.unplaced_reservations,
         activity=priced(activity) if activity else None,

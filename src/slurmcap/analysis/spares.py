@@ -81,7 +81,9 @@ class _Need:
 
 def spare_capacity(history: History) -> dict[str, Spares]:
     """For each pool that has any capacity: what its own outages ask for, else the 5% rule."""
-    can_measure = has_all_outages(history) and covered_seconds(history) >= LEAST_SECONDS
+    [evidence] = history.rows("outage_evidence", Evidence)
+    is_long_enough = covered_seconds(history) >= LEAST_SECONDS
+    can_measure = evidence.has_node_names and has_all_outages(history) and is_long_enough
     spares = {}
     for pool, totals in history.by("pool", "totals", Totals).items():
         if totals.capacity:

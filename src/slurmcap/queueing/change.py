@@ -1,63 +1,80 @@
-"""Whether two stretches of a weekly series differ by more than its noise."""
+"""Whether the latest stretch of a weekly series differs from the rest by more than noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 import numpy as np
+from numpy.typing import NDArray
+
+Stretches = Sequence[Sequence[float]]  # the latest first
 
 # Beyond this, a quarter is worth fewer than two independent weeks, and nothing can be tested.
-_MOST_CARRY_OVER = 0.7
+_MOST_CARRY_OVER = 0.8
+# Guessing the carry-over too low raises more false alarms than guessing too high prevents.
+_MARGIN = 0.05
 
 
-def carry_over(stretches: Sequence[Sequence[float]]) -> float:
+def chances_of_change(series: Mapping[str, Stretches]) -> dict[str, float]:
+    """A p-value for each series, corrected so that a level bounds the chance of any false alarm."""
+    own = {name: _carry_over(stretches) for name, stretches in series.items()}
+    known = [carry for carry in own.values() if carry is not None]
+    shared = fmean(known) if known else 0
+    chances = {}
+    for name, carry in own.items():
+        # A few dozen weeks say little about one series, so it leans on all of them.
+        blend = max(shared, ((carry or 0) + shared) / 2) + _MARGIN
+        chances[name] = _chance(series[name], min(max(blend, 0), _MOST_CARRY_OVER))
+    return _holm(chances)
+
+
+def _carry_over(stretches: Stretches) -> float | None:
     """How much of one week's surprise lasts into the next, as a backlog or a long project does.
 
     Each stretch loses its own trend, which is change and not noise. That biases the lag-one
-    correlation down by about (2 + 4ρ) / n, which is put back.
+    correlation down by about (2 + 5ρ) / n, which is put back.
     """
     correlations, weeks = [], []
     for stretch in stretches:
-        ranks, places = _ranks(stretch), np.arange(len(stretch))
-        rest = ranks - np.polyval(np.polyfit(places, ranks, 1), places)
+        ranks, places = _ranks(stretch), np.arange(len(stretch)) - (len(stretch) - 1) / 2
+        rest = ranks - ranks.mean() - places * (places @ ranks) / (places @ places)
         if (spread := rest @ rest) > 1e-9:
-            correlations.append(rest[1:] @ rest[:-1] / spread)
+            correlations.append(float(rest[1:] @ rest[:-1] / spread))
             weeks.append(len(stretch))
     if not weeks:
-        return 0.0
-    seen, n = float(np.average(correlations, weights=weeks)), float(np.mean(weeks))
-    return min(max((seen * n + 2) / (n - 4), 0.0), _MOST_CARRY_OVER)
+        return None
+    n = fmean(weeks)
+    return (fmean(correlations, weeks) * n + 2) / max(n - 5, n / 2)
 
 
-def chance_of_difference(before: Sequence[float], after: Sequence[float], carry: float) -> float:
+def _chance(stretches: Stretches, carry: float) -> float:
     """A two-sided t test on ranks, so that no one wild week decides it, allowing for carry-over."""
     from scipy.special import stdtr
 
-    ranks = _ranks([*before, *after])
-    first, second = ranks[: len(before)], ranks[len(before) :]
-    if first.mean() == second.mean():
-        return 1.0
+    sizes = [len(stretch) for stretch in stretches]
+    groups = np.split(_ranks(np.concatenate(stretches)), np.cumsum(sizes)[:-1])
+    lead = groups[0].mean() - np.concatenate(groups[1:]).mean()
     # Values that never vary within a stretch still get the spread of untied ranks.
-    least = sum(n * (n * n - 1) / 12 for n in (len(first), len(second)))
-    squares = max(first.var() * len(first) + second.var() * len(second), least)
-    worth = [_independent_weeks(len(each), carry) for each in (first, second)]
-    freedom = len(ranks) - len(first) / worth[0] - len(second) / worth[1]
-    error = math.sqrt(squares / freedom * (1 / worth[0] + 1 / worth[1]))
-    return float(2 * stdtr(freedom, -abs(first.mean() - second.mean()) / error))
+    squares = sum(max(each.var(), (len(each) ** 2 - 1) / 12) * len(each) for each in groups)
+    freedom = sum(n - _inflation(n, carry) for n in sizes)
+    spread = sum(_inflation(n, carry) / n for n in (sizes[0], sum(sizes[1:])))
+    effective = freedom * (1 - carry**2) / (1 + carry**2)
+    return float(2 * stdtr(effective, -abs(lead) / math.sqrt(squares / freedom * spread)))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrects for the number of tests, so that a level bounds the chance of any false alarm."""
-    corrected, floor = [1.0] * len(p_values), 0.0
-    for done, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        corrected[index] = floor = min(1.0, max(floor, (len(p_values) - done) * p_values[index]))
+def _inflation(weeks: int, carry: float) -> float:
+    """How many times more the mean of so many weeks varies than that of independent ones."""
+    return 1 + 2 * sum((1 - lag / weeks) * carry**lag for lag in range(1, weeks))
+
+
+def _holm(chances: dict[str, float]) -> dict[str, float]:
+    corrected, floor = {}, 0.0
+    for done, name in enumerate(sorted(chances, key=chances.__getitem__)):
+        corrected[name] = floor = min(1.0, max(floor, (len(chances) - done) * chances[name]))
     return corrected
 
 
-def _independent_weeks(n: int, carry: float) -> float:
-    return n / (1 + 2 * sum((1 - lag / n) * carry**lag for lag in range(1, n)))
-
-
-def _ranks(values: Sequence[float]) -> "np.typing.NDArray[np.float64]":
+def _ranks(values: Sequence[float] | NDArray[np.float64]) -> NDArray[np.float64]:
     """Ties share their mean rank."""
     _, position, ties = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(ties) - (ties - 1) / 2)[position], dtype=np.float64)

@@ -1,6 +1,6 @@
 """What is different from earlier quarters."""
 
-from slurmcap.analysis.drift import Level
+from slurmcap.analysis.drift import Trend
 from slurmcap.analysis.drift_wording import label, shown
 from slurmcap.analysis.wording import UNIT, Finding, listed, sentence
 from slurmcap.review.assembly import Review
@@ -19,25 +19,25 @@ def find(review: Review) -> Finding:
         else:
             way_out = "Ingest an export of the quarters before this one."
         return Finding("There is too little history to show drift", [way_out])
-    changes = {n: t.changed_since for n, t in drift.by_measure.items() if t.changed_since}
+    earlier = listed(drift.earlier_quarters[::-1])
+    changes = {name: trend for name, trend in drift.by_measure.items() if trend.direction}
     if not changes:
-        since = listed(drift.earlier_quarters[::-1])
-        return Finding(f"Nothing differs from {since} by more than week-to-week noise")
+        return Finding(f"Nothing differs from {earlier} by more than week-to-week noise")
 
-    def change(name: str, before: Level) -> str:
-        now = drift.by_measure[name].now
-        return (
-            f"{sentence(label(name, unit))} went from {shown(name, before.mean)} in "
-            f"{before.quarter} to {shown(name, now.mean)}."
-        )
+    def change(name: str, trend: Trend) -> str:
+        before, now = shown(name, trend.earlier_mean), shown(name, trend.now.mean)
+        return f"{sentence(label(name, unit))} went from {before} to {now}."
 
-    name, before = next(iter(changes.items()))
-    amount = f" {percent(abs(before.change))}" if before.change and name.endswith("hours") else ""
-    headline = f"{sentence(label(name, unit))} is {before.direction}{amount} since {before.quarter}"
+    name, first = next(iter(changes.items()))
+    headline = f"{sentence(label(name, unit))} is {first.direction}"
+    # A percentage of a percentage would mislead.
+    if first.change and not name.endswith("_share"):
+        headline += f" {percent(abs(first.change))}"
+    headline += f" on {earlier}"
     if others := len(changes) - 1:
-        headline += f", and {others} other measure{'s have' if others > 1 else ' has'} moved"
+        headline += f"; {others} other measure{'s have' if others > 1 else ' has'} moved too"
     return Finding(
         headline,
         [change(*pair) for pair in changes.items()],
-        is_concern=any(n in _WORSE_WHEN_UP and c.direction == "up" for n, c in changes.items()),
+        is_concern=any(n in _WORSE_WHEN_UP and t.direction == "up" for n, t in changes.items()),
     )

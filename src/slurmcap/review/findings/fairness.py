@@ -10,6 +10,11 @@ _LEAST_ATTEMPTS = 20
 # Differences of a few points are not worth a director's attention.
 _NOTABLE_SHARE = 0.05
 
+_EVEN_WAITING = "Accounts shared the waiting much as they shared the use"
+_WITHIN_SHARES = "No account used much more than its entitlement"
+_EVEN_WIDTHS = "No width of job waited much longer than another"
+_ALL_CLEAR = (_EVEN_WAITING, _WITHIN_SHARES, _EVEN_WIDTHS)
+
 
 def find(review: Review) -> Finding:
     fairness, unit = review.fairness, UNIT[review.resource]
@@ -20,8 +25,10 @@ def find(review: Review) -> Finding:
         *_over_entitlement(accounts, unit),
         *([] if starved else _most_waiting(accounts, unit)),
         *_widths(fairness.by_width, unit),
-        *_growth(accounts),
     ]
+    # What is amiss leads, ahead of what is in order.
+    findings.sort(key=_ALL_CLEAR.__contains__)
+    findings += _growth(accounts)
     if not findings:
         return Finding(
             "The data is too thin to judge fairness",
@@ -60,7 +67,7 @@ def _most_waiting(accounts: list[Account], unit: str) -> list[str]:
         return []
     worst = max(accounts, key=excess)
     if excess(worst) < _NOTABLE_SHARE:
-        return ["Accounts shared the waiting much as they shared the use"]
+        return [_EVEN_WAITING]
     return [_burden(worst, unit)]
 
 
@@ -72,7 +79,7 @@ def _over_entitlement(accounts: list[Account], unit: str) -> list[str]:
     if top is None:
         return []
     if excess(top) < _NOTABLE_SHARE:
-        return ["No account used much more than its entitlement"]
+        return [_WITHIN_SHARES]
     return [
         f"Account {top.account} used {percent(top.hours_share)} of the {unit}-hours, "
         f"{times(top.use_ratio or 0)} its entitlement of {percent(top.entitled_share)}"
@@ -95,7 +102,7 @@ def _widths(widths: list[Width], unit: str) -> list[str]:
                 f"{duration(best.p95_seconds)} for jobs of {name(best)}"
             )
         else:
-            findings.append("No width of job waited much longer than another")
+            findings.append(_EVEN_WIDTHS)
     short = [width for width in widths if width.short_attempts >= _LEAST_ATTEMPTS]
     slowest = max(short, key=lambda width: width.p95_short_slowdown or 0, default=None)
     if slowest and (slowdown := slowest.p95_short_slowdown or 0) >= 10:

@@ -1,0 +1,41 @@
+import json
+
+from ledger.exports import events, nodes, outage, run, sacct
+
+
+def test_the_sections_lead_with_what_was_planted_and_names_stay_text(cli, tmp_path):
+    """A job a day in each account. In the second quarter one doubles, and the other waits."""
+    jobs = []
+    for day in range(1, 180):
+        is_late, hour = day >= 90, day * 24
+        jobs += [
+            run(2 * day, hour, 20 if is_late else 10, gpus=4, account="big"),
+            run(2 * day + 1, hour + 5, 1, wait=5 * is_late, hosts="n2", account="<b>small"),
+        ]
+    failures = (outage("n3", day * 24, day * 24 + 1, reason="<i>Xid") for day in range(100, 108))
+    files = {
+        "jobs": sacct(jobs, 181 * 24),
+        "nodes": nodes(dict.fromkeys(["n1", "n2", "n3", "n4"])),
+        "events": events(*failures),
+        "shares": "Cluster|Account|User|Share\ntest|big||1\ntest|<b>small||1",
+        "slurmcap.toml": 'timezone = "UTC"',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+    cli("review", "jobs", "nodes", "events", "shares", "--quarter", "2026Q2", "--out", ".")
+
+    findings = json.loads((tmp_path / "review.json").read_text())["findings"]
+    headlines = [findings[name]["headline"] for name in ("ledger", "fairness", "hardware", "drift")]
+    # Of a day's 384 GPU-hours, jobs hold 81 and 60 idle through the wait. The last day is empty.
+    assert headlines[:3] == [
+        "21% of the GPU-hours went to completed jobs, and 64% stood idle with nobody waiting",
+        "Account <b>small did 100% of the waiting for 1.2% of the GPU-hours, "
+        "and is entitled to 50%",
+        "Node n3 fails more often than chance allows",
+    ]
+    assert headlines[3].startswith("Weekly demand in GPU-hours is up")
+    assert "an assumed $2.75 a GPU-hour" in findings["ledger"]["details"][0]
+    page = (tmp_path / "review.html").read_text()
+    for name in ("b&gt;small", "i&gt;Xid"):
+        assert f"&lt;{name}" in page
+        assert f"<{name}".replace("&gt;", ">") not in page
