@@ -21,7 +21,7 @@ blocks as (
 
 weeks as materialized (
     select quarters_back, week, since_at, until_at
-    from blocks join coverage using (cluster)
+    from blocks join counted_spans as coverage using (cluster)
     where until_at <= blocks.to_at
     group by all
     having sum(shared_seconds(since_at, until_at, coverage.from_at, coverage.to_at))

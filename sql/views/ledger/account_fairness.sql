@@ -20,7 +20,7 @@ spans as materialized (
         least(coverage.to_at, quarters.to_at) as until_at,
         seconds_between(since_at, until_at) as seconds,
         sum(seconds) over (partition by quarters_back) as covered_seconds
-    from compared_quarters as quarters join coverage using (cluster)
+    from compared_quarters as quarters join counted_spans as coverage using (cluster)
     where quarters_back <= 1 and since_at < until_at
 ),
 
