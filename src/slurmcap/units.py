@@ -67,6 +67,15 @@ def percent(share: float | None) -> str:
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
+def chance(probability: float | None) -> str:
+    """To the nearest 5%, and never certain, as it is estimated from a few replays."""
+    if probability is None:
+        return "–"
+    if probability < 0.05:
+        return "under 5%"
+    return "over 95%" if probability > 0.95 else f"{round(probability * 20) * 5}%"
+
+
 def number(value: float | None) -> str:
     """Whole numbers in full, others to about three figures."""
     if value is None or not math.isfinite(value):

@@ -19,7 +19,7 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
     from slurmcap.quality.checks import validate
     from slurmcap.report.page import render
     from slurmcap.review.assembly import assemble
-    from slurmcap.review.findings import with_findings
+    from slurmcap.review.conclusions import conclude
 
     site.progress("Selecting the period")
     with open_period(site.db, site.config, selection) as history:
@@ -31,7 +31,7 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
         waiting = run(find_causes, history)
         site.progress("Comparing with the formulas")
         comparison = run(compare, history)
-        result = with_findings(assemble(history, quality, measures, comparison, waiting))
+        result = conclude(assemble(history, quality, measures, comparison, waiting), history)
     site.progress("Drawing the charts")
     run(render, result, out)
     return result

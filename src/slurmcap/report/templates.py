@@ -27,6 +27,7 @@ def environment() -> Environment:
         "duration": downloads.keeping_value(units.duration, "seconds"),
         "percent": downloads.keeping_value(units.percent, "%", 100),
         "number": downloads.keeping_value(units.number, ""),
+        "chance": downloads.keeping_value(units.chance, "%", 100),
         "value_attributes": downloads.value_attributes,
         "csv_link": downloads.as_link,
         "slug": lambda text: "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6]) or "table",

@@ -1,8 +1,11 @@
 """Puts the results of the steps together."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from slurmcap.analysis.causes.summary import Causes, PoolCauses, Waiting
@@ -15,10 +18,15 @@ from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.waits import Tier, read_tiers
 from slurmcap.analysis.wording import Finding
 from slurmcap.config import Resource
+from slurmcap.planning.results import Plan
 from slurmcap.quality.results import Quality
 from slurmcap.serving.demand import Serving, measure_serving
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.period import COMPLETE_SHARE, Span
+
+if TYPE_CHECKING:
+    from slurmcap.review.checklist import Item
+    from slurmcap.review.memo import Memo
 
 
 @dataclass(frozen=True)
@@ -71,7 +79,11 @@ class Review(Measures):
     quality: Quality
     files: list[SourceFile]
     slurmcap_version: str
+    plan: Plan | None = None
+    # These are drawn from all that is above: see `conclude`.
+    checklist: dict[str, Item] = field(default_factory=dict)
     findings: dict[str, Finding] = field(default_factory=dict)
+    memo: Memo | None = None
 
 
 @dataclass(frozen=True)

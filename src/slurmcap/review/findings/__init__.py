@@ -1,11 +1,11 @@
 """States what each section of the review found, in words that a director can act on."""
 
-from dataclasses import replace
-
+from slurmcap.analysis.wording import Finding
 from slurmcap.review.assembly import Review
 from slurmcap.review.findings import (
     arrivals,
     causes,
+    checklist,
     drift,
     failures,
     fairness,
@@ -21,22 +21,23 @@ from slurmcap.review.findings import (
 
 # In the order of the page. Each has a template of its name in reports/sections/.
 _SECTIONS = {
+    "drift": drift.find,
     "waits": waits.find,
     "causes": causes.find,
     "usage": usage.find,
     "serving": serving.find,
     "ledger": ledger.find,
-    "drift": drift.find,
     "fairness": fairness.find,
     "failures": failures.find,
     "hardware": hardware.find,
     "arrivals": arrivals.find,
     "runtime": runtime.find,
     "formulas": formulas.find,
+    "checklist": checklist.find,
     "quality": quality.find,
 }
 
 
-def with_findings(review: Review) -> Review:
+def find_all(review: Review) -> dict[str, Finding]:
     found = {name: find(review) for name, find in _SECTIONS.items()}
-    return replace(review, findings={name: finding for name, finding in found.items() if finding})
+    return {name: finding for name, finding in found.items() if finding}

@@ -1,0 +1,189 @@
+"""The one page that a director reads: what to do, what it costs and how sure that is."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from slurmcap.analysis.wording import listed, promise
+from slurmcap.config import Config
+from slurmcap.config.review import EXCLUDED_TIER, Exclusion
+from slurmcap.planning.results import Option, Plan
+from slurmcap.review.assembly import Review
+from slurmcap.units import counted
+
+# What fits on a page. The sections that follow have the rest.
+MOST_PROMISES = 6
+MOST_OPTIONS = 4
+MOST_REASONS = 3
+MOST_CURVES = 3
+
+
+@dataclass(frozen=True)
+class KeptPromise:
+    tier: str
+    promise: str
+    is_default_target: bool
+    achieved_seconds: float | None
+    count: int
+    is_met: bool
+    caveat: str | None
+
+
+@dataclass(frozen=True)
+class Point:
+    utilization: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """How one pool's waits rise as it fills: the replay's p95, else Kingman's mean."""
+
+    pool: str
+    points: list[Point]
+    today: Point | None  # as observed, so it lies off the curve by the model's error
+
+
+@dataclass(frozen=True)
+class Memo:
+    headline: str
+    reasons: list[str]
+    confidence: str | None
+    promises: list[KeptPromise]
+    more_promises: int
+    curves: list[Curve]
+    is_curve_replayed: bool
+    options: list[Option]
+    small_print: list[str]
+    notes: list[str]
+    exclusions: list[str]
+
+
+def write_memo(review: Review, config: Config) -> Memo:
+    plan, waits = review.plan, review.findings["waits"]
+    promises = _promises(review)
+    replayed = _replayed_curves(review, plan) if plan else []
+    if plan:
+        headline, reasons = plan.recommendation, plan.reasons
+    else:
+        others = (review.findings.get(name) for name in ("causes", "usage"))
+        headline = f"{waits.headline}."
+        reasons = [f"{finding.headline}." for finding in others if finding]
+    return Memo(
+        headline=headline,
+        reasons=reasons[:MOST_REASONS],
+        confidence=plan.confidence.statement if plan else None,
+        promises=promises[:MOST_PROMISES],
+        more_promises=len(promises[MOST_PROMISES:]),
+        curves=(replayed or _formula_curves(review))[:MOST_CURVES],
+        is_curve_replayed=bool(replayed),
+        options=_options(plan) if plan else [],
+        small_print=_small_print(plan, promises, config),
+        notes=list(config.review.notes.get(review.period, ())),
+        exclusions=[
+            text for each in config.review.exclude if (text := _disclosed(each, review, config))
+        ],
+    )
+
+
+def _promises(review: Review) -> list[KeptPromise]:
+    """In the tiers' order, but those that were missed first if not all of them fit."""
+    promises = [
+        KeptPromise(
+            tier=name,
+            promise=promise(review.tiers[name]),
+            is_default_target=review.tiers[name].is_default_target,
+            achieved_seconds=own.achieved_seconds,
+            count=own.count,
+            is_met=own.is_met,
+            caveat=_caveat(review, name),
+        )
+        for name, own in review.waits.promises.items()
+        if own.is_met is not None
+    ]
+    return promises if len(promises) <= MOST_PROMISES else sorted(promises, key=lambda p: p.is_met)
+
+
+def _caveat(review: Review, tier: str) -> str | None:
+    own = review.waits.promises[tier]
+    if own.is_met_only_without_unserved:
+        return "but not if jobs that never started are counted"
+    missed_in = [
+        name
+        for name, pool in review.pools.items()
+        if (kept := pool.waits.promises.get(tier)) and kept.is_met is False
+    ]
+    if own.is_met and missed_in:
+        return f"but not in {listed(missed_in, most=2)}"
+    if own.deciding_user is not None:
+        return "one user's jobs decide this"
+    if own.weeks > 1 and own.weeks_missed:
+        return f"{'but not ' * bool(own.is_met)}in {own.weeks_missed} of {own.weeks} weeks"
+    return None
+
+
+def _options(plan: Plan) -> list[Option]:
+    """Doing nothing, what is recommended, the best that buys hardware, then the plan's order."""
+    buying = (o for o in plan.options if sum(o.capacity_change.values()) > 0)
+    wanted = [*plan.options[:1], plan.recommended, next(buying, None), *plan.options]
+    names = list(dict.fromkeys(option.title for option in wanted if option))[:MOST_OPTIONS]
+    return [option for option in plan.options if option.title in names]
+
+
+def _replayed_curves(review: Review, plan: Plan) -> list[Curve]:
+    curves = []
+    for name, pool in review.pools.items():
+        sweep = plan.pools[name].sweep if name in plan.pools else []
+        points = [
+            Point(each.utilization, each.p95_seconds)
+            for each in reversed(sweep)
+            if each.utilization is not None and each.p95_seconds is not None
+        ]
+        if len(points) > 1:
+            today = _point(pool.totals.load_utilization, pool.waits.without_filler.p95_seconds)
+            curves.append(Curve(name, points, today))
+    return curves
+
+
+def _formula_curves(review: Review) -> list[Curve]:
+    return [
+        Curve(
+            name,
+            [Point(p.offered_load, p.kingman_seconds or 0) for p in pool.formulas.curve],
+            _point(pool.totals.load_utilization, pool.waits.without_filler.mean_seconds),
+        )
+        for name, pool in review.pools.items()
+        if pool.formulas
+    ]
+
+
+def _point(utilization: float | None, seconds: float | None) -> Point | None:
+    return None if utilization is None or seconds is None else Point(utilization, seconds)
+
+
+def _small_print(plan: Plan | None, promises: list[KeptPromise], config: Config) -> list[str]:
+    lines = list(plan.price_assumptions) if plan and plan.options else []
+    if any(each.is_default_target for each in promises):
+        lines.append("A promise marked * is slurmcap's default, not one that the site made.")
+    if config.review.anonymize:
+        lines.append("The names of users and accounts are aliases.")
+    return lines
+
+
+def _disclosed(exclusion: Exclusion, review: Review, config: Config) -> str | None:
+    reason = exclusion.reason.rstrip(".")
+    first, last = exclusion.first_day, exclusion.last_day
+    if first and last:
+        # Drift and the forecast look back a year, and also leave these days out.
+        if first > review.coverage.last_day or (review.coverage.first_day - last).days > 366:
+            return None
+        days = _day(first) if first == last else f"{_day(first)} to {_day(last)}"
+        return f"{days} ({reason})"
+    if EXCLUDED_TIER not in review.tiers:
+        return None
+    accounts = exclusion.account
+    names = counted(len(accounts), "account") if config.review.anonymize else listed(accounts, 99)
+    return f"the jobs of {names} ({reason})"
+
+
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
