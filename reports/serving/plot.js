@@ -1,8 +1,8 @@
 // Figures in words, as slurmcap/serving/wording.py writes them, and a step chart in SVG.
 
-// Python rounds an exact half to the even digit, and toFixed does not.
+// As Python rounds: from the float's exact value, and a true half to the even digit.
 const rounded = (value, options) =>
-  value.toLocaleString("en-US", { roundingMode: "halfEven", ...options });
+  new Intl.NumberFormat("en-US", { roundingMode: "halfEven", ...options }).format(value.toFixed(80));
 const decimals = (value, digits) =>
   rounded(value, { minimumFractionDigits: digits, maximumFractionDigits: digits });
 const threeFigures = (value) => rounded(value, { maximumSignificantDigits: 3 });

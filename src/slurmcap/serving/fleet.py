@@ -112,11 +112,11 @@ class Replay(Formula):
     def _waits(self, replicas: int, factor: float) -> "_Replayed":
         slots = min(replicas * self.traffic.profile.concurrency, len(self._arrivals))
         waits = np.array(self._serve(self._arrivals / factor, self._services, np.zeros(slots)))
-        return _Replayed(float(waits.mean()), float((waits > 0).mean()), waits, self._services)
+        return _Replayed(float(waits.mean()), float((waits > 1e-9).mean()), waits, self._services)
 
 
 def is_within(seconds: float, limit_seconds: float) -> bool:
-    return seconds <= limit_seconds * (1 + 1e-9)
+    return seconds <= limit_seconds + 1e-9
 
 
 def _serve(arrivals: Any, services: Any, idle_from: Any) -> list[float]:

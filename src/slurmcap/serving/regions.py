@@ -12,6 +12,7 @@ Cause = Literal["queueing", "kv_cache", "unclear"]
 # docs/serving.md explains these to the user.
 _KNEE_TTFT = 1.5  # times the lightest run's
 _SATURATED_TTFT = 2
+_BACKLOG_TTFT = 10
 _JUMP_ITL = 2
 _FALL = 0.9  # of the best throughput at a lighter load
 _FLAT_GAIN = 0.25  # the share of the added load that became throughput
@@ -80,6 +81,9 @@ def _region(run: Run, lighter: Sequence[Run]) -> Region:
         ratio(run.latency("ttft", 99), lighter[0].latency("ttft", 99)) or 1,
     )
     gain = _gain(run, lighter[-1])
+    # A short run ends before its backlog shows in the throughput.
+    if (ttft_ratio(run, lighter[0]) or 1) >= _BACKLOG_TTFT:
+        return "saturated"
     if gain < _FLAT_GAIN and (climb >= _SATURATED_TTFT or run.offered_rate is None):
         return "saturated"
     is_bent = gain < _BENT_GAIN and run.offered_rate is None

@@ -57,7 +57,7 @@ class Capacity:
     max_rate: float
     achieved_rate: float
     max_concurrency: int | None
-    next_rate: float | None  # the next steady load tried; None if this was the highest
+    is_heaviest_tried: bool
     replicas_for_peak: int | None
     replicas_for_peak_at_achieved_rate: int | None
     cost_per_million_requests: float | None
@@ -183,7 +183,7 @@ def _capacity(steady: Sequence[tuple[Run, Point]], question: Question) -> Capaci
         max_rate=_rate(run),
         achieved_rate=regions.throughput(run),
         max_concurrency=run.max_concurrency,
-        next_rate=(missed.offered_rate or regions.throughput(missed)) if missed else None,
+        is_heaviest_tried=missed is None,
         replicas_for_peak=for_peak(_rate(run)),
         replicas_for_peak_at_achieved_rate=for_peak(regions.throughput(run)),
         cost_per_million_requests=per_million(run.completed),

@@ -26,6 +26,7 @@ OVER_TIME = {
     "p95_latency_seconds": "p95 latency",
     "drops": "Requests dropped",
 }
+_MEDIAN = "#aa3377"
 _REGION_COLOURS = {
     "under-loaded": palette.BAND,
     "knee": "#fdf3c9",
@@ -58,7 +59,9 @@ def against_rate(sizing: Sizing, subject: str = "") -> Chart:
         chart.legend.append(Key("this load", palette.INK, "dot"))
         _target(chart, axes, goal)
         top = 3 * max(goal.seconds, now) or sizing.traffic.service_seconds
-        axes.set(ylim=(0, top), xlabel="Requests a second")
+        beyond = [p.rate for p in sizing.curve if (achieved(p.fleet) or 0) > top]
+        axes.set(xlim=(rates[0], min(beyond, default=rates[-1])), ylim=(0, top))
+        axes.set_xlabel("Requests a second")
         _latencies(axes.yaxis)
     return chart
 
@@ -123,14 +126,14 @@ def first_token(deployment: Deployment, target: Target | None) -> Chart:
     chart = Chart(
         "Time to first token against load",
         f"The {name} reaches {latency(max(filter(None, tails), default=None))}.",
-        [Key(name, palette.ACCENT, "line"), Key("median", palette.MUTED, "line")],
+        [Key(name, palette.ACCENT, "line"), Key("median", _MEDIAN, "line")],
     )
     with drawing(chart) as axes:
         axes.set(yscale="log", ylim=(min(known, default=0.1) / 2, max(known, default=1) * 2))
         if target and target.seconds:
             _target(chart, axes, target)
         places = _load_axis(chart, axes, points)
-        _line(axes, places, medians, palette.MUTED)
+        _line(axes, places, medians, _MEDIAN)
         _line(axes, places, tails, palette.ACCENT)
         is_wide = max(known, default=1) > 300 * min(known, default=1)
         axes.yaxis.set_major_locator(LogLocator(subs=(1,) if is_wide else (1, 3)))

@@ -33,7 +33,7 @@ def find(result: Comparison) -> Finding:
     return Finding(
         f"{headline}, on {run.mean_replicas:,.1f} replicas",
         [
-            f"Each policy served the same {counted(result.requests, 'request')} over "
+            f"Each policy was sent the same {counted(result.requests, 'request')} over "
             f"{duration(result.duration_seconds)}. {arrivals} {service_of(load)}",
             f"The autoscalers aim at {percent(scaling.target_utilization)} utilization, or a queue "
             f"of {number(scaling.target_queue)} for each replica, with {scaling.min_replicas:,} to "

@@ -65,16 +65,16 @@ def of_deployment(name: str, deployment: Deployment, question: Question) -> Find
 
 
 def _capacity(capacity: Capacity, question: Question) -> list[str]:
-    details = [
-        f"The next load tried, {per_second(capacity.next_rate)}, missed."
-        if capacity.next_rate
-        else "No heavier steady load was served, so the limit may be higher."
-    ]
+    details = []
+    if capacity.max_concurrency:
+        details.append(f"That was with {counted(capacity.max_concurrency, 'request')} at a time.")
     if capacity.achieved_rate < 0.95 * capacity.max_rate:
         details.append(
             f"That run achieved {number(capacity.achieved_rate)} a second, since it was short and "
             "its time includes finishing the last requests. Confirm it with a longer run."
         )
+    if capacity.is_heaviest_tried:
+        details.append("No heavier steady load was tried, so the limit may be higher.")
     if question.peak_rate and capacity.replicas_for_peak:
         cautious = capacity.replicas_for_peak_at_achieved_rate
         details.append(
@@ -96,7 +96,7 @@ def _capacity(capacity: Capacity, question: Question) -> list[str]:
 def _bottleneck(deployment: Deployment) -> str:
     if deployment.has_too_few_points:
         return (
-            "The sweep has too few points to place the knee or name the bottleneck: "
+            "The sweep has too few points to be sure of the regions or name the bottleneck: "
             f"{counted(deployment.steady_loads, 'steady load')}, where it takes {FEWEST_LOADS}. "
             "Add rates up to the one at which TTFT climbs."
         )

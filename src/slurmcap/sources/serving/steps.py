@@ -16,6 +16,7 @@ from slurmcap.sources.serving.files import (
 )
 from slurmcap.sources.source import Source
 from slurmcap.sources.table import Header, find_header, read_table, reject
+from slurmcap.units import WEEK
 
 _TIME = (
     rf"(?:step|iter|iteration|batch)_?(?:times?|duration|latency){UNIT}",
@@ -53,6 +54,11 @@ def read_steps(path: Path) -> StepTimes:
         warnings = account_for(pl.concat(rejected), frame.height, source)
         if frame.height < 2:
             raise SlurmcapError("it has fewer than two step times. Record more steps.")
+        if (frame["seconds"] > WEEK).any():
+            raise SlurmcapError(
+                f"the column {name} holds moments, not durations: some are over a week. "
+                "Add each step's length as step_time_seconds."
+            )
         if unit_seconds(cells.name) is None and not cells.str.contains("[0-9 ]m?s$").any():
             warnings.append(
                 f"{source.name} gives no unit, so its times were read as seconds. "

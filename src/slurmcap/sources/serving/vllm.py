@@ -13,7 +13,10 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.sources.source import Source, UnrecognisedFile
 
 _PERCENTILE = re.compile(r"(?:p(?P<percentile>\d+(?:\.\d+)?)|median)_(?P<metric>ttft|tpot|itl)_ms")
-_NOT_SETUP = ("date", "request_rate", "max_concurrency", "tokenizer_id")
+_NOT_SETUP = re.compile(
+    r"date|tokenizer_id|num_prompts|request_rate|max_concurrency|duration|completed|failed"
+    r"|total_.*|.*_throughput|.*_ms"
+)
 
 
 @dataclass(frozen=True)
@@ -121,12 +124,12 @@ def _optional(record: dict[str, Any], key: str) -> float | None:
 def _setup(record: dict[str, Any]) -> dict[str, str]:
     """vLLM writes --metadata as text, and its own measurements as numbers."""
     setup = {
-        key: str(value)
+        key: str(value).strip()
         for key, value in record.items()
-        if (isinstance(value, str) and key not in _NOT_SETUP and not key.endswith("_ms"))
+        if (isinstance(value, str) and not _NOT_SETUP.fullmatch(key))
         or (isinstance(value, int) and key.endswith("replicas"))
     }
-    burstiness = float(record.get("burstiness") or 1)
+    burstiness = float(record.get("burstiness") or 1)  # runs that differ in it are two curves
     return setup | {"burstiness": f"{burstiness:g}"}
 
 
