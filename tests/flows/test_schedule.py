@@ -1,0 +1,180 @@
+"""`slurmcap schedule` with its own Prefect server, and a mail server that lets it down.
+
+The story is played once, since each start of Prefect costs seconds. The tests read what happened.
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from aiosmtpd.smtp import AuthResult
+from flows.processes import ROOT, Api, clean_environment, drop_export, running, wait_for
+from mail.rig import (
+    ADMIN,
+    CFO,
+    DIRECTOR,
+    MailServer,
+    assert_images_resolve,
+    free_port,
+    write_config,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
+
+SMTP_PASSWORD = "only-for-the-mail-server"
+TRACE = ["strace", "-DDf", "--seccomp-bpf", "-e", "trace=connect,bind,sendto,sendmsg,sendmmsg"]
+
+
+def let_in(server, session, envelope, mechanism, login):
+    return AuthResult(success=login.password.decode() == SMTP_PASSWORD, handled=False)
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory, require):
+    require(shutil.which("strace"), "strace")
+    folder, port = tmp_path_factory.mktemp("site"), free_port()
+    environment = clean_environment(
+        SLURMCAP_SMTP_PASSWORD=SMTP_PASSWORD,
+        PREFECT_RUNNER_POLL_FREQUENCY="3",
+        PREFECT_TASKS_DEFAULT_RETRY_DELAY_SECONDS="4",
+        PREFECT_TASKS_DEFAULT_RETRIES="50",
+    )
+    command = [*TRACE, "-s0", "-o", "network.trace", "slurmcap", "schedule"]
+    with MailServer(authenticator=let_in, auth_require_tls=False) as mail:
+        # A sixth field is seconds.
+        write_config(folder, mail.port, {"port": port, "nightly": "* * * * * */20"}, user="ana")
+        with running(command, folder, environment, "schedule") as service:
+            login = wait_for((folder / "slurmcap-archive/prefect/password").read_text, "a password")
+            told = SimpleNamespace(
+                folder=folder, port=port, mail=mail, api=Api(port, login.strip())
+            )
+            play(told, service)
+            told.service = service
+            yield told
+
+
+def play(story, service):
+    api, mail = story.api, story.mail
+    [story.empty_run, *_] = wait_for(lambda: api.runs("FAILED"), "the first run", service)
+    wait_for(lambda: mail.inbox(ADMIN), "an alert", service)
+
+    mail.stop()
+    story.quarter = drop_export(story.folder)
+
+    def retrying(step):
+        tasks = ((run, api.tasks(run).get(step)) for run in api.runs("RUNNING"))
+        return next((run for run, task in tasks if task and task["run_count"] > 1), None)
+
+    story.killed_run = wait_for(lambda: retrying("mail_review"), "a retry of the mail", service)
+    os.kill(child_running(service, story.killed_run), signal.SIGKILL)
+    mail.start()
+
+    wait_for(lambda: len(api.runs("COMPLETED")) >= 2, "two whole runs", service)
+    # The tests below need only the server.
+    for each in api.list("deployments"):
+        api.post(f"deployments/{each['id']}/pause_deployment", tuple(api.login.split(":")))
+
+
+def child_running(service, run):
+    listed = subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(service.pid)], text=True)
+    for pid in listed.split():
+        with open(f"/proc/{pid}/environ", "rb") as environment:  # noqa: PTH123
+            if run["id"].encode() in environment.read():
+                return int(pid)
+    raise AssertionError("the run has no process")
+
+
+def script(story, name, *words, **environment):
+    joined = {"PREFECT_API_URL": story.api.url, "PREFECT_API_AUTH_STRING": story.api.login}
+    return subprocess.run(
+        [sys.executable, ROOT / "flows" / name, *words],
+        cwd=story.folder,
+        env=clean_environment(**joined | environment),
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_the_review_arrives_once_after_an_outage_a_kill_and_a_repeat(story):
+    [got] = [each for each in story.mail.received if ADMIN not in each.recipients]
+    assert got.recipients == [DIRECTOR, CFO]
+    assert story.quarter in got.message["Subject"]
+    assert_images_resolve(got.message)
+    fired = [story.killed_run, *story.api.runs("COMPLETED")[:2]]
+    assert all(run["auto_scheduled"] for run in fired)
+
+
+def test_the_admin_hears_of_the_failure_and_of_the_kill(story):
+    assert story.mail.subjects(ADMIN) == [
+        "[slurmcap] Loading new data failed",
+        "[slurmcap] A run was cut off",
+    ]
+
+
+def test_runs_show_their_steps_and_retry_only_what_can_pass(story):
+    steps = {"load_new_data", "check_recent_data", "validate", "render", "archive_review"}
+    assert steps <= set(story.api.tasks(story.killed_run))
+    refused = story.api.tasks(story.empty_run)["load_new_data"]
+    assert (refused["state_type"], refused["run_count"]) == ("FAILED", 1)
+    assert "Traceback" not in (story.folder / "schedule.log").read_text()
+
+
+def test_the_checks_and_the_memo_are_artifacts(story):
+    artifacts = {each["key"]: each["data"] for each in story.api.list("artifacts")}
+    quarter = story.quarter.lower()
+    assert story.quarter in artifacts[f"slurmcap-memo-{quarter}"]
+    for key in ("latest", quarter):
+        checks = json.loads(artifacts[f"slurmcap-data-quality-{key}"])
+        assert "passed" in {each["status"] for each in checks}
+
+
+def test_the_api_needs_its_password_which_only_the_owner_can_read(story):
+    story.api.assert_needs_password()
+    assert (story.folder / "slurmcap-archive/prefect/password").stat().st_mode & 0o077 == 0
+
+
+def test_nothing_but_loopback_is_used(story):
+    trace = (story.folder / "network.trace").read_text()
+    assert f"htons({story.mail.port})" in trace
+    assert set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', trace)) <= {"127.0.0.1", "::1"}
+
+
+def test_the_mail_password_is_written_nowhere(story):
+    files = [path for path in story.folder.rglob("*") if path.is_file()]
+    assert any(path.name == "prefect.db" for path in files)
+    assert [path for path in files if SMTP_PASSWORD.encode() in path.read_bytes()] == []
+
+
+def test_the_review_script_runs_as_a_flow_on_a_sites_server(story):
+    done = script(story, "review.py", "drop", "--db", "other.duckdb", "--out", "out")
+    assert done.returncode == 0, done.stderr
+    assert json.loads((story.folder / "out/review.json").read_text())["totals"]["attempts"] > 170
+    [run] = story.api.list("flow_runs", flows={"name": {"any_": ["slurmcap-review"]}})
+    assert run["state_type"] == "COMPLETED"
+    wait_for(lambda: {"ingest", "validate", "render"} <= set(story.api.tasks(run)), "its steps")
+
+
+def test_a_wrong_password_for_a_sites_server_is_explained(story):
+    done = script(story, "ingest.py", "drop", PREFECT_API_AUTH_STRING="slurmcap:guess")
+    assert done.returncode == 1
+    assert "answered 401" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_server_does_not_outlive_a_killed_service(story):
+    """Last, since it ends the story."""
+
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", story.port)) != 0
+
+    assert not is_closed()
+    story.service.kill()
+    wait_for(is_closed, "the server to stop", seconds=90)
