@@ -12,6 +12,7 @@ from slurmcap.replay import Policy
 from slurmcap.units import DAY
 
 FEWEST_PRIORITIES = 20
+STANDARD_ERRORS = 5
 # priority/basic counts down from 2^32, so figures this high only give the order of arrival.
 COUNTDOWN = 2**31
 # Fair share is at work if who submitted a job, and when, explains this much of what is left over.
@@ -35,7 +36,7 @@ def priorities_from_figures(
     table = starts.select(each - each.mean().over(day) for each in (priority, *causes)).to_numpy()
     # An administrator can set a job's priority to anything.
     table = table[np.abs(table[:, 0]) <= np.percentile(np.abs(table[:, 0]), 99)]
-    per_second, per_size = np.linalg.lstsq(table[:, 1:], table[:, 0], rcond=1e-12)[0]
+    per_second, per_size = _clear_slopes(table[:, 1:], table[:, 0]).tolist()
     per_second = max(0.0, per_second)
 
     rest = priority - per_second * causes[0] - per_size * causes[1]
@@ -49,6 +50,18 @@ def priorities_from_figures(
         weight_fair_share=_fair_share_weight(starts),
     )
     return _with_levels(policy, kinds, levels)
+
+
+def _clear_slopes(causes: Floats, priority: Floats) -> Floats:
+    """Least squares, with zero for what could be chance or rounding.
+
+    Equal priorities go in order of arrival, and the faintest weight would upset that order.
+    """
+    inverse = np.linalg.pinv(causes, rcond=1e-12)
+    slopes = inverse @ priority
+    errors = np.std(priority - causes @ slopes) * np.linalg.norm(inverse, axis=1)
+    is_clear = (abs(slopes) > STANDARD_ERRORS * errors) & (abs(slopes) * np.ptp(causes, axis=0) >= 1)
+    return floats(slopes * is_clear)
 
 
 def priorities_from_overtaking(
@@ -84,4 +97,4 @@ def _fair_share_weight(starts: pl.DataFrame) -> float:
         total=left.var(), within=((left - left.mean().over(day)) ** 2).sum()
     ).row(0)
     within /= max(1, starts.height - groups)
-    return float(high - low) if within < (1 - LEAST_USERS_SHARE) * total else 0.0
+    return float(high - low) if high - low >= 1 and within < (1 - LEAST_USERS_SHARE) * total else 0.0
