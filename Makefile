@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+BENCHMARKS ?= ingest review causes replay plan
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint docs bench bundle check-wheel lock
 
 install: $(INSTALLED)
 
@@ -17,6 +18,19 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/generate.py
+
+bench: $(INSTALLED)
+	for benchmark in $(BENCHMARKS); do $(BIN)/python benchmarks/$$benchmark.py || exit; done
+
+# For a cluster with no internet. The wheels suit this machine's Python version and processor.
+bundle: $(BIN)/uv
+	$(BIN)/python -m pip wheel --quiet --wheel-dir bundle --constraint requirements.lock .
+
+check-wheel: $(BIN)/uv
+	.ci/check-wheel
 
 # Unlike uv.lock, this file names no host, so it also works with a site's own package index.
 lock: $(BIN)/uv

@@ -3,11 +3,14 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from slurmcap.errors import SlurmcapError
+
+Readers = Literal["owner", "group", "everyone"]
 
 
 @contextmanager
@@ -39,3 +42,14 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+def share(paths: Iterable[Path], readers: Readers) -> None:
+    """Lets others read these files and folders. It takes no permission away."""
+    added = {"owner": 0, "group": 0o050, "everyone": 0o055}[readers]
+    if not added:
+        return
+    for each in paths:
+        # Another user's file, or one that a load beside this one has just removed.
+        with suppress(PermissionError, FileNotFoundError):
+            each.chmod(each.stat().st_mode | added & (0o055 if each.is_dir() else 0o044))

@@ -100,3 +100,9 @@ def test_the_database_is_private_until_its_owner_shares_it(cli):
     DATABASE.chmod(0o640)
     cli("ingest", write_export(Path("more.psv"), [job(9, 9)]))
     assert stat.S_IMODE(DATABASE.stat().st_mode) == 0o640
+
+
+def test_the_config_can_share_it(cli):
+    Path("slurmcap.toml").write_text('readable_by = "group"')
+    cli("ingest", "first.psv")
+    assert stat.S_IMODE(DATABASE.stat().st_mode) == 0o640

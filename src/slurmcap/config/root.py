@@ -13,6 +13,7 @@ from slurmcap.config.plan import Planning
 from slurmcap.config.schedule import Schedule
 from slurmcap.config.serving import Workloads
 from slurmcap.config.values import ConfigPath, Resource, Section, Target, check_timezone
+from slurmcap.private_files import Readers
 
 
 class Machine(Section):
@@ -27,6 +28,7 @@ class Config(Section):
     resource: Resource | None = None
     first_month: int = Field(1, ge=1, le=12)
     archive: ConfigPath = Field(Path("slurmcap-archive"), validate_default=True)
+    readable_by: Readers = "owner"
     tiers: tuple[Tier, ...] = ()
     classes: tuple[Rule, ...] = ()
     pools: tuple[Rule, ...] = ()

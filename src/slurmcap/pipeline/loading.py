@@ -34,7 +34,9 @@ def ingest(
     options = LoadOptions(read, cluster, replace, given_zone is not None, must_cover)
     with ExitStack() as spooled:
         inputs = [each for path in paths for each in _inputs(path, spooled)]
-        return load(site.db, inputs, options, site.config, site.progress)
+        result = load(site.db, inputs, options, site.config, site.progress)
+    site.share(site.db)
+    return result
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def collect(site: Site, *, cluster: str | None = None) -> CollectResult:
             unfinished = dict(statements.run(con, "collect/unfinished"))
             loaded = {Path(path) for (path,) in statements.run(con, "collect/loaded_paths")}
     new = collect(site.config, unfinished, cluster=cluster, progress=site.progress)
+    site.share_archive()
     raw = sorted(raw_folder(site.config).glob("*/[!.]*.gz"))
     paths = [path for path in raw if path in new.files or path.resolve() not in loaded]
     result = ingest(site, paths) if paths else None

@@ -34,6 +34,7 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
         result = conclude(assemble(history, quality, measures, comparison, waiting), history)
     site.progress("Drawing the charts")
     run(render, result, out)
+    site.share(out / "review.html", out / "review.json")
     return result
 
 

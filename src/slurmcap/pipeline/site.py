@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ParamSpec, Protocol, TypeVar
 
 from slurmcap.config import Config
+from slurmcap.private_files import share
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,3 +27,12 @@ class Site:
     db: Path
     config: Config
     progress: Callable[[str], None] = lambda message: None
+
+    def share(self, *paths: Path) -> None:
+        share(paths, self.config.readable_by)
+
+    def share_archive(self) -> None:
+        """All but Prefect's state, which holds its password."""
+        root = self.config.archive
+        parts = (root / name for name in ("index.html", "plans", "raw", "reviews"))
+        self.share(root, *(each for part in parts for each in (part, *part.rglob("*"))))
