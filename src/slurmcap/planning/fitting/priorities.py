@@ -60,7 +60,9 @@ def _clear_slopes(causes: Floats, priority: Floats) -> Floats:
     inverse = np.linalg.pinv(causes, rcond=1e-12)
     slopes = inverse @ priority
     errors = np.std(priority - causes @ slopes) * np.linalg.norm(inverse, axis=1)
-    is_clear = (abs(slopes) > STANDARD_ERRORS * errors) & (abs(slopes) * np.ptp(causes, axis=0) >= 1)
+    is_clear = (abs(slopes) > STANDARD_ERRORS * errors) & (
+        abs(slopes) * np.ptp(causes, axis=0) >= 1
+    )
     return floats(slopes * is_clear)
 
 
@@ -97,4 +99,6 @@ def _fair_share_weight(starts: pl.DataFrame) -> float:
         total=left.var(), within=((left - left.mean().over(day)) ** 2).sum()
     ).row(0)
     within /= max(1, starts.height - groups)
-    return float(high - low) if high - low >= 1 and within < (1 - LEAST_USERS_SHARE) * total else 0.0
+    return (
+        float(high - low) if high - low >= 1 and within < (1 - LEAST_USERS_SHARE) * total else 0.0
+    )

@@ -17,7 +17,7 @@ def find(review: Review) -> Finding:
     overall, details = accuracy.overall, []
     if overall.mean_ratio is None:
         headline = (
-            f"A replay of the jobs gives a mean wait of {duration(overall.predicted.mean_seconds)}, "
+            f"A replay gives a mean wait of {duration(overall.predicted.mean_seconds)}, "
             "with no observed wait to check it against"
         )
     elif accuracy.is_in_sample:
@@ -44,7 +44,7 @@ def find(review: Review) -> Finding:
     if missed := _widely_missed(accuracy):
         where = f" in {listed(missed)}" if len(accuracy.pools) > 1 else ""
         details.append(
-            f"It is off by more than {WIDE_MISS}×{where}, so its waits are only a rough guide there."
+            f"It is off by more than {WIDE_MISS}×{where}, so its waits are only a rough guide."
         )
     shares = overall.carried_share, accuracy.dependent_work_share
     details += cautions(UNIT[review.resource], accuracy.never_started, *shares)
