@@ -142,7 +142,7 @@ def test_overload_is_simulated_and_said(cli):
     [
         ("autoscale --rate -1 --service-rate 4", 2, "must be more than 0"),
         (f"{MMC} --min-replicas 20", 2, "above --max-replicas"),
-        (f"{MMC} --target-utilization 0", 2, "more than 0"),
+        (f"{MMC} --target-utilization 0", 2, "at least 0.01"),
         (f"{MMC} --target-utilization 1.5", 2, "0.7 or 70%"),
         (f"{MMC} --duration 30d", 1, "Give a shorter --duration"),
         ("autoscale --rate 1e-8 --service-rate 4", 1, "No request arrives"),

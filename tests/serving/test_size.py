@@ -98,6 +98,17 @@ def test_a_replay_agrees_with_ciw(answer, monkeypatch, is_compiled):
     assert found["p95_wait_seconds"] == approx(np.percentile(waits, 95))
 
 
+def test_bursty_arrivals_wait_as_the_exact_gm1_queue_says(answer):
+    # Gamma gaps of shape 1/4: the chance of waiting solves s = (1 + 4(1 - s)/rho)^(-1/4).
+    chance = 0.5
+    for _ in range(500):
+        chance = (1 + 4 * (1 - chance) / 0.5) ** -0.25
+    found = answer("size --rate 2 --service-rate 4 --ca 2 --replicas 1 --target 10s")
+    assert found["probability_of_waiting"] == approx(chance, rel=0.02)
+    assert found["mean_wait_seconds"] == approx(chance / (4 * (1 - chance)), rel=0.04)
+    assert found["formula"]["mean_wait_seconds"] == approx(0.25 * (4 + 1) / 2)
+
+
 def test_a_rate_plays_the_log_faster(answer):
     Path("log.csv").write_text("time,service_ms\n" + "".join(f"{n},900\n" for n in range(200)))
     assert answer("size --requests log.csv --target 0s")["replicas"] == 1

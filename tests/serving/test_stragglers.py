@@ -39,6 +39,13 @@ def test_measured_times_match_gangs_drawn_at_random(answer):
     assert large["lower_bounds"] == ["mean", "p50", "p99", "p999"]
 
 
+def test_a_small_sample_gives_no_tax_on_a_tail_that_it_cannot_show(answer):
+    Path("steps.txt").write_text("\n".join(map(str, range(1, 51))))
+    gang = answer("stragglers steps.txt --workers 2")["gangs"][1]
+    assert gang["p99_tax"] is None
+    assert gang["mean_seconds"] == approx(sum(n * (2 * n - 1) for n in range(1, 51)) / 50**2)
+
+
 def test_workers_that_slow_down_together_are_pointed_out(cli):
     rows = (f"{step},{rank},{100 + step * 10}" for step in range(50) for rank in range(8))
     Path("steps.csv").write_text("step,rank,step_time_ms\n" + "\n".join(rows))

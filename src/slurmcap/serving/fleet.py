@@ -5,17 +5,19 @@ Replicas share one queue, first come first served, and each serves `concurrency`
 
 import heapq
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from slurmcap.config.serving import Endpoint
 from slurmcap.queueing.formulas import Queue, allen_cunneen, wait_percentile
-from slurmcap.queueing.tails import SHARES, Floats, response_percentile
+from slurmcap.queueing.tails import SHARES, Floats, gamma_quantiles, response_percentile
 from slurmcap.serving.traffic import Traffic
 
 # From here on, compiling the replay takes less time than it saves.
-_LONG_LOG = 200_000
+_LONG_LOG = 60_000
+_DRAWN_REQUESTS = 300_000
 
 
 @dataclass(frozen=True)
@@ -87,31 +89,33 @@ class Formula:
 
 
 class Replay(Formula):
-    """The log's own arrivals, whose busy spells a formula would average away."""
+    """Request by request, so that it meets the busy spells that a formula averages away.
+
+    What no log gives is drawn from a gamma distribution with the stated mean and CV.
+    """
 
     def __init__(self, traffic: Traffic, endpoint: Endpoint) -> None:
         super().__init__(traffic, endpoint)
-        assert traffic.arrivals is not None
-        self._arrivals = traffic.arrivals
-        self._services = traffic.services if traffic.services is not None else self._drawn()
-        self._serve: Any = lambda *lists: _serve(*(each.tolist() for each in lists))
-        if len(self._arrivals) > _LONG_LOG:
-            import numba
-
-            self._serve = numba.njit(_serve)
+        arrivals, services, load = traffic.arrivals, traffic.services, traffic.profile
+        random = np.random.default_rng(0)
+        if arrivals is None:
+            gaps = gamma_quantiles(1 / load.rate, load.ca, SHARES)
+            arrivals = _drawn(gaps, _DRAWN_REQUESTS, random).cumsum()
+        if services is None:
+            services = _drawn(traffic.service_quantiles, len(arrivals), random)
+        self._arrivals, self._services = arrivals, services
 
     def service_percentile(self, percentile: float) -> float:
         return float(np.percentile(self._services, percentile))
 
-    def _drawn(self) -> Floats:
-        """Evenly spaced quantiles in a seeded order, so that no luck is left in their mean."""
-        count = len(self._arrivals)
-        shares = (np.random.default_rng(0).permutation(count) + 0.5) / count
-        return np.interp(shares, SHARES, self.traffic.service_quantiles)
-
     def _waits(self, replicas: int, factor: float) -> "_Replayed":
-        slots = min(replicas * self.traffic.profile.concurrency, len(self._arrivals))
-        waits = np.array(self._serve(self._arrivals / factor, self._services, np.zeros(slots)))
+        count = len(self._arrivals)
+        slots = min(replicas * self.traffic.profile.concurrency, count)
+        columns = (self._arrivals / factor, self._services, np.zeros(slots), np.zeros(count))
+        if count > _LONG_LOG:
+            waits = _compiled_serve()(*columns)
+        else:
+            waits = np.array(_serve(*(column.tolist() for column in columns)))
         return _Replayed(float(waits.mean()), float((waits > 1e-9).mean()), waits, self._services)
 
 
@@ -119,14 +123,26 @@ def is_within(seconds: float, limit_seconds: float) -> bool:
     return seconds <= limit_seconds + 1e-9
 
 
-def _serve(arrivals: Any, services: Any, idle_from: Any) -> list[float]:
-    """Each request's wait, when it takes the slot that is free first."""
-    free_at, waits = list(idle_from), []
+def _drawn(quantiles: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Evenly spaced quantiles in a random order, so that no luck is left in their mean."""
+    return np.interp((random.permutation(count) + 0.5) / count, SHARES, quantiles)
+
+
+def _serve(arrivals: Any, services: Any, idle_from: Any, waits: Any) -> Any:
+    """Fills in each request's wait, when it takes the slot that is free first."""
+    free_at = list(idle_from)
     for index in range(len(arrivals)):
         start = max(arrivals[index], free_at[0])
         heapq.heapreplace(free_at, start + services[index])
-        waits.append(start - arrivals[index])
+        waits[index] = start - arrivals[index]
     return waits
+
+
+@cache
+def _compiled_serve() -> Any:
+    from slurmcap.cluster.jit import compiled
+
+    return compiled(_serve)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from slurmcap.config import Target
 from slurmcap.config.serving import Endpoint
@@ -59,6 +59,7 @@ class Sizing(Outcome):
     model: str
     formula_replicas: int | None  # beside a replay, each method's own answer
     replay_replicas: int | None
+    formula: Outcome | None  # and the formula's figures for this fleet
     traffic: Profile
     target: Target | None
     latency_target: Target | None
@@ -74,18 +75,16 @@ class Sizing(Outcome):
 
 def size(traffic: Traffic, endpoint: Endpoint) -> Sizing:
     profile, formula = traffic.profile, Formula(traffic, endpoint)
-    # A log shows busy spells that the formula misses, but a short one may be lucky. Both must hold.
-    models = [formula] if traffic.arrivals is None else [formula, Replay(traffic, endpoint)]
+    # The formula understates bursts, and a short replay may be lucky, so both must hold.
+    is_replayed = profile.log is not None or profile.ca > 1
+    models = [formula, Replay(traffic, endpoint)] if is_replayed else [formula]
     for each in models:
         _refuse_impossible(each)
     answers = [_fewest(each) for each in models]
-    fewest, model = max(answers), models[-1]
+    fewest = max(answers)
+    model = models[-1] if answers[-1] == fewest else formula
     replicas = endpoint.replicas or fewest
-
-    def outcome(count: int) -> Outcome:
-        return replace(model.outcome(count), is_met=count >= fewest)
-
-    chosen = outcome(replicas)
+    chosen = model.outcome(replicas)
     if chosen.mean_wait_seconds is None:
         raise SlurmcapError(_overload(profile, replicas, fewest))
     parts = (endpoint.network, chosen.mean_wait_seconds, profile.service_seconds, endpoint.overhead)
@@ -95,18 +94,19 @@ def size(traffic: Traffic, endpoint: Endpoint) -> Sizing:
     return Sizing(
         **vars(chosen),
         fewest_replicas=fewest,
-        model="replay" if len(models) > 1 else _notation(profile, replicas),
-        formula_replicas=answers[0] if len(models) > 1 else None,
-        replay_replicas=answers[1] if len(models) > 1 else None,
+        model=_notation(profile, replicas) if model is formula else "replay",
+        formula_replicas=answers[0] if is_replayed else None,
+        replay_replicas=answers[1] if is_replayed else None,
+        formula=formula.outcome(replicas) if is_replayed else None,
         traffic=profile,
         target=endpoint.target,
         latency_target=endpoint.latency,
         mean_latency=Breakdown(*parts, total_seconds=sum(parts)),
         in_flight=InFlight(*(profile.rate * each for each in (*parts[1:3], sum(parts)))),
-        headroom=Headroom(factor * profile.rate, factor, outcome(replicas - 1), fewest + 1),
+        headroom=Headroom(factor * profile.rate, factor, model.outcome(replicas - 1), fewest + 1),
         cost_per_hour=hourly,
         cost_per_million=None if hourly is None else hourly / (profile.rate * HOUR) * 1e6,
-        fleets=[outcome(n) for n in sorted({*range(least, fewest + 3)[-7:], replicas})],
+        fleets=[model.outcome(n) for n in sorted({*range(least, fewest + 3)[-7:], replicas})],
         curve=_curve(model, replicas),
         warnings=traffic.warnings + _doubts(profile),
     )
@@ -180,15 +180,9 @@ def _overload(profile: Profile, replicas: int, fewest: int) -> str:
 
 
 def _doubts(profile: Profile) -> list[str]:
-    doubts = []
-    if profile.ca > 1.2 and not profile.log:
-        doubts.append(
-            "With bursty arrivals the formula understates the wait, so take this fleet as the "
-            "least. A log of the requests can be replayed instead."
-        )
-    if profile.decode_seconds and profile.concurrency == 1:
-        doubts.append(
-            "Each replica was taken to serve one request at a time. A server that batches, such "
-            "as vLLM, needs far fewer: set the concurrency."
-        )
-    return doubts
+    if not profile.decode_seconds or profile.concurrency > 1:
+        return []
+    return [
+        "Each replica was taken to serve one request at a time. A server that batches, such as "
+        "vLLM, needs far fewer: set the concurrency."
+    ]

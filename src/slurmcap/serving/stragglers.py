@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,9 +35,9 @@ class Gang:
     p99_seconds: float
     p999_seconds: float
     mean_tax: float
-    p50_tax: float
-    p99_tax: float
-    p999_tax: float
+    p50_tax: float | None
+    p99_tax: float | None
+    p999_tax: float | None
     # The figures that lie beyond what the sample can show, and so are only "at least".
     lower_bounds: list[str] = field(default_factory=list)
 
@@ -88,7 +88,7 @@ def from_file(path: Path, sizes: Sequence[int]) -> Stragglers:
         samples=count,
         mean_seconds=float(seconds.mean()),
         cv=float(seconds.std() / seconds.mean()),
-        gangs=[replace(gang, lower_bounds=_beyond(count, gang.workers)) for gang in gangs],
+        gangs=[_within_sample(gang, count) for gang in gangs],
         observed=_observe(steps.frame, mean_of_slowest),
         warnings=steps.warnings,
     )
@@ -106,6 +106,12 @@ def _gangs(
         Gang(workers, *own.tolist(), *(own / seconds[1] - 1).round(12).clip(0).tolist())
         for workers, own in seconds.items()
     ]
+
+
+def _within_sample(gang: Gang, samples: int) -> Gang:
+    """Where even one worker's figure is only a lower bound, the tax on it is unknown."""
+    unknown: dict[str, Any] = {f"{name}_tax": None for name in _beyond(samples, 1)}
+    return replace(gang, lower_bounds=_beyond(samples, gang.workers), **unknown)
 
 
 def _beyond(samples: int, workers: int) -> list[str]:

@@ -67,8 +67,8 @@ def autoscale(
     limits = (given["min_replicas"], given["max_replicas"])
     if limits[0] > limits[1]:
         raise click.UsageError("--min-replicas is above --max-replicas.")
-    if given["target_utilization"] == 0:
-        raise click.UsageError("--target-utilization must be more than 0.")
+    if min(given["target_utilization"], given["target_queue"]) < 0.01:
+        raise click.UsageError("--target-utilization and --target-queue must be at least 0.01.")
     if burst < 1 or (load.requests and burst != 1):
         raise click.UsageError("--burst must be 1 or more, and a log has its own bursts.")
     site = load_config(config)

@@ -36,6 +36,9 @@ def sweep(files: tuple[Path, ...], out: Path | None, as_json: bool, **question: 
 
     FILES are results of `vllm bench serve`, saved Prometheus scrapes, or folders of them.
     """
+    if (question["peak_rate"] or 0) > 1e9:
+        raise click.UsageError("--peak is beyond any real service. It is in requests a second.")
+
     from slurmcap.serving.sweep import Question, sweep
 
     result = sweep(files, Question(**question))

@@ -21,7 +21,11 @@ def find(result: Comparison) -> Finding:
         runs, key=lambda p: (runs[p].drops, runs[p].p99_latency_seconds, runs[p].mean_replicas)
     )
     run = runs[best]
-    if run.drops:
+    if len({(each.drops, each.p99_latency_seconds) for each in runs.values()}) == 1:
+        drops = f"{percent(run.drop_share)} dropped" if run.drops else "no drops"
+        headline = f"Every policy gives {drops} and a p99 latency of "
+        headline += latency(run.p99_latency_seconds)
+    elif run.drops:
         headline = f"Every policy drops requests: {NAMES[best].lower()} the fewest, "
         headline += percent(run.drop_share)
     else:

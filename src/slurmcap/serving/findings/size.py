@@ -68,12 +68,14 @@ def _headroom(sizing: Sizing) -> list[str]:
 
 def _method(sizing: Sizing) -> list[str]:
     load = sizing.traffic
-    if not load.log:
+    if sizing.replay_replicas is None:
         return [f"The model is {sizing.model}. {service_of(load)}"]
+    arrivals = log_of(load) if load.log else f"The gaps between requests have a CV of {load.ca:g}."
     return [
-        f"{log_of(load)} {service_of(load)}",
-        f"Replaying the log asks for {sizing.replay_replicas:,} and the G/G/c formula for "
-        f"{sizing.formula_replicas:,}. The larger is taken, and the figures are the replay's.",
+        f"{arrivals} {service_of(load)}",
+        f"Replaying {'the log' if load.log else 'such a stream'} asks for "
+        f"{sizing.replay_replicas:,} and the G/G/c formula for {sizing.formula_replicas:,}. The "
+        f"figures are the {'replay' if sizing.model == 'replay' else 'formula'}'s.",
     ]
 
 

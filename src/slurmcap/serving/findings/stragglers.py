@@ -35,7 +35,7 @@ def cells(gang: Gang) -> list[str]:
     """A gang's row, under `HEADINGS`."""
 
     def marked(name: str, text: str) -> str:
-        return "≥ " * (name in gang.lower_bounds) + text
+        return "≥ " * (name in gang.lower_bounds and text != "–") + text
 
     names = ("mean", "p50", "p99", "p999")
     return [
