@@ -12,7 +12,7 @@ WIDE_MISS, SHORTEST_MISS_SECONDS = 2, MINUTE
 
 def find(review: Review) -> Finding:
     accuracy = review.replay
-    if accuracy is None or accuracy.overall.predicted.mean_seconds is None:
+    if accuracy.overall.predicted.mean_seconds is None:
         return Finding("A replay needs jobs that ran, with their sizes and run times")
     overall, details = accuracy.overall, []
     if overall.mean_ratio is None:
