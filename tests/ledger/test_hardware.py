@@ -64,7 +64,7 @@ def test_a_kind_of_hardware_that_fails_more_is_not_a_bad_node(tmp_path):
 
 def test_rates_repairs_and_checkpoints_on_paper(tmp_path):
     outages = events(
-        # One failure of 12 hours: its reason was edited, and then it relapsed.
+        # One failure of 11.5 hours: its reason was edited, and then it relapsed.
         outage("n001", 100, 104),
         outage("n001", 104, 110, "DRAIN", "ticket 7"),
         outage("n001", 110.5, 112),
@@ -78,7 +78,7 @@ def test_rates_repairs_and_checkpoints_on_paper(tmp_path):
     hardware = measured(tmp_path, ONE_JOB, TEN, outages)
     seen, node_days = hardware.all.incidents, 500 - (11.5 + 4 + 8.5 + 12 + 60) / 24
     assert (seen.failures, seen.drains, seen.widespread_outages, seen.unrepaired) == (3, 1, 10, 1)
-    assert seen.p50_repair_seconds == 8 * 3600
+    assert seen.p50_repair_seconds == (11.5 + 4) / 2 * 3600
     assert hardware.all.per_thousand_node_days.value == approx(3000 / node_days)
     assert hardware.all.per_month == approx(3 * 30.4375 / 50)
     [size] = hardware.by_job_size

@@ -111,7 +111,7 @@ def test_any_schedule_sums_to_capacity(tmp_path_factory, jobs, outages, booked):
         assert hours(ledger.by_pool[pool]) == approx(hour_by_hour(jobs, outages, booked, pool))
         assert sum(hours(ledger.by_pool[pool]).values()) == approx(capacity)
     assert sum(hours(ledger.all).values()) == approx(12 * 24) == totals.capacity_hours
-    assert ledger.all.used_hours / ledger.all.capacity_hours == approx(totals.utilization)
+    assert ledger.all.used_share == approx(totals.utilization)
 
 
 def test_maintenance_is_reserved_and_a_sleeping_node_is_idle(tmp_path):

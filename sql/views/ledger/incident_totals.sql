@@ -4,7 +4,7 @@ with incidents as (
     select
         *,
         outage_kind = 'failure' and not is_widespread as is_failure,
-        if(is_failure, seconds_between(from_at, to_at), null) as repair_seconds
+        if(is_failure, out_seconds, null) as repair_seconds
     from node_incidents
     where is_new
 )

@@ -19,6 +19,7 @@ recorded as materialized (
         node_name,
         min(from_at) as from_at,
         arg_max_null(to_at, from_at) as to_at,
+        if(count(to_at) = count(*), sum(seconds_between(from_at, to_at)), null) as out_seconds,
         -- A node that is rebooted during a drain has not failed.
         arg_min(outage_kind, from_at) as outage_kind,
         arg_min(reason, from_at) as reason

@@ -38,6 +38,7 @@ class Balance:
     capacity_hours: float
     cost: float | None
     used_hours: float
+    used_share: float | None
     wanted_idle_hours: float
     entries: dict[str, Entry]
 
@@ -139,10 +140,12 @@ def _balance(
         # Slices of GPUs leave dust, which is no use beyond capacity.
         if name in rows and abs(rows[name].resource_hours) > 1e-8 * capacity_hours
     }
+    used_hours = sum(entries[name].resource_hours for name in USE if name in entries)
     return Balance(
         capacity_hours=capacity_hours,
         cost=_cost(capacity_hours, price),
-        used_hours=sum(entries[name].resource_hours for name in USE if name in entries),
+        used_hours=used_hours,
+        used_share=used_hours / capacity_hours if capacity_hours else None,
         wanted_idle_hours=sum(part.wanted_idle_hours for part in parts),
         entries=entries,
     )

@@ -19,7 +19,7 @@ def find(review: Review) -> Finding:
     rate = _rate(hardware, overall)
     details = [*_spares(hardware, unit), *_repair(overall), *_checkpoints(hardware)]
     if not (bad := hardware.bad_nodes):
-        is_tested = overall.incidents.failures > 1 and overall.nodes > 1
+        is_tested = hardware.is_long_enough and overall.incidents.failures > 1 and overall.nodes > 1
         return Finding(
             rate, details + ["No node failed more often than chance allows."] * is_tested
         )

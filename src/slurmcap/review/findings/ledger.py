@@ -41,12 +41,13 @@ def find(review: Review) -> Finding:
 
 def _headline(balance: Balance, unit: str) -> str:
     shares = {name: entry.capacity_share or 0 for name, entry in balance.entries.items()}
-    parts = [(shares["completed"], "went to completed jobs")] if "completed" in shares else []
+    if "completed" in shares:
+        lead = f"{percent(shares['completed'])} of the {unit}-hours went to completed jobs"
+    else:
+        lead = f"Jobs held {percent(balance.used_share)} of the {unit}-hours"
     if worst := max(filter(_FATES.__contains__, shares), key=shares.__getitem__, default=None):
-        parts.append((shares[worst], _FATES[worst]))
-    (share, fate), *rest = parts or [(shares.get("other_use", 0), "went to jobs")]
-    others = "".join(f", and {percent(share)} {fate}" for share, fate in rest)
-    return f"{percent(share)} of the {unit}-hours {fate}{others}"
+        return f"{lead}, and {percent(shares[worst])} {_FATES[worst]}"
+    return lead
 
 
 def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
