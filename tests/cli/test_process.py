@@ -1,8 +1,10 @@
 """How the command behaves as a process."""
 
+import os
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -48,3 +50,15 @@ def test_ctrl_c_ends_quietly(loaded):
         _, errors = process.communicate()
     assert process.returncode == 130
     assert not errors.strip()
+
+
+def test_a_locale_without_unicode():
+    command = [*SLURMCAP, "model", "--gpus", "8", "--jobs-per-hour", "1", "--runtime", "1h"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+    assert b"Cunneen" in printed
+
+
+def test_version_and_completion(cli):
+    assert version("slurmcap") in cli("--version").stdout
+    asked = {"_SLURMCAP_COMPLETE": "bash_complete", "COMP_WORDS": "slurmcap rev", "COMP_CWORD": "1"}
+    assert subprocess.check_output(SLURMCAP, env=os.environ | asked) == b"plain,review\n"

@@ -3,7 +3,9 @@
 Commands import the heavy libraries in their bodies, so that --help answers at once.
 """
 
+import io
 import signal
+import sys
 from typing import Any
 
 import click
@@ -27,6 +29,9 @@ from slurmcap.errors import SlurmcapError
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A login node's locale may have no dash or accent to print.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except SlurmcapError as error:

@@ -29,7 +29,8 @@ def load_config(path: Path | None = None) -> Config:
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise SlurmcapError(
             f"{path} is not valid TOML: {error}.\n"
-            'Text needs straight double quotes, as in timezone = "UTC".'
+            'Write each setting as timezone = "UTC", with straight double quotes and plain spaces: '
+            "text pasted from a document or a web page often has others."
         ) from error
     try:
         return Config.model_validate(settings, context={"folder": path.parent})
