@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from slurmcap.cli import (
+    backtest,
     collect,
     demo,
     ingest,
@@ -20,6 +21,7 @@ from slurmcap.cli import (
     schedule,
     send,
     serving,
+    simulate,
     sql,
     why,
 )
@@ -54,6 +56,8 @@ class Commands(click.Group):
         review.review,
         sql.sql,
         model.model,
+        simulate.simulate,
+        backtest.backtest,
         why.why,
         schedule.schedule,
         send.send,

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from slurmcap.pipeline.replaying import REPLAYING, open_earlier
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection, machine_timezone
@@ -13,9 +14,13 @@ if TYPE_CHECKING:
 
 def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "Review":
     """Validates, measures and compares one period, and writes review.html and review.json."""
-    from slurmcap.analysis.causes.summary import find_causes
+    from slurmcap.analysis.causes import explain
+    from slurmcap.analysis.causes.summary import summarise
     from slurmcap.analysis.comparison import compare
     from slurmcap.analysis.measures import measure
+    from slurmcap.analysis.recorded import read_recorded
+    from slurmcap.planning.accuracy import measure_accuracy
+    from slurmcap.planning.fitting import fit
     from slurmcap.quality.checks import validate
     from slurmcap.report.page import render
     from slurmcap.review.assembly import assemble
@@ -28,10 +33,18 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
         site.progress("Measuring")
         measures = run(measure, history)
         site.progress("Explaining the waits")
-        waiting = run(find_causes, history)
+        recorded = run(read_recorded, history)
+        explanation = run(explain, history, recorded)
+        waiting = run(summarise, history, recorded, explanation)
         site.progress("Comparing with the formulas")
         comparison = run(compare, history)
-        result = conclude(assemble(history, quality, measures, comparison, waiting), history)
+        site.progress(REPLAYING)
+        fitted = run(fit, history, recorded, explanation)
+        with open_earlier(site, selection, history.period) as earlier:
+            accuracy = run(measure_accuracy, history, fitted, earlier)
+        result = conclude(
+            assemble(history, quality, measures, comparison, waiting, accuracy), history
+        )
     site.progress("Drawing the charts")
     run(render, result, out)
     site.share(out / "review.html", out / "review.json")

@@ -6,7 +6,7 @@ from pathlib import Path
 from slurmcap.analysis import wording
 from slurmcap.plain_data import to_plain
 from slurmcap.private_files import write_text
-from slurmcap.report import cause_charts, charts, drift_charts, memo_chart, palette
+from slurmcap.report import cause_charts, charts, drift_charts, memo_chart, palette, replay_charts
 from slurmcap.report.serving import pages as serving_pages
 from slurmcap.report.templates import environment
 from slurmcap.review.assembly import Review
@@ -24,6 +24,7 @@ def render(review: Review, out: Path) -> None:
             cause_charts=cause_charts,
             drift_charts=drift_charts,
             memo_chart=memo_chart,
+            replay_charts=replay_charts,
             tier_colours=tier_colours(review),
             class_colours=_class_colours(review),
             accent=palette.ACCENT,

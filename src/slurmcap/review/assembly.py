@@ -18,6 +18,7 @@ from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.waits import Tier, read_tiers
 from slurmcap.analysis.wording import Finding
 from slurmcap.config import Resource
+from slurmcap.planning.accuracy import Accuracy, AllPredictions, Score, beside
 from slurmcap.planning.results import Plan
 from slurmcap.quality.results import Quality
 from slurmcap.serving.demand import Serving, measure_serving
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Pool(Measures):
-    predictions: Predictions
+    predictions: AllPredictions
     formulas: PoolComparison | None
     wait_causes: dict[str, float] | None
     causes: PoolCauses | None
@@ -66,10 +67,11 @@ class Review(Measures):
     is_synthetic: bool
     coverage: Coverage
     tiers: dict[str, Tier]
-    predictions: Predictions
+    predictions: AllPredictions
     littles_law: Littles
     wait_causes: dict[str, float] | None
     causes: Causes | None
+    replay: Accuracy
     pools: dict[str, Pool]
     serving: Serving | None
     ledger: Ledger
@@ -98,6 +100,7 @@ def assemble(
     measures: dict[str | None, Measures],
     comparison: Comparison,
     waiting: Waiting,
+    accuracy: Accuracy,
 ) -> Review:
     period = history.period
     return Review(
@@ -109,12 +112,15 @@ def assemble(
         is_synthetic=period.cluster.startswith("synthetic"),
         coverage=_coverage(history),
         tiers=read_tiers(history),
-        predictions=comparison.predictions,
+        predictions=beside(comparison.predictions, accuracy.overall),
         littles_law=comparison.littles_law,
         wait_causes=waiting.overall.all.shares if waiting.overall else None,
         causes=waiting.overall,
+        replay=accuracy,
         pools={
-            name: _pool(own, comparison.pools.get(name), waiting.pools.get(name))
+            name: _pool(
+                own, comparison.pools.get(name), waiting.pools.get(name), accuracy.pools.get(name)
+            )
             for name, own in measures.items()
             if name is not None
         },
@@ -129,11 +135,16 @@ def assemble(
     )
 
 
-def _pool(measures: Measures, formulas: PoolComparison | None, causes: PoolCauses | None) -> Pool:
+def _pool(
+    measures: Measures,
+    formulas: PoolComparison | None,
+    causes: PoolCauses | None,
+    replay: Score | None,
+) -> Pool:
     predictions = formulas.predictions if formulas else Predictions()
     return Pool(
         **vars(measures),
-        predictions=predictions,
+        predictions=beside(predictions, replay),
         formulas=formulas,
         wait_causes=causes.all.shares if causes else None,
         causes=causes,

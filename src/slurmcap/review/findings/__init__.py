@@ -13,6 +13,7 @@ from slurmcap.review.findings import (
     hardware,
     ledger,
     quality,
+    replay,
     runtime,
     serving,
     usage,
@@ -33,6 +34,7 @@ _SECTIONS = {
     "arrivals": arrivals.find,
     "runtime": runtime.find,
     "formulas": formulas.find,
+    "replay": replay.find,
     "checklist": checklist.find,
     "quality": quality.find,
 }
