@@ -70,7 +70,7 @@ def _heavy_traffic(review: Review) -> Judged:
 def _simulation(review: Review) -> Judged:
     if review.is_synthetic:
         return "not_met", "These jobs are synthetic."
-    if not review.plan or not review.plan.replay_error:
+    if review.predictions.replay.mean_seconds is None:
         return "not_met", "The jobs could not be replayed."
     return "met", "The period's jobs were replayed."
 
