@@ -4,7 +4,6 @@ from slurmcap.analysis.drift import Trend
 from slurmcap.analysis.drift_wording import label, shown
 from slurmcap.analysis.wording import UNIT, Finding, listed, sentence
 from slurmcap.review.assembly import Review
-from slurmcap.units import percent
 
 _WORSE_WHEN_UP = {"p95_queued_seconds", "job_failure_share", "cluster_failure_share"}
 
@@ -29,15 +28,13 @@ def find(review: Review) -> Finding:
         return f"{sentence(label(name, unit))} went from {before} to {now}."
 
     name, first = next(iter(changes.items()))
-    headline = f"{sentence(label(name, unit))} is {first.direction}"
-    # A percentage of a percentage would mislead.
-    if first.change and not name.endswith("_share"):
-        headline += f" {percent(abs(first.change))}"
-    headline += f" on {earlier}"
-    if others := len(changes) - 1:
-        headline += f"; {others} other measure{'s have' if others > 1 else ' has'} moved too"
+    headline = (
+        f"{sentence(label(name, unit))} is {first.direction} from "
+        f"{shown(name, first.earlier_mean)} in {earlier} to {shown(name, first.now.mean)}"
+    )
+    others = [change(*pair) for pair in list(changes.items())[1:]]
     return Finding(
         headline,
-        [change(*pair) for pair in changes.items()],
+        others or ["Nothing else differs by more than week-to-week noise."],
         is_concern=any(n in _WORSE_WHEN_UP and t.direction == "up" for n, t in changes.items()),
     )

@@ -11,8 +11,8 @@ _FATES = {
     "cancelled": "went to jobs that were cancelled",
     "preempted": "went to jobs that were preempted",
     "node_failure": "went to jobs that a node failed",
-    "down": "were on nodes that were down",
-    "reserved": "were reserved and unused",
+    "down": "was on nodes that were down",
+    "reserved": "was reserved and unused",
     "idle_with_queue": "stood idle while jobs waited",
     "idle_without_queue": "stood idle with nobody waiting",
     "idle": "stood idle",
@@ -42,9 +42,9 @@ def find(review: Review) -> Finding:
 def _headline(balance: Balance, unit: str) -> str:
     shares = {name: entry.capacity_share or 0 for name, entry in balance.entries.items()}
     if "completed" in shares:
-        lead = f"{percent(shares['completed'])} of the {unit}-hours went to completed jobs"
+        lead = f"{percent(shares['completed'])} of {unit} capacity went to completed jobs"
     else:
-        lead = f"Jobs held {percent(balance.used_share)} of the {unit}-hours"
+        lead = f"Jobs held {percent(balance.used_share)} of {unit} capacity"
     if worst := max(filter(_FATES.__contains__, shares), key=shares.__getitem__, default=None):
         return f"{lead}, and {percent(shares[worst])} {_FATES[worst]}"
     return lead
