@@ -74,6 +74,8 @@ function update() {
   const count = requests.arrivals.length;
   const isMoved = Object.keys(moved).length > 0;
   byId("moved").hidden = !isMoved;
+  // The download holds the command's own figures.
+  for (const link of document.querySelectorAll("#results [download]")) link.hidden = isMoved;
   byId("results").hidden = isMoved && (count === 0 || count > inputs.most_requests);
   if (byId("results").hidden) {
     return notify(count ? "That is too many requests to simulate." : "No request arrives.");

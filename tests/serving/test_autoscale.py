@@ -134,7 +134,7 @@ def test_recorded_arrivals_give_the_waits_of_the_size_replay(answer, azure):
 def test_overload_is_simulated_and_said(cli):
     result = cli("serving", "autoscale", "--rate=100", "--service-rate=4", "--duration=2m")
     assert "Overloaded: the largest fleet, 16 replicas, serves at most 64" in result.stderr
-    assert result.stdout.startswith("Every policy drops requests")
+    assert result.stdout.startswith("Every policy drops 36% of requests")  # 1 - 64/100
 
 
 @pytest.mark.parametrize(

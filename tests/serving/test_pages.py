@@ -88,6 +88,7 @@ def test_the_sliders_give_pythons_figures(visit, assert_agrees):
     moved = f"{run} --rate 24 --service-rate 4.76 --target-utilization 85%"
     assert_agrees(page, moved)
     assert len(drawn) == 4
+    assert page.locator("[download]").is_hidden()
     assert all(chart.inner_html() != old for chart, old in zip(drawn, pictures, strict=True))
 
     move(page, burst=3.5, startup_seconds=0, target_queue=20)

@@ -22,8 +22,8 @@ def find(result: Comparison) -> Finding:
     )
     run = runs[best]
     if len({(each.drops, each.p99_latency_seconds) for each in runs.values()}) == 1:
-        drops = f"{percent(run.drop_share)} dropped" if run.drops else "no drops"
-        headline = f"Every policy gives {drops} and a p99 latency of "
+        drops = f"{percent(run.drop_share)} of requests" if run.drops else "nothing"
+        headline = f"Every policy drops {drops} and has a p99 latency of "
         headline += latency(run.p99_latency_seconds)
     elif run.drops:
         headline = f"Every policy drops requests: {NAMES[best].lower()} the fewest, "
@@ -37,8 +37,9 @@ def find(result: Comparison) -> Finding:
     return Finding(
         f"{headline}, on {run.mean_replicas:,.1f} replicas",
         [
+            f"{arrivals} {service_of(load)}",
             f"Each policy was sent the same {counted(result.requests, 'request')} over "
-            f"{duration(result.duration_seconds)}. {arrivals} {service_of(load)}",
+            f"{duration(result.duration_seconds)}.",
             f"The autoscalers aim at {percent(scaling.target_utilization)} utilization, or a queue "
             f"of {number(scaling.target_queue)} for each replica, with {scaling.min_replicas:,} to "
             f"{counted(scaling.max_replicas, 'replica')} that take "
