@@ -17,7 +17,10 @@ select
     submitted_at, eligible_at, started_at, ended_at, used_from_at,
     -- A runaway's record stays open, but the scheduler gave its nodes to others long ago.
     if(
-        is_runaway(state, ended_at, run_seconds, time_limit_seconds),
+        is_runaway(
+            state, ended_at, coalesce(run_seconds, seconds_between(used_from_at, used_until_at)),
+            time_limit_seconds
+        ),
         seconds_after(used_from_at, coalesce(time_limit_seconds, 0)),
         used_until_at
     ) as used_until_at,
@@ -27,8 +30,7 @@ select
     if(requested_gpus is null, gpu_type, requested_gpu_type) as wanted_gpu_type,
     date_trunc('week', timezone(timezone, eligible_at))::date as week,
     coalesce(resource = 'cpu' or gpus > 0, false) as is_measured,
-    is_measured and not is_continuation
-        and coalesce(eligible_at >= from_at and eligible_at < to_at, false) as is_arrival,
+    attempt_id in (select attempt_id from period_attempts where is_arrival) as is_arrival,
     least(eligible_at, used_from_at) >= to_at as is_later,
     fillers.tier is not null as is_filler
 from attempts

@@ -19,7 +19,10 @@ class GroupUse:
     def at(self, group: Ints, moment: Floats) -> Ints:
         """After everything that happened at that moment."""
         key = group * self.span + (moment - self.origin).clip(0, self.span - 1)
-        return ints(self.levels[np.searchsorted(self.keys, key, side="right")])
+        # Searching in order stays in the processor's cache, which is several times faster.
+        order, levels = np.argsort(key, axis=None), np.empty(key.shape, np.int64)
+        levels.flat[order] = self.levels[np.searchsorted(self.keys, key.flat[order], side="right")]
+        return levels
 
 
 def group_use(group: Ints, amount: Ints, start_at: Floats, end_at: Floats) -> GroupUse:

@@ -14,6 +14,6 @@ LABELS = {
     "down": "Nodes down",
     "full": "Pool full",
     "fragmented": "Fragmented",
-    "behind": "Behind another job",
+    "behind": "Behind a job",
     "unexplained": "Unexplained",
 }
