@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from ledger.exports import at, events, loaded, nodes, outage, reservations, run, sacct
 from pytest import approx  # noqa: PT013
 
-from slurmcap.analysis.ledger import Price, hourly_price, measure_ledger
+from slurmcap.analysis.ledger import measure_ledger
+from slurmcap.analysis.prices import Rate, hourly_rate
 from slurmcap.analysis.usage import read_totals
 from slurmcap.config import Config
 
@@ -159,14 +160,26 @@ def test_jobs_of_unknown_size_do_not_leave_the_cluster_idle(tmp_path):
 @pytest.mark.parametrize(
     ("cost", "resource", "price"),
     [
-        ({}, "gpu", Price(2.75, is_assumed=True)),
-        ({"gpu_hour": 0}, "gpu", Price(0, is_assumed=False)),
+        ({}, "gpu", Rate(2.75, is_assumed=True)),
+        ({"gpu_hour": 0}, "gpu", Rate(0, is_assumed=False)),
         ({"gpu_hour": 4}, "cpu", None),
-        ({"cpu_hour": 0.05}, "cpu", Price(0.05, is_assumed=False)),
+        ({"currency": "€"}, "gpu", None),
+        ({"purchase": 35_040, "life_years": 4, "running_per_year": 4380}, "gpu", Rate(1.5, False)),
+        ({"cpu_hour": 0.05}, "cpu", Rate(0.05, is_assumed=False)),
     ],
 )
 def test_only_gpus_have_a_default_price(cost, resource, price):
-    assert hourly_price(Config.model_validate({"cost": cost}), resource) == price
+    assert hourly_rate(Config.model_validate({"cost": cost}).cost, "all", resource) == price
+
+
+@pytest.mark.parametrize(("others", "total"), [({"gpu_hour": 1}, 80 + 40 * 3), ({}, None)])
+def test_each_pool_has_its_own_price(tmp_path, others, total):
+    cost = {"currency": "€", "pools": [{"pool": "h*", "gpu_hour": 3}], **others}
+    jobs = [run(1, 0, 2, hosts="h1", gpu_type="h100"), run(2, 0, 1, hosts="a1", gpu_type="a100")]
+    with loaded(tmp_path, sacct(jobs, 10), nodes(KINDS), settings={"cost": cost}) as history:
+        ledger = measure_ledger(history)
+    assert (ledger.all.cost, ledger.by_pool["h100"].cost) == (total, 120)
+    assert ledger.all.entries["completed"].cost == (total and 2 * 3 + 1)
 
 
 def test_hardly_used_gpus_and_time_limits(tmp_path):
@@ -244,4 +257,4 @@ def test_a_real_trace_sums_to_its_processors(data, tmp_path):
     assert ledger.all.used_hours == approx(162_409, rel=1e-3)
     # The clocks went forward in that quarter.
     assert sum(hours(ledger.all).values()) == approx(100 * (90 * 24 - 1))
-    assert ledger.price is ledger.all.cost is None
+    assert ledger.all.rate is ledger.all.cost is None

@@ -1,7 +1,8 @@
--- One row for each job class, with how busy its GPUs were where that was measured. Null stands for all.
+-- One row for each pool and job class, with how busy its GPUs were where that was measured. Null stands for all.
 create or replace view gpu_activity as
 with measured as (
     select
+        pool,
         job_class,
         resource_hours,
         coalesce(by_id.gpu_busy_share, by_raw_id.gpu_busy_share, period_attempts.gpu_busy_share) as busy
@@ -15,6 +16,7 @@ with measured as (
 
 summed as (
     select
+        pool,
         job_class,
         max(busy) as most_busy,
         count(busy) as attempts,
@@ -25,7 +27,7 @@ summed as (
         coalesce(sum(resource_hours) filter (busy < 0.1), 0) as hardly_used_hours,
         hardly_used_hours / measured_hours as hardly_used_share
     from measured
-    group by rollup (job_class)
+    group by cube (pool, job_class)
 )
 
 select * exclude (most_busy)

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from slurmcap.analysis.prices import Rate, hourly_rate
 from slurmcap.analysis.reconciliation import Reconciliation, reconcile
-from slurmcap.analysis.usage import read_totals
-from slurmcap.config import Config, Resource
+from slurmcap.analysis.usage import Totals, read_totals
 from slurmcap.warehouse.history import History
-
-ASSUMED_GPU_HOUR = 2.75
 
 # In the order of the page. `idle` stands in for the two before it where waits are unknown.
 ENTRIES = (
@@ -15,12 +13,6 @@ ENTRIES = (
     *("down", "reserved", "idle_with_queue", "idle_without_queue", "idle", "beyond_capacity"),
 )
 USE = ENTRIES[: ENTRIES.index("down")]
-
-
-@dataclass(frozen=True)
-class Price:
-    per_hour: float
-    is_assumed: bool
 
 
 @dataclass(frozen=True)
@@ -36,6 +28,7 @@ class Balance:
     """The entries, of which those with no hours are left out, sum to the capacity."""
 
     capacity_hours: float
+    rate: Rate | None  # the mean, where pools differ
     cost: float | None
     used_hours: float
     used_share: float | None
@@ -67,7 +60,7 @@ class TimeLimits:
 
 @dataclass(frozen=True)
 class Ledger:
-    price: Price | None
+    currency: str
     all: Balance | None  # None where the data covers no time, or gives no job a size
     by_pool: dict[str, Balance]
     has_outage_records: bool
@@ -92,64 +85,80 @@ class _Unused:
     wanted_idle_hours: float
 
 
-def hourly_price(config: Config, resource: Resource) -> Price | None:
-    """CPUs differ too much in price for any default to be honest."""
-    stated = config.cost.gpu_hour if resource == "gpu" else config.cost.cpu_hour
-    if stated is not None:
-        return Price(stated, is_assumed=False)
-    return Price(ASSUMED_GPU_HOUR, is_assumed=True) if resource == "gpu" else None
+@dataclass(frozen=True)
+class _Hours:
+    resource_hours: float = 0
+    hardly_used_hours: float = 0
+
+
+_Rates = dict[str, Rate | None]
 
 
 def measure_ledger(history: History) -> Ledger:
-    price = hourly_price(history.config, history.period.resource)
     [evidence] = history.rows("outage_evidence", Evidence)
-    pools = history.by("pool", "unused_capacity", _Unused)
-    balances = {name: _balance(history, name, [own], price) for name, own in pools.items()}
-    overall = _balance(history, None, list(pools.values()), price)
+    cost, pools = history.config.cost, history.by("pool", "totals", Totals)
+    rates = {name: hourly_rate(cost, name, history.period.resource) for name in pools}
+    overall = _balance(history, None, rates)
+    balances = {name: _balance(history, name, {name: rates[name]}) for name in pools}
     busiest_first = sorted(balances, key=lambda name: -balances[name].used_hours)
     # Jobs of unknown size would leave the whole cluster looking idle.
     is_known = overall.capacity_hours > 0 and read_totals(history, None).resource_hours is not None
 
-    def priced(activity: Activity) -> Activity:
-        return replace(activity, hardly_used_cost=_cost(activity.hardly_used_hours, price))
+    def activity(job_class: str | None) -> Activity:
+        [own] = history.rows("gpu_activity", Activity, pool=None, job_class=job_class)
+        parts = history.by("pool", "gpu_activity", _Hours, job_class=job_class)
+        hours = {name: part.hardly_used_hours for name, part in parts.items()}
+        return replace(own, hardly_used_cost=_cost(hours, rates))
 
-    activity = history.row("gpu_activity", Activity, job_class=None)
-    classes = history.by("job_class", "gpu_activity", Activity)
+    classes = history.by("job_class", "gpu_activity", Activity, pool=None)
     return Ledger(
-        price=price,
+        currency=cost.currency,
         all=overall if is_known else None,
         by_pool={name: balances[name] for name in busiest_first if is_known},
         has_outage_records=evidence.has_outage_records,
         unplaced_reservations=evidence.unplaced_reservations,
-        activity=priced(activity) if activity else None,
-        activity_by_class={name: priced(each) for name, each in classes.items()},
+        activity=activity(None) if classes else None,
+        activity_by_class={name: activity(name) for name in classes},
         time_limits=history.row("time_limit_use", TimeLimits, job_class=None),
         time_limits_by_class=history.by("job_class", "time_limit_use", TimeLimits),
         sreport=reconcile(history),
     )
 
 
-def _balance(
-    history: History, pool: str | None, parts: list[_Unused], price: Price | None
-) -> Balance:
-    capacity_hours = sum(part.capacity_hours for part in parts)
+def _balance(history: History, pool: str | None, rates: _Rates) -> Balance:
+    """`rates` has the one pool, or all of them."""
+    parts = {n: p for n, p in history.by("pool", "unused_capacity", _Unused).items() if n in rates}
+    capacity_hours = sum(part.capacity_hours for part in parts.values())
+    cost = _cost({name: part.capacity_hours for name, part in parts.items()}, rates)
+
+    def entry_cost(entry: str) -> float | None:
+        own = history.by("pool", "ledger", _Hours, entry=entry)
+        hours = {name: own[name].resource_hours for name in own if name in rates}
+        return None if cost is None else _cost(hours, rates)
+
     rows = history.by("entry", "ledger", Entry, pool=pool)
     entries = {
-        name: replace(rows[name], cost=_cost(rows[name].resource_hours, price))
+        name: replace(rows[name], cost=entry_cost(name))
         for name in ENTRIES
         # Slices of GPUs leave dust, which is no use beyond capacity.
         if name in rows and abs(rows[name].resource_hours) > 1e-8 * capacity_hours
     }
     used_hours = sum(entries[name].resource_hours for name in USE if name in entries)
+    is_assumed = any(rate.is_assumed for rate in rates.values() if rate)
     return Balance(
         capacity_hours=capacity_hours,
-        cost=_cost(capacity_hours, price),
+        rate=Rate(cost / capacity_hours, is_assumed)
+        if cost is not None and capacity_hours
+        else None,
+        cost=cost,
         used_hours=used_hours,
         used_share=used_hours / capacity_hours if capacity_hours else None,
-        wanted_idle_hours=sum(part.wanted_idle_hours for part in parts),
+        wanted_idle_hours=sum(part.wanted_idle_hours for part in parts.values()),
         entries=entries,
     )
 
 
-def _cost(hours: float, price: Price | None) -> float | None:
-    return hours * price.per_hour if price else None
+def _cost(hours: dict[str, float], rates: _Rates) -> float | None:
+    """Unknown if any of the hours has no price, since a part would pass for the whole."""
+    priced = [own * rate.per_hour for name, own in hours.items() if (rate := rates[name])]
+    return sum(priced) if len(priced) == len(hours) else None

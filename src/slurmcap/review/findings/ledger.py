@@ -2,6 +2,7 @@
 
 from slurmcap.analysis.ledger import Balance, Ledger
 from slurmcap.analysis.wording import UNIT, Finding, times
+from slurmcap.planning.money import money
 from slurmcap.review.assembly import Review
 from slurmcap.units import number, percent
 
@@ -52,12 +53,17 @@ def _headline(balance: Balance, unit: str) -> str:
 
 def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
     def amount(hours: float, cost: float | None) -> str:
-        return f"{number(hours)} {unit}-hours" + (f" (${number(cost)})" if cost else "")
+        worth = f" ({money(cost, ledger.currency)})" if cost else ""
+        return f"{number(hours)} {unit}-hours{worth}"
 
     details = []
-    if ledger.price:
-        rate = f"{'an assumed ' * ledger.price.is_assumed}${ledger.price.per_hour:g} a {unit}-hour"
-        details.append(f"At {rate}, the capacity was worth ${number(balance.cost)}.")
+    if rate := balance.rate:
+        rates = {round(own.rate.per_hour, 6) for own in ledger.by_pool.values() if own.rate}
+        price = f"{'an assumed ' * rate.is_assumed}{money(rate.per_hour, ledger.currency)}"
+        details.append(
+            f"At {price} a {unit}-hour{' on average' * (len(rates) > 1)}, the capacity was worth "
+            f"{money(balance.cost, ledger.currency)}."
+        )
     if idle := balance.entries.get("idle_with_queue"):
         details.append(
             f"{amount(idle.resource_hours, idle.cost)} stood idle while jobs waited for the same "
