@@ -2,9 +2,12 @@
 
 import json
 import re
+import shutil
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
+from html import unescape
 from importlib.util import find_spec
 
 import pytest
@@ -23,6 +26,7 @@ from slurmcap.config import load_config
 from slurmcap.pipeline import mailing
 from slurmcap.quality.results import Check, Quality
 from slurmcap.report.mail_body import render_body
+from slurmcap.report.page import render
 
 BLOCKED = Quality("blocked", [Check("export", "Users", "failed", True, "It shows only one user")])
 
@@ -62,15 +66,48 @@ def test_the_mail_is_built_for_mail_clients(run, server):
     [got] = server.received
     mail, html = got.message, got.message.get_body(("html",)).get_content()
     assert got.recipients == [DIRECTOR, CFO]
-    assert all(word in mail["Subject"] for word in ("hopper", "2025Q3", "target"))
+    assert mail["Subject"].startswith(f"hopper capacity, 2025Q3: {run.review.memo.headline[:15]}")
+    assert len(html.encode()) < 100_000
     assert_images_resolve(mail)
     assert not re.search(r"<style|<script|<link|<svg|var\(--|https?://|data:", html)
     assert attachments(mail) == {"capacity-review-2025Q3.html": run.page}
-    text = " ".join(mail.get_body(("plain",)).get_content().split())
-    assert render_body(run.review).headline in text
     assert not any(part.defects for part in mail.walk())
     assert got.raw.isascii()
     assert max(map(len, got.raw.splitlines())) <= 998
+
+
+def test_the_body_says_all_that_the_pages_memo_says(written, tmp_path):
+    remarks = {"notes": ["A <b>new</b> rack & more."], "exclusions": ["1 July 2025 (a <test>)"]}
+    review = replace(written[0], memo=replace(written[0].memo, **remarks), quality=BLOCKED)
+    render(review, tmp_path)
+    memo = re.search(r'(?s)<header id="memo".*?</header>', (tmp_path / "review.html").read_text())
+    # Links lead into the page, and the legend is of no use without its picture.
+    prose = re.sub(r'(?s)<a .*?</a>|<thead>.*?</thead>|<p class="legend">.*?</p>', "", memo[0])
+    phrases = ["".join(unescape(each).split()) for each in re.split(r"<[^>]*>", prose)]
+    assert "A<b>new</b>rack&more." in phrases
+
+    body = render_body(review)
+    for part in (body.text, unescape(re.sub(r"<[^>]*>", "", body.html))):
+        assert [each for each in phrases if each not in "".join(part.split())] == []
+
+
+def test_the_body_fits_a_phone(written, require):
+    from playwright.sync_api import sync_playwright
+
+    require(shutil.which("chromium"), "Chromium")
+    memo = written[0].memo
+    promises = [replace(memo.promises[0], tier="a_tier_with_a_long_name_" * 4)] * 6
+    body = render_body(replace(written[0], memo=replace(memo, promises=promises)))
+    html = body.html
+    for name, png in body.images.items():
+        html = html.replace(f"cid:{name}", f"data:image/png;base64,{b64encode(png).decode()}")
+    with sync_playwright() as driver:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        page = browser.new_page(viewport={"width": 320, "height": 640}, offline=True)
+        page.set_content(html)
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+        assert page.evaluate("document.images[0].naturalWidth") > 640
 
 
 def test_the_extra_adds_a_pdf(run, server, monkeypatch, require):

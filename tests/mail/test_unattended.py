@@ -164,6 +164,15 @@ def test_a_failed_load_holds_the_review_back(night, drop, server, tmp_path):
     assert "late.csv" in server.inbox(ADMIN)[0].get_content()
 
 
+def test_without_a_drop_folder_it_collects(night, server, tmp_path):
+    (tmp_path / "slurm").write_text("echo 'slurmdbd is on holiday' >&2; exit 1")
+    config = tmp_path / "slurmcap.toml"
+    collect = f'[collect]\nprefix = "sh {tmp_path}/slurm"\npause_seconds = 0'
+    config.write_text(config.read_text().replace('drop_folder = "drop"', collect))
+    assert night("2025-10-05") == ["Loading new data failed"]
+    assert "on holiday" in server.inbox(ADMIN)[0].get_content()
+
+
 def test_a_bug_reaches_the_admin_too(night, server, monkeypatch):
     monkeypatch.setattr(nightly, "load_new_data", lambda site, cluster: 1 / 0)
     night("2025-10-05")

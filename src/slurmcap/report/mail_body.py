@@ -1,19 +1,34 @@
-"""The memo as the body of a mail: tables, inlined styles and PNG charts, with a plain-text twin."""
+"""The memo as the body of a mail: tables, inlined styles and a PNG, with a plain-text twin."""
 
+import re
+import textwrap
 from dataclasses import dataclass
+from html import unescape
 
 import css_inline
 
 from slurmcap.analysis import wording
-from slurmcap.report import charts, palette
+from slurmcap.report import memo_chart, palette
 from slurmcap.report.canvas import as_png
-from slurmcap.report.page import tier_colours
 from slurmcap.report.templates import environment
 from slurmcap.review.assembly import Review
 
-# Gmail cuts a body off at about 100 KB, so lists are short and the attachment has the rest.
-MOST_ROWS = 10
-MOST_CHARTS = 2
+LONGEST_HEADLINE_IN_SUBJECT = 130
+_CHART = "waits@slurmcap"
+
+# What the template's tags become in plain text, in order.
+_AS_TEXT = (
+    (r"(?s)<head>.*</head>|<!--.*?-->|<thead>.*?</thead>|<p class=\"note legend\">.*?</p>", ""),
+    (r"\s+", " "),
+    (r'<img [^>]*alt="([^"]*)"[^>]*>', r"\1\n\n"),
+    (r'<li>|<tr class="row[^>]*>', "\n- "),
+    (r'<td [^>]*title="([^"]*)"[^>]*>', r"\n  \1: "),
+    (r"<br>", ", "),
+    (r"</?code>", "`"),
+    (r"</(p|h1|h2|ul|table)>", "\n\n"),
+    (r"<[^>]*>", ""),
+    (r" *\n\s*\n *", "\n\n"),
+)
 
 
 @dataclass(frozen=True)
@@ -26,36 +41,44 @@ class Body:
 
 
 def render_body(review: Review) -> Body:
-    headline = review.findings["waits"].headline
+    memo = review.memo
+    assert memo, "only a concluded review is mailed"
     period = "all history" if review.period == "all" else review.period
-    name = "Capacity review" if review.cluster == "default" else f"Capacity of {review.cluster}"
-    colours = tier_colours(review)
-    curves = [(pool, own.formulas) for pool, own in review.pools.items() if own.formulas]
-    pictures = {
-        f"chart-{number}@slurmcap": charts.load_curve(
-            "Wait against load" + (f" in the {pool} pool" if len(review.pools) > 1 else ""),
-            formulas,
-            colours,
-        )
-        for number, (pool, formulas) in enumerate(curves[:MOST_CHARTS], start=1)
-    }
-    context = {
-        "review": review,
-        "title": f"{name}, {period}",
-        "headline": headline,
-        "unit": wording.UNIT[review.resource],
-        "pictures": pictures,
-        "palette": palette,
-        "most_rows": MOST_ROWS,
-    }
-    html, text = (
-        environment().get_template(f"mail/memo.{kind}.j2").render(context)
-        for kind in ("html", "txt")
+    name = "Capacity review" + ("" if review.cluster == "default" else f" of {review.cluster}")
+    chart = memo_chart.waits_against_utilization(memo) if memo.curves else None
+    page = environment().get_template("mail/memo.html.j2")
+    html = page.render(
+        review=review,
+        title=f"{name}, {period}",
+        unit=wording.UNIT[review.resource],
+        chart=chart,
+        chart_id=_CHART,
+        palette=palette,
     )
+    headline = memo.headline.removesuffix(".")
     return Body(
         headline=headline,
-        subject=f"{name}, {period}: {headline}",
-        text=text,
+        subject=_subject(review, period, headline),
+        text=_plain_text(html),
         html=css_inline.inline(html, load_remote_stylesheets=False),
-        images={cid: as_png(chart) for cid, chart in pictures.items()},
+        images={_CHART: as_png(chart)} if chart else {},
     )
+
+
+def _subject(review: Review, period: str, headline: str) -> str:
+    """The finding comes early, as a phone shows only the first words."""
+    name = "Capacity" if review.cluster == "default" else f"{review.cluster} capacity"
+    doubt = " (data in doubt)" if review.quality.status == "blocked" else ""
+    short = textwrap.shorten(headline, LONGEST_HEADLINE_IN_SUBJECT, placeholder="…")
+    return f"{name}, {period}{doubt}: {short}"
+
+
+def _plain_text(html: str) -> str:
+    """Made from the HTML, so that the two cannot differ. Users' text is still escaped in there."""
+    for pattern, replacement in _AS_TEXT:
+        html = re.sub(pattern, replacement, html)
+    lines = (
+        textwrap.fill(line, 76, subsequent_indent="  " if line[:1] in "- " else "")
+        for line in unescape(html).strip().split("\n")
+    )
+    return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ") + "\n"

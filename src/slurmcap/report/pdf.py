@@ -5,6 +5,12 @@ import logging
 from contextlib import redirect_stdout
 from importlib.util import find_spec
 
+# A browser scrolls a wide table or shrinks the sheet to fit it. WeasyPrint would cut it off.
+_NARROW_TABLES = """
+.table table { font-size: 8.5px !important }
+.table th, .table td { padding: 3px !important; white-space: normal !important }
+"""
+
 
 def to_pdf(page: str) -> bytes | None:
     """None without the extra."""
@@ -24,4 +30,5 @@ def to_pdf(page: str) -> bytes | None:
     for name in ("weasyprint", "fontTools"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     nothing_remote = weasyprint.URLFetcher(allowed_protocols=["data"])
-    return bytes(weasyprint.HTML(string=page, url_fetcher=nothing_remote).write_pdf())
+    document = weasyprint.HTML(string=page, url_fetcher=nothing_remote)
+    return bytes(document.write_pdf(stylesheets=[weasyprint.CSS(string=_NARROW_TABLES)]))
