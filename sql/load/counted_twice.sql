@@ -4,10 +4,11 @@ with own as (
 ),
 
 others as (
-    select file_id from files, own where (origin = 'csv') != is_plain
+    from records
+    semi join (from files, own where (origin = 'csv') != is_plain) using (file_id)
+    where submitted_at between $first_at and $last_at
 )
 
 select count(*)
-from records
-semi join (from records semi join others using (file_id)) using (cluster, job_id, submitted_at)
+from records semi join others using (cluster, job_id, submitted_at)
 where file_id = $file_id;

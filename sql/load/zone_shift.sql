@@ -1,7 +1,7 @@
 -- The offset at which a file's jobs repeat those of other files, if it was read in another time zone.
 with others as not materialized (
     select records.* from records join files using (file_id)
-    where file_id != $file_id
+    where file_id != $file_id and submitted_at between $first_at and $last_at
         -- Two files of epochs cannot disagree about a zone.
         and (has_local_times or (select has_local_times from files where file_id = $file_id))
 ),

@@ -1,7 +1,7 @@
 -- Stored rows hold only what the sources said. No table has a key, since an index would triple the
 -- file and the time of a load; the load itself keeps attempts unique.
 
-create table schema_versions (version integer not null, views_sha256 varchar);
+create table schema_versions (version integer not null);
 comment on table schema_versions is 'One row for each migration that has been applied.';
 
 create table files (

@@ -5,10 +5,12 @@ import json
 from contextlib import contextmanager
 
 from slurmcap import pipeline
-from slurmcap.config import Config
+from slurmcap.config import Config, Machine
 from slurmcap.warehouse import settings, views
 from slurmcap.warehouse.history import attach_history
 from slurmcap.warehouse.period import Selection
+
+CONFIG = Config(timezone="UTC", machine=Machine(threads=1))
 
 
 def truth(lab, snapshot):
@@ -22,7 +24,7 @@ class Database:
     def ingest(self, *files, timezone="UTC", **options):
         """Each file is a path, or the text of one."""
         paths = [self._save(file) if isinstance(file, str) else file for file in files]
-        site = pipeline.Site(self.path, Config())
+        site = pipeline.Site(self.path, CONFIG)
         return pipeline.ingest(site, paths, timezone=timezone, **options)
 
     def _save(self, text):
@@ -32,8 +34,8 @@ class Database:
 
     @contextmanager
     def _open(self, queries):
-        with attach_history(self.path, Config()) as con:
-            settings.apply_rules(con, Config(timezone="UTC"), Selection())
+        with attach_history(self.path, CONFIG) as con:
+            settings.apply_rules(con, CONFIG, Selection())
             named = views.catalog().keys() & " ".join(queries).split()
             views.create_views(con, views.needed_by(named) - {"attempts", "coverage"})
             yield con

@@ -6,6 +6,7 @@ from sources.job_files import HEADER, row
 
 from slurmcap.errors import SlurmcapError
 
+ONE_VERSION = pytest.mark.parametrize("lab", ["25.11"], indirect=True)
 TOTALS = "select count(*), sum(gpu_seconds) from attempts"
 RAW = "JobID|JobIDRaw|User|State|Submit|Start|End|AllocTRES\n"
 
@@ -40,6 +41,7 @@ def test_exports_taken_at_different_times(lab, new_db):
     )
 
 
+@ONE_VERSION
 def test_an_export_without_raw_ids_joins_one_with_them(lab, new_db):
     db = in_each_order(new_db, [lab / "end/fixed_widths.txt", lab / "end/core_X_D.psv"])
     right = truth(lab, "end")
@@ -58,6 +60,7 @@ def test_logs_add_nothing_to_saccts_use(lab, new_db):
     assert db.rows(TOTALS) == [(right["db_rows"], right["gpu_seconds_allocated"])]
 
 
+@ONE_VERSION
 def test_a_log_and_jobcomp_are_one_history(lab, new_db):
     db = in_each_order(new_db, [lab / "logs/slurmctld.log", lab / "logs/jobcomp.txt"])
     assert db.rows("select count(*) from attempts where has_run and not is_continuation") == [

@@ -1,10 +1,13 @@
 """The folder of raw exports. Its file names are the only record of what has been fetched."""
 
+import errno
 import fcntl
 import gzip
 import os
 import re
+import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +19,7 @@ from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.sources.reading import Stamp
 from slurmcap.sources.stamp import format_stamp
+from slurmcap.units import DAY
 
 _MOMENT = "%Y%m%dT%H%M%SZ"
 _NAME = re.compile(r"\.?([a-z0-9-]+)_(\d{8}T\d{6}Z)(?:_(\d{8}T\d{6}Z))?\.(?:txt\.gz|empty)")
@@ -40,7 +44,8 @@ class RawFiles:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.scratch = folder / ".output"  # where a command's output waits to be checked
+        # Where a command's output waits to be checked, and then to be compressed.
+        self.scratch, self.partial = (folder / f".{secrets.token_hex(8)}.tmp" for _ in range(2))
 
     def saved(self, kind: str) -> list[Saved]:
         """Oldest first."""
@@ -54,14 +59,13 @@ class RawFiles:
     def keep(self, kind: str, stamp: Stamp, asked: Window | None = None) -> Path:
         """Stamps and compresses the scratch file. It appears whole or not at all."""
         path = self._folder / f"{_stem(kind, asked or (stamp.taken_at,))}.txt.gz"
-        partial = self._folder / ".partial"
-        with self.scratch.open("rb") as output, open(partial, "wb", opener=_private) as file:
+        with self.scratch.open("rb") as output, open(self.partial, "wb", opener=_private) as file:
             with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
                 packed.write(format_stamp(stamp).encode())
                 shutil.copyfileobj(output, packed)
             file.flush()
             os.fsync(file.fileno())
-        return partial.replace(path)
+        return self.partial.replace(path)
 
     def note_empty(self, kind: str, asked: Window) -> None:
         (self._folder / f".{_stem(kind, asked)}.empty").touch(0o600)
@@ -81,18 +85,29 @@ def open_raw_files(config: Config, cluster: str) -> Iterator[RawFiles]:
                 raise TemporaryError(
                     f"Another `slurmcap collect` is writing to {folder}. Wait for it to finish."
                 ) from None
+            except OSError as error:
+                # Lustre without `flock` has no locks. Each collection has its own scratch files.
+                if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                    raise
+            _remove_abandoned(folder)
             files = RawFiles(folder)
             files.scratch.touch(0o600)
             try:
                 yield files
             finally:
                 files.scratch.unlink(missing_ok=True)
-                (folder / ".partial").unlink(missing_ok=True)
+                files.partial.unlink(missing_ok=True)
     except OSError as error:
         raise SlurmcapError(
             f"Cannot write to {folder}: {error.strerror}.\nFree some space, or set `archive` in "
             "the config to a folder of your own. Then run it again: it resumes where it stopped."
         ) from error
+
+
+def _remove_abandoned(folder: Path) -> None:
+    for path in folder.glob(".*.tmp"):
+        if time.time() - path.stat().st_mtime > DAY:
+            path.unlink(missing_ok=True)
 
 
 def _private(path: str, flags: int) -> int:

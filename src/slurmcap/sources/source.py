@@ -20,7 +20,7 @@ from slurmcap.sources.stamp import parse_stamp
 
 MIB = 1 << 20
 HEAD_BYTES = 64 << 10
-CHUNK_BYTES = 32 * MIB
+CHUNK_BYTES = 64 * MIB
 MAX_LINE_BYTES = 16 * MIB
 MAX_WHOLE_TEXT_BYTES = 256 * MIB
 # Exports shrink 10 to 200 times. A file may always grow to the floor, however small it is.

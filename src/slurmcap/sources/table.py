@@ -15,6 +15,7 @@ DELIMITERS = (",", ";", "\t", "|")
 MAX_TITLE_LINES = 50
 MAX_RECORD_LINES = 1000
 MAX_REJECTED_CHARACTERS = 2000
+_CLOCK_TIME = re.compile(r"[0-9]:[0-9]{2}:[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def plain_name(name: str) -> str:
 def find_header(source: Source, is_header: Callable[[Sequence[str]], bool]) -> Header | None:
     """The first line near the top whose plain names satisfy `is_header`."""
     for index, line in enumerate(source.head.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES]):
+        if _CLOCK_TIME.search(line):  # a row of data, which can be slow to take apart
+            continue
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
             names = tuple(map(plain_name, split_line(line, delimiter)))
             if is_header(names):

@@ -75,10 +75,13 @@ def load(
     progress: Callable[[str], None],
 ) -> LoadResult:
     with storage.editing(path, config.machine) as draft:
+        # Outside a transaction, each batch would be written to the log and compressed again later.
+        draft.con.execute("begin")
         loader = _Loader(draft.con, options, progress)
         for each in inputs:
             loader.add(each)
         result = loader.finish()
+        draft.con.execute("commit")
         if result.files or draft.keep:
             progress("Updating the views")
             _store_views(draft.con, config, options.must_cover)
@@ -87,18 +90,17 @@ def load(
 
 
 def _store_views(con: Connection, config: Config, must_cover: Selection | None) -> None:
-    """Leaves the views in the file too, for tools that open it without slurmcap."""
+    """Leaves the history's views in the file too, for tools that open it without slurmcap."""
     if must_cover:
+        con.execute("begin")
         settings.apply_rules(con, config, must_cover)
         period = settings.apply_period(con, config, must_cover)
         views.create_views(con, views.needed_by(["period_attempts"]))
         require_data(con, config, period)
-    # Making them takes longer than loading a day of jobs, so it waits for a change in their text.
-    texts = "".join(view.text for view in views.catalog().values())
-    sha256 = hashlib.sha256(texts.encode()).hexdigest()
-    [(is_stored,)] = run(con, "load/has_views", sha256=sha256)
-    settings.apply_all(con, config, Selection(), () if is_stored else views.catalog())
-    run(con, "load/note_views", sha256=sha256)
+        con.execute("rollback")
+    con.execute("begin")
+    settings.apply_all(con, config, Selection(), views.stored())
+    con.execute("commit")
 
 
 class _Loader:
@@ -140,8 +142,7 @@ class _Loader:
             self._name_default_cluster()
             for file_id, file in self.loaded.items():
                 if file.attempts:
-                    self._refuse_wrong_zone(file_id, file)
-                    self._warn_of_doubles(file_id, file)
+                    self._compare_with_others(file_id, file)
             run(self.con, "load/merge")
             for file_id, repeats in run(self.con, "load/repeats"):
                 if repeating := self.loaded.get(file_id):
@@ -243,7 +244,7 @@ class _Loader:
 
     def _append(self, table: str, frame: pl.DataFrame, file_id: str) -> None:
         if not frame.is_empty():
-            append(self.con, table, frame.with_columns(file_id=pl.lit(file_id)).to_arrow())
+            append(self.con, table, frame.with_columns(file_id=pl.lit(file_id)))
 
     def _name_default_cluster(self) -> None:
         """Gives unnamed rows the name that they would have got had the other file come first."""
@@ -268,17 +269,17 @@ class _Loader:
                     [cluster, DEFAULT_CLUSTER],
                 )
 
-    def _refuse_wrong_zone(self, file_id: str, file: LoadedFile) -> None:
-        for (shift_seconds,) in run(self.con, "load/zone_shift", file_id=file_id):
+    def _compare_with_others(self, file_id: str, file: LoadedFile) -> None:
+        [(first_at, last_at)] = run(self.con, "load/submit_range", file_id=file_id)
+        near = {"file_id": file_id, "first_at": first_at, "last_at": last_at}
+        for (shift_seconds,) in run(self.con, "load/zone_shift", **near):
             raise SlurmcapError(
                 f"{file.file}: its jobs are those of another file, {duration(abs(shift_seconds))} "
                 f"{'later' if shift_seconds > 0 else 'earlier'}, so one of the two was read in the "
                 "wrong time zone. Nothing was loaded.\nGive the zone that sacct ran in with "
                 "--timezone. If the other file was wrong, first ingest it again with --replace."
             )
-
-    def _warn_of_doubles(self, file_id: str, file: LoadedFile) -> None:
-        if doubles := run(self.con, "load/counted_twice", file_id=file_id)[0][0]:
+        if doubles := run(self.con, "load/counted_twice", **near)[0][0]:
             file.warnings[_COUNTED_TWICE] += doubles
 
 

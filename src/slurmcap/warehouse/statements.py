@@ -9,7 +9,7 @@ import duckdb
 from slurmcap.assets import asset_dir
 
 if TYPE_CHECKING:
-    import pyarrow as pa
+    import polars as pl
     from _typeshed import DataclassInstance
 
 Connection = duckdb.DuckDBPyConnection
@@ -48,9 +48,16 @@ def fetch(con: Connection, view: str, row_type: type[Row], **where: object) -> l
     return as_rows([r for r in fetch_dicts(con, view) if where.items() <= r.items()], row_type)
 
 
-def append(con: Connection, table: str, rows: "pa.Table") -> None:
-    """Inserts by column name. DuckDB reads the Arrow buffers in place."""
-    con.register("incoming", rows)
+class _ArrowStream:
+    """A frame as DuckDB can read it in place. Given the frame itself, it would import pyarrow."""
+
+    def __init__(self, frame: "pl.DataFrame") -> None:
+        self.__arrow_c_stream__ = frame.__arrow_c_stream__
+
+
+def append(con: Connection, table: str, rows: "pl.DataFrame") -> None:
+    """Inserts by column name."""
+    con.register("incoming", _ArrowStream(rows))
     try:
         con.execute(f"insert into {identifier(table)} by name from incoming")
     finally:

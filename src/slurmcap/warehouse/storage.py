@@ -1,8 +1,11 @@
 """The database file: its format, and how it is changed without ever being half written."""
 
+import errno
 import fcntl
+import glob
 import os
 import shutil
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,9 +17,11 @@ import duckdb
 from slurmcap.assets import asset_dir
 from slurmcap.config import Machine
 from slurmcap.errors import SlurmcapError, TemporaryError
+from slurmcap.units import DAY
 from slurmcap.warehouse.statements import Connection, insert, literal
 
 LOCK_WAIT_SECONDS = 600
+NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def engine_settings(machine: Machine) -> dict[str, Any]:
@@ -83,11 +88,13 @@ def editing(path: Path, machine: Machine) -> Iterator[Draft]:
     keep the old data, and a load that dies leaves nothing but a stray copy for the next to remove.
     """
     target = path.resolve()
-    copy = target.with_name(f"{target.name}.loading")
+    copy = target.with_name(f"{target.name}.loading-{socket.gethostname()}-{os.getpid()}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with _exclusive(target.with_name(f"{target.name}.lock")):
             try:
+                _remove_abandoned(target)
+                original = _identity(target)
                 version = _copy(path, copy, machine)
                 with duckdb.connect(copy, config=engine_settings(machine)) as con:
                     con.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
@@ -96,9 +103,15 @@ def editing(path: Path, machine: Machine) -> Iterator[Draft]:
                     yield draft
                     con.execute("checkpoint")
                 if draft.keep:
-                    _swap(copy, target)
+                    _swap(copy, target, original)
             finally:
                 _remove(copy)
+    except (duckdb.OutOfMemoryException, MemoryError) as error:
+        raise SlurmcapError(
+            f"The load ran out of memory, with a cap of {machine.memory_gib:g} GiB. The database "
+            "is as it was.\nRaise memory_gib or lower threads under [machine] in the config, or "
+            "load fewer files at once."
+        ) from error
     except (
         OSError,
         duckdb.IOException,
@@ -137,14 +150,50 @@ def _copy(path: Path, copy: Path, machine: Machine) -> int:
 
 def _migrate(con: Connection, version: int) -> None:
     for number, script in enumerate(migrations()[version:], start=version + 1):
+        con.execute("begin")
         con.execute(script.read_text(encoding="utf-8"))
         insert(con, "schema_versions", [{"version": number}])
+        con.execute("commit")
 
 
-def _swap(copy: Path, target: Path) -> None:
+def _identity(path: Path) -> tuple[int, int] | None:
+    """It opens the file, which makes NFS ask the server and not its cache."""
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def _swap(copy: Path, target: Path, original: tuple[int, int] | None) -> None:
     with copy.open("rb") as file:
         os.fsync(file.fileno())
+    # On some NFS and Lustre mounts a lock holds on one host only, or not at all.
+    if _identity(target) != original:
+        raise TemporaryError(
+            f"Another load changed {target} meanwhile, as its file system does not lock across "
+            "hosts. That load was kept, and this one was not.\nRun this one again."
+        )
     copy.replace(target)
+
+
+def _remove_abandoned(target: Path) -> None:
+    """The copies of loads that were killed. Another host's is given a day to finish."""
+    for copy in target.parent.glob(f"{glob.escape(target.name)}.loading-*[0-9]"):
+        host, _, pid = copy.name.removeprefix(f"{target.name}.loading-").rpartition("-")
+        with suppress(FileNotFoundError):
+            is_dead = host == socket.gethostname() and pid.isdecimal() and not _is_alive(int(pid))
+            if is_dead or time.time() - copy.stat().st_mtime > DAY:
+                _remove(copy)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _remove(copy: Path) -> None:
@@ -180,3 +229,7 @@ def _try_lock(descriptor: int, lock: Path) -> bool:
         return os.fstat(descriptor).st_ino == lock.stat().st_ino
     except (BlockingIOError, FileNotFoundError):
         return False
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+        return True  # `_swap` still keeps two loads apart

@@ -17,6 +17,7 @@ class View:
     text: str
     comment: str
     reads: frozenset[str]
+    folder: str
 
 
 @cache
@@ -29,7 +30,7 @@ def catalog() -> dict[str, View]:
         own = re.findall(r"(\w+) as (?:not materialized |materialized )?\(", code)
         reads = set(re.findall(r"\b(?:from|join)\s+(\w+)", code)) - {*own, path.stem}
         comment = text.partition("\n")[0].removeprefix("-- ")
-        views[path.stem] = View(path.stem, text, comment, frozenset(reads))
+        views[path.stem] = View(path.stem, text, comment, frozenset(reads), path.parent.name)
     order = TopologicalSorter({name: sorted(view.reads) for name, view in views.items()})
     return {name: views[name] for name in order.static_order() if name in views}
 
@@ -41,6 +42,11 @@ def needed_by(names: Iterable[str]) -> set[str]:
         if view.name in needed:
             needed |= view.reads
     return needed
+
+
+def stored() -> set[str]:
+    """The views that belong to no period, and so are kept in the database's file."""
+    return needed_by(v.name for v in catalog().values() if v.folder in ("history", "cluster"))
 
 
 def create_macros(con: Connection) -> None:

@@ -1,1 +1,0 @@
-update schema_versions set views_sha256 = $sha256;
