@@ -57,7 +57,8 @@ def fit(
         mechanisms=describe(recorded, scheduler, explanation.rules),
     )
     observed, bare = observed_result(recorded, attempts, model, workload), predict(model, workload)
-    carried = carried_seconds(jobs, explanation.seconds[:, UNEXPLAINED], observed, bare)
+    unexplained = explanation.seconds[:, UNEXPLAINED]
+    carried = carried_seconds(jobs, unexplained, model.policy, observed, bare)
     workload = replace(workload, jobs=jobs.with_columns(carried_seconds=carried))
     return Fitted(model, workload, observed, bare.carrying(carried))
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.recorded import Recorded
+from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import Floats
 from slurmcap.planning.fitting.whole_jobs import IS_PREEMPTED
 from slurmcap.planning.whatif.model import Kind
@@ -14,7 +15,8 @@ from slurmcap.units import MINUTE
 
 # The preemptor starts once its victim has gone, which can take a grace time and an epilog.
 LONGEST_HANDOVER_SECONDS = 5 * MINUTE
-# A job can start in room that another's preemption left over, so one sighting proves little.
+AT_ONCE_SECONDS = 5
+# A job can also start just then by chance, so a rare sighting proves nothing.
 LEAST_SHARE_OF_STARTS = 0.2
 FEWEST_FOR_EXEMPT_TIME = 20
 
@@ -24,25 +26,19 @@ def measured_preemption(
 ) -> list[Kind]:
     """`levels` are the kinds' priorities. Like Slurm's, the rules are by QOS or by partition."""
     victims = attempts.filter(IS_PREEMPTED)
-    if victims.is_empty():
+    if victims["started_at"].is_null().all():
         return kinds
     group = "qos" if len({kind.qos for kind in kinds}) > 1 else "partition_name"
     names = [getattr(kind, group) for kind in kinds]
     risk = dict(attempts.group_by(group).agg(IS_PREEMPTED.mean()).rows())
     level = {name: np.median(levels[[own == name for own in names]]) for name in set(names)}
     # Only those that stand higher can preempt, which also rules out a circle.
-    standing = {name: (level[name], -risk[name]) for name in level}
-    pairs = {
-        (name, victim)
-        for name, victim in _sightings(recorded, attempts, group)
-        if standing[name] > standing[victim]
-    }
+    ranking = sorted(level, key=lambda name: (level[name], -risk[name], name or ""))
     # Whoever stands above a known preemptor is taken to have the same right.
-    pairs |= {
-        (name, victim)
-        for known, victim in pairs
-        for name in standing
-        if standing[name] >= standing[known]
+    pairs = {
+        (name, ranking[victim])
+        for known, victim in _sightings(recorded, attempts, group, ranking)
+        for name in ranking[known:]
     }
     fates = _fates(attempts, group)
     return [
@@ -60,30 +56,48 @@ def measured_preemption(
 
 
 def _sightings(
-    recorded: Recorded, attempts: pl.DataFrame, group: str
-) -> list[tuple[str | None, str | None]]:
-    """Who took whose place often enough: (preemptor, victim)."""
-    row = np.repeat(np.arange(attempts.height), recorded.requests.nodes)
-    slots = attempts.select(group, "started_at", "used_until_at", is_victim=IS_PREEMPTED)[row]
+    recorded: Recorded, attempts: pl.DataFrame, group: str, ranking: list[str | None]
+) -> list[tuple[int, int]]:
+    """Who took whose place often enough: (preemptor, victim), as places in the ranking.
+
+    Others can start in the room that a preemption leaves over. So of the jobs that followed the
+    victim at once, on any of its nodes, the one that stands highest is taken for the preemptor.
+    """
+    rank = pl.Series([ranking.index(name) for name in attempts[group].unique(maintain_order=True)])
+    ranked = attempts.select(
+        "attempt",
+        "started_at",
+        "used_until_at",
+        is_victim=IS_PREEMPTED,
+        rank=rank.gather(row_kinds(attempts.select(group))[1]),
+    )
+    slots = ranked[np.repeat(np.arange(attempts.height), recorded.requests.nodes)]
     slots = slots.with_columns(node=recorded.ran_on).drop_nulls("started_at")
-    left = slots.filter("is_victim").select("node", victim=group, at=pl.col("used_until_at") - 1)
-    seen = []
-    for (victim,), own in left.group_by("victim"):
-        others = slots.filter(pl.col(group).ne_missing(victim)).select(
-            "node", group, at="started_at"
-        )
-        taken = own.sort("at").join_asof(
-            others.with_columns(is_taken=True).sort("at", group),
-            on="at",
+    left = slots.filter("is_victim").select(
+        "attempt", "node", victim="rank", at=pl.col("used_until_at") - 1
+    )
+    followers = pl.concat(
+        left.sort("at").join_asof(
+            own.select("node", "rank", "started_at").sort("started_at"),
+            left_on="at",
+            right_on="started_at",
             by="node",
             strategy="forward",
             tolerance=LONGEST_HANDOVER_SECONDS,
             check_sortedness=False,
         )
-        counts = taken.filter("is_taken").group_by(group).len().rows()
-        most = max((count for _, count in counts), default=0)
-        seen += [(name, victim) for name, count in counts if count >= LEAST_SHARE_OF_STARTS * most]
-    return seen
+        for own in slots.partition_by("rank")
+    ).filter(pl.col("rank") > pl.col("victim"))
+    is_prompt = pl.col("started_at") <= pl.col("started_at").min() + AT_ONCE_SECONDS
+    return (
+        followers.group_by("attempt", "victim")
+        .agg(pl.col("rank").filter(is_prompt).max())
+        .group_by("rank", "victim")
+        .len()
+        .filter(pl.col("len") >= LEAST_SHARE_OF_STARTS * pl.col("len").max().over("victim"))
+        .select("rank", "victim")
+        .rows()
+    )
 
 
 def _fates(attempts: pl.DataFrame, group: str) -> dict[str | None, Tier]:

@@ -1,9 +1,4 @@
-"""The waiting that no mechanism accounts for, which is carried beside the replay.
-
-It takes two witnesses. The record must show that the job could have started, and the replay must
-fall short of the waiting that was observed. Otherwise a shortage that the replay merely
-underrates would be declared incurable, or the scheduler's own delays would be counted twice.
-"""
+"""The waiting that no mechanism accounts for, which is carried beside the replay."""
 
 import numpy as np
 import polars as pl
@@ -11,8 +6,11 @@ import polars as pl
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import Floats, floats
 from slurmcap.planning.whatif import Result
+from slurmcap.replay import Policy
 from slurmcap.units import MINUTE
 
+# A job can miss several passes, as room comes and goes before it gets its turn.
+DELAYS_PER_JOB = 3
 # A group of earlier jobs this large counts for as much as the wider group that it is part of.
 HALF_WEIGHT_COUNT = 30
 
@@ -27,18 +25,24 @@ _LIKENESS = (
 
 
 def carried_seconds(
-    jobs: pl.DataFrame, unexplained: Floats, observed: Result, replayed: Result
+    jobs: pl.DataFrame, unexplained: Floats, policy: Policy, observed: Result, replayed: Result
 ) -> Floats:
-    """Each job's own unexplained seconds, cut down in each pool to what the replay left over."""
-    own = unexplained[jobs["attempt"].to_numpy()] * _is_donor(jobs)
-    carried = np.zeros(jobs.height)
+    """Each job's own seconds in which the record shows that it could have started.
+
+    The first few may be the scheduler's usual delay, which the replay has already. So those are
+    carried only as far as the replay of their pool falls short of what was observed.
+    """
+    own = unexplained[jobs["attempt"].to_numpy()] * _is_donor(jobs) * ~jobs["is_filler"].to_numpy()
+    delay = policy.release_seconds + policy.main_interval_seconds + policy.backfill_interval_seconds
+    brief = own.clip(0, DELAYS_PER_JOB * (delay + 1))
+    carried = own - brief
     for pool in jobs["pool"].unique():
         real, found = (each.stats(pool, with_filler=False) for each in (observed, replayed))
-        is_own = ((jobs["pool"] == pool) & ~jobs["is_filler"]).to_numpy()
-        if own[is_own].any() and real.mean_seconds and found.mean_seconds is not None:
-            short_seconds = (real.mean_seconds - found.mean_seconds) * found.count
-            carried[is_own] = own[is_own] * np.clip(short_seconds / own[is_own].sum(), 0, 1)
-    return carried
+        is_own = (jobs["pool"] == pool).to_numpy()
+        if brief[is_own].any() and real.mean_seconds and found.mean_seconds is not None:
+            short = (real.mean_seconds - found.mean_seconds) * found.count - carried[is_own].sum()
+            carried[is_own] += brief[is_own] * np.clip(short / brief[is_own].sum(), 0, 1)
+    return floats(carried)
 
 
 def borrowed_seconds(earlier: pl.DataFrame, jobs: pl.DataFrame) -> Floats:
