@@ -5,7 +5,9 @@ from histories import DAY, HOUR
 
 from slurmcap.analysis.causes.verdict import HEALTHY, HELD_BACK, SHORT
 
-FILLER = {"tiers": [{"name": "work", "qos": "normal"}, {"name": "idle", "qos": "low", "filler": True}]}
+FILLER = {
+    "tiers": [{"name": "work", "qos": "normal"}, {"name": "idle", "qos": "low", "filler": True}]
+}
 
 
 def test_a_limit_comes_first_and_says_when_the_pool_was_full_anyway(tmp_path):
@@ -18,7 +20,12 @@ def test_a_limit_comes_first_and_says_when_the_pool_was_full_anyway(tmp_path):
 
 
 def test_a_listed_limit_holds_only_since_it_was_last_broken(tmp_path):
-    jobs = [job(1, 0, 0, 100, 4), job(2, 0, 50, 100, 4), job(3, 200, 200, 300, 4), job(4, 200, 300, 400, 4)]
+    jobs = [
+        job(1, 0, 0, 100, 4),
+        job(2, 0, 50, 100, 4),
+        job(3, 200, 200, 300, 4),
+        job(4, 200, 300, 400, 4),
+    ]
     found = explained(tmp_path, jobs, nodes("n1"), qos("normal|1||gres/gpu=4"))
     assert (found.causes(2), found.causes(4)) == ({"unexplained": 50}, {"limit": 100})
 
@@ -96,7 +103,11 @@ def test_an_uneven_split_does_not_inflate_a_node(tmp_path):
 
 
 def test_filler_is_free_to_a_job_that_can_preempt_it(tmp_path):
-    jobs = [job(1, 0, 0, 40, 8, qos="low"), job(2, 10, 40, 200, 8), job(3, 0, 200, 300, 8, qos="low")]
+    jobs = [
+        job(1, 0, 0, 40, 8, qos="low"),
+        job(2, 10, 40, 200, 8),
+        job(3, 0, 200, 300, 8, qos="low"),
+    ]
     found = explained(tmp_path, jobs, qos("normal|9|low|", "low|1||"), settings=FILLER)
     assert (found.causes(2), found.causes(3)) == ({"unexplained": 30}, {"full": 200})
     assert found.waiting.overall.all.shares["full"] == 0
@@ -122,7 +133,11 @@ def test_jobs_that_could_never_start_make_no_shortage_and_block_nobody(tmp_path)
     jobs = [job(1, 0, None, DAY, 64), job(2, 5, 10, 99, 8)]
     jobs.append(job(3, 0, None, DAY, 1, reason="QOSMaxWallDurationPerJobLimit"))
     found = explained(tmp_path, jobs)
-    assert [found.causes(n) for n in (1, 2, 3)] == [{"full": DAY}, {"unexplained": 5}, {"limit": DAY}]
+    assert [found.causes(n) for n in (1, 2, 3)] == [
+        {"full": DAY},
+        {"unexplained": 5},
+        {"limit": DAY},
+    ]
     assert found.verdict.verdict == HEALTHY
 
 

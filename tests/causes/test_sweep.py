@@ -42,7 +42,9 @@ def draw_jobs(random):
 
 def swept(jobs, down, reserved, watched=-1):
     frame = pl.DataFrame(jobs, infer_schema_length=None).with_columns(
-        *(pl.lit(None, pl.String).alias(name) for name in ("qos", "account", "partition_name", "gpu_type")),
+        *(pl.lit(None, pl.String).alias(name)
+ for name in ("qos", "account", "partition_name", "gpu_type")
+),
         is_measured=True, is_arrival=True, memory_mib=0, started_at=None,
     )  # fmt: skip
     sets = [[node in own for node in range(4)] for own in SETS]
@@ -54,7 +56,9 @@ def swept(jobs, down, reserved, watched=-1):
     ran_on = ints([node for job in jobs for node in job["on"]])
     recorded = Recorded(cluster, [], [], [], False, frame, requests, ran_on, 0.0, 100.0)
     nothing = [0] * len(jobs)
-    standing = Standing(floats(frame["priority"]), bools(frame["can_preempt"]), ints(nothing), bools(nothing))
+    standing = Standing(
+        floats(frame["priority"]), bools(frame["can_preempt"]), ints(nothing), bools(nothing)
+    )
     limits, _ = apply_rules([LimitRule(CAP, "gpus", each="user_name")], frame)
     return sweep(recorded, standing, limits, watched)
 
@@ -68,7 +72,9 @@ def obstacle(job, running, now, down, reserved):
             free[other["on"]] -= np.array([other["gpus"], other["cpus"]]) // other["nodes"]
     is_down = {down[0]} if down[1] <= now < down[2] else set()
     is_taken = {reserved[0]} if reserved[1] <= now < reserved[2] else set()
-    is_near = {reserved[0]} if reserved[1] - job["time_limit_seconds"] <= now < reserved[2] else set()
+    is_near = (
+        {reserved[0]} if reserved[1] - job["time_limit_seconds"] <= now < reserved[2] else set()
+    )
     need, allowed = np.array([job["gpus"], job["cpus"]]) // job["nodes"], set(SETS[job["node_set"]])
 
     def fits(closed):
@@ -88,7 +94,11 @@ def obstacle(job, running, now, down, reserved):
 def by_definition(jobs, down, reserved):
     seconds = [Counter() for _ in jobs]
     for now in range(90):
-        running = [x for x in jobs if x["used_from_at"] is not None and x["used_from_at"] <= now < x["used_until_at"]]
+        running = [
+            x
+            for x in jobs
+            if x["used_from_at"] is not None and x["used_from_at"] <= now < x["used_until_at"]
+        ]
         causes = {
             number: obstacle(job, running, now, down, reserved)
             for number, job in enumerate(jobs)

@@ -13,8 +13,9 @@ from slurmcap.config import load_config
     "--out", type=options.FOLDER, default="demo", show_default=True, help="The folder to write."
 )
 @click.option("--db", type=options.FILE, help="The database. Default: in that folder.")
+@options.no_plan
 @options.as_json
-def demo(out: Path, db: Path | None, as_json: bool) -> None:
+def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
     """Generate a synthetic cluster's exports, and review them the ordinary way."""
     from slurmcap import pipeline
     from slurmcap.demo import write_history
@@ -27,7 +28,7 @@ def demo(out: Path, db: Path | None, as_json: bool) -> None:
         history = write_history(out)
         site = pipeline.Site(db, load_config(history.config), report)
         pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
-        result = pipeline.review(site, Selection(cluster=CLUSTER), out)
+        result = pipeline.review(site, Selection(cluster=CLUSTER), out, with_plan=not no_plan)
     print_review(result, out, as_json=as_json)
     if not as_json:
         say(f"To explore it: slurmcap sql --db {db} --config {history.config}")

@@ -170,3 +170,8 @@ def _selection(
         raise click.UsageError("The pools' --capacity adds up to more than the total.")
     days = (first.date() if first else None, last.date() if last else None)
     return Selection(cluster, resource, quarter, *days, amounts)
+
+
+no_plan = click.option(
+    "--no-plan", is_flag=True, help="Leave out the forecast and the options, which take longest."
+)

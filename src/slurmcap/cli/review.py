@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--anonymize", is_flag=True, help="Put aliases in place of user, account and job names."
 )
+@options.no_plan
 @send.mail_options
 @options.selection
 @options.timezone
@@ -34,6 +35,7 @@ def review(
     files: tuple[Path, ...],
     out: Path,
     anonymize: bool,
+    no_plan: bool,
     mail: send.MailRequest | None,
     selection: "Selection",
     timezone: str | None,
@@ -44,12 +46,13 @@ def review(
 ) -> None:
     """Load any FILES given, then write the review of a quarter."""
     from slurmcap import pipeline
+    from slurmcap.flows.dask_runner import workers_for
 
     if anonymize:
         settings = config.review.model_copy(update={"anonymize": True})
         config = config.model_copy(update={"review": settings})
     with progress() as report:
-        site = pipeline.Site(db, config, report)
+        site = pipeline.Site(db, config, report, None if no_plan else workers_for(config))
         if mail:
             mail.check(site)
         if files:
@@ -64,7 +67,7 @@ def review(
             print_load(loaded, tell=warn)
         elif timezone or fields:
             warn("Warning: --timezone and --fields say how to read files, and none was given.")
-        result = pipeline.review(site, selection, out)
+        result = pipeline.review(site, selection, out, with_plan=not no_plan)
     print_review(result, out, as_json=as_json)
     if mail:
         mail.carry_out(site, result, out, tell=warn if as_json else say)

@@ -45,6 +45,7 @@ def schedule(
     if as_json and not (once or backfill):
         raise click.UsageError("--json needs --once or --backfill.")
     settings = options.limit_threads(load_config(config))
+    from slurmcap.flows.dask_runner import workers_for
     from slurmcap.pipeline import Site, unattended
 
     if not backfill:
@@ -57,7 +58,7 @@ def schedule(
         _serve(Site(db, settings, warn), path, cluster)
         return
     with progress() as report:
-        site = Site(db, settings, report)
+        site = Site(db, settings, report, workers_for(settings))
         if backfill:
             outcome = unattended.backfill(site, backfill, cluster)
         else:

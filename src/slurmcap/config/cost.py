@@ -33,7 +33,7 @@ class Cost(Prices):
 
     @model_validator(mode="after")
     def _owning_is_priced_in_full(self) -> Self:
-        for prices in map(self.over, (self, *self.pools)):
+        for prices in (self.over(self), *map(self.over, self.pools)):
             if prices.purchase is not None and None in (prices.life_years, prices.running_per_year):
                 raise ValueError("`purchase` needs `life_years` and `running_per_year` beside it")
         return self

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 from slurmcap.config.cost import Cost
 from slurmcap.config.history import Capacity, Collect, Csv, Quality, Rule, Tier
 from slurmcap.config.mail import Mail
-from slurmcap.config.review import Review
 from slurmcap.config.plan import Planning
+from slurmcap.config.review import Review
 from slurmcap.config.schedule import Schedule
 from slurmcap.config.serving import Workloads
 from slurmcap.config.values import ConfigPath, Resource, Section, Target, check_timezone

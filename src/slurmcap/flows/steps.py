@@ -7,6 +7,7 @@ from prefect import flow, get_run_logger
 from slurmcap import pipeline
 from slurmcap.config import load_config
 from slurmcap.flows.artifacts import show
+from slurmcap.flows.dask_runner import workers_for
 from slurmcap.flows.tasks import as_task
 from slurmcap.pipeline import mailing, unattended
 from slurmcap.warehouse.period import Selection
@@ -65,7 +66,10 @@ def backfill(
 
 
 def _site(db: Path, config: Path | None) -> pipeline.Site:
-    return pipeline.Site(db, load_config(config), get_run_logger().info)
+    settings = load_config(config)
+    return pipeline.Site(
+        db, settings, get_run_logger().info, workers_for(settings, is_in_flow=True)
+    )
 
 
 def _finish(site: pipeline.Site, outcome: unattended.Outcome) -> None:

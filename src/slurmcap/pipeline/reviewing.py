@@ -1,8 +1,10 @@
 """The steps from a loaded history to a review."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from slurmcap.pipeline.planning import weigh_options
 from slurmcap.pipeline.replaying import REPLAYING, open_earlier
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.warehouse.history import open_period
@@ -12,8 +14,10 @@ if TYPE_CHECKING:
     from slurmcap.review.assembly import Review
 
 
-def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "Review":
-    """Validates, measures and compares one period, and writes review.html and review.json."""
+def review(
+    site: Site, selection: Selection, out: Path, run: Runner = call, *, with_plan: bool = True
+) -> "Review":
+    """Validates, measures and plans from one period, and writes review.html and review.json."""
     from slurmcap.analysis.causes import explain
     from slurmcap.analysis.causes.summary import summarise
     from slurmcap.analysis.comparison import compare
@@ -21,6 +25,7 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
     from slurmcap.analysis.recorded import read_recorded
     from slurmcap.planning.accuracy import measure_accuracy
     from slurmcap.planning.fitting import fit
+    from slurmcap.planning.planner import Evidence
     from slurmcap.quality.checks import validate
     from slurmcap.report.page import render
     from slurmcap.review.assembly import assemble
@@ -42,9 +47,11 @@ def review(site: Site, selection: Selection, out: Path, run: Runner = call) -> "
         fitted = run(fit, history, recorded, explanation)
         with open_earlier(site, selection, history.period) as earlier:
             accuracy = run(measure_accuracy, history, fitted, earlier)
-        result = conclude(
-            assemble(history, quality, measures, comparison, waiting, accuracy), history
-        )
+        result = assemble(history, quality, measures, comparison, waiting, accuracy)
+        if with_plan:
+            evidence = Evidence(quality, explanation, fitted, accuracy)
+            result = replace(result, plan=run(weigh_options, site, history, evidence))
+        result = conclude(result, history)
     site.progress("Drawing the charts")
     run(render, result, out)
     site.share(out / "review.html", out / "review.json")

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar
 
 from slurmcap.config import Config
 from slurmcap.private_files import share
+
+if TYPE_CHECKING:
+    from slurmcap.planning.options.replays import Workers
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,6 +30,7 @@ class Site:
     db: Path
     config: Config
     progress: Callable[[str], None] = lambda message: None
+    workers: "Workers | None" = None  # what runs the plan's replays, if not this machine's threads
 
     def share(self, *paths: Path) -> None:
         share(paths, self.config.readable_by)

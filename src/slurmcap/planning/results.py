@@ -66,6 +66,18 @@ class Option:
 
 
 @dataclass(frozen=True)
+class PoolOption:
+    """One pool's part of an option."""
+
+    name: str
+    capacity: float
+    p95_seconds: float | None
+    sla_miss_probability: float | None
+    annual_cost: float | None
+    meets_targets: bool
+
+
+@dataclass(frozen=True)
 class Sizing:
     """What each method asks for under today's policy, before spares; None if nothing is enough."""
 
@@ -80,13 +92,14 @@ class Sizing:
 
 @dataclass(frozen=True)
 class SweepPoint:
-    """One replay of a pool under today's policy, with the demand of the period reviewed."""
+    """One replay of a pool under today's policy, with the expected demand."""
 
     capacity: float
     utilization: float | None  # without filler
     p95_seconds: float | None  # None where over 5% of jobs could never start
     meets_targets: bool
     is_today: bool
+    achieved_seconds: dict[str, float | None] = field(default_factory=dict)  # by tier
 
 
 @dataclass(frozen=True)
@@ -150,6 +163,8 @@ class PoolPlan:
     runs_out: str | None = None  # `now`, a quarter up to a year ahead, or None
     order_by: date | None = None  # to have new hardware before then
     outlook: str = ""  # both of those, in a sentence
+    recommended: PoolOption | None = None
+    options: list[PoolOption] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -187,3 +202,4 @@ class Plan:
     replay_error: ReplayError | None = None  # the worst pool's
     notes: list[str] = field(default_factory=list)  # what it leaves out, and what needs headroom
     previous: Score | None = None
+    target: str | None = None  # `95% start within 2 h`, where one target stands for all jobs

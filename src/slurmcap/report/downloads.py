@@ -20,11 +20,11 @@ class Shown(str):
     unit: str
 
 
-def keeping_value(show: Callable[[float | None], str], unit: str, scale: float = 1) -> object:
+def keeping_value(show: Callable[..., str], unit: str, scale: float = 1) -> object:
     """A template filter that formats as `show` does."""
 
-    def shown(value: float | None) -> Shown:
-        text = Shown(show(value))
+    def shown(value: float | None, *args: object, **kwargs: object) -> Shown:
+        text = Shown(show(value, *args, **kwargs))
         is_known = value is not None and math.isfinite(value)
         text.value, text.unit = (value or 0) * scale if is_known else None, unit
         return text

@@ -6,7 +6,15 @@ from pathlib import Path
 from slurmcap.analysis import wording
 from slurmcap.plain_data import to_plain
 from slurmcap.private_files import write_text
-from slurmcap.report import cause_charts, charts, drift_charts, memo_chart, palette, replay_charts
+from slurmcap.report import (
+    cause_charts,
+    charts,
+    drift_charts,
+    memo_chart,
+    palette,
+    plan_charts,
+    replay_charts,
+)
 from slurmcap.report.serving import pages as serving_pages
 from slurmcap.report.templates import environment
 from slurmcap.review.assembly import Review
@@ -24,6 +32,7 @@ def render(review: Review, out: Path) -> None:
             cause_charts=cause_charts,
             drift_charts=drift_charts,
             memo_chart=memo_chart,
+            plan_charts=plan_charts,
             replay_charts=replay_charts,
             tier_colours=tier_colours(review),
             class_colours=_class_colours(review),

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from slurmcap import units
 from slurmcap.analysis import wording
 from slurmcap.assets import asset_dir
+from slurmcap.planning.money import money
 from slurmcap.report import downloads
 
 
@@ -28,6 +29,7 @@ def environment() -> Environment:
         "percent": downloads.keeping_value(units.percent, "%", 100),
         "number": downloads.keeping_value(units.number, ""),
         "chance": downloads.keeping_value(units.chance, "%", 100),
+        "money": downloads.keeping_value(money, ""),
         "value_attributes": downloads.value_attributes,
         "csv_link": downloads.as_link,
         "slug": lambda text: "-".join(re.findall(r"[a-z0-9]+", text.lower())[:6]) or "table",

@@ -180,7 +180,9 @@ def _plateaus(own: _Grouping, is_tried: Bools, is_held: Bools) -> Iterator[_Plat
                 rest = (is_held.sum() - len(held) + 1) / (is_tried.sum() - len(held) + 2)
                 chance = (is_held[others].sum() + 2 * usual_chance) / (len(others) + 2)
                 rule = own.rule(int(own.group[held[0]]), cap, is_shared=is_shared)
-                yield _Plateau(replace(rule, since=since, until=until), held, max(chance, rest), tried)
+                yield _Plateau(
+                    replace(rule, since=since, until=until), held, max(chance, rest), tried
+                )
 
     if own.groups.columns[0] != "qos":
         for jobs in _split(own.scopes()[own.group], is_held):

@@ -12,6 +12,7 @@ from slurmcap.review.findings import (
     formulas,
     hardware,
     ledger,
+    plan,
     quality,
     replay,
     runtime,
@@ -23,6 +24,9 @@ from slurmcap.review.findings import (
 # In the order of the page. Each has a template of its name in reports/sections/.
 _SECTIONS = {
     "drift": drift.find,
+    "forecast": plan.find_forecast,
+    "options": plan.find_options,
+    "sizing": plan.find_sizing,
     "waits": waits.find,
     "causes": causes.find,
     "usage": usage.find,

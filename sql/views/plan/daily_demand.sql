@@ -1,0 +1,63 @@
+-- One row for each pool and covered day of the three years up to the period's end, with the work that arrived. Filler is left out.
+create or replace view daily_demand as
+with calendar as (
+    select
+        unnest(range(
+            timezone(timezone, to_at)::date - interval 3 year, timezone(timezone, to_at)::date, interval 1 day
+        )) as midnight,
+        cluster,
+        timezone
+    from period
+),
+
+days as (
+    select
+        midnight::date as day,
+        sum(shared_seconds(
+            from_at, to_at, timezone(timezone, midnight), timezone(timezone, midnight + interval 1 day)
+        )) as covered_seconds
+    from calendar join counted_spans using (cluster)
+    group by day
+    having covered_seconds >= 0.75 * 86400
+),
+
+arrived as (
+    select
+        pool,
+        tier,
+        timezone(timezone, eligible_at)::date as day,
+        if(resource = 'gpu', gpus * gpu_fraction, cpus) as size,
+        time_limit_seconds,
+        state in ('PENDING', 'RUNNING', 'SUSPENDED') as is_unfinished,
+        if(
+            is_runaway(state, ended_at, run_seconds, time_limit_seconds),
+            time_limit_seconds,
+            seconds_between(used_from_at, used_until_at)
+        ) as held_seconds
+    from attempts join period using (cluster)
+    where size > 0 and eligible_at < to_at and tier not in (select label from rules where is_filler)
+),
+
+-- Without a guess at the jobs that have not finished, a growing queue would look like falling demand.
+guessed as (
+    select
+        *,
+        avg(held_seconds) filter (is_unfinished is not true) over (partition by pool, tier) as usual_seconds
+    from arrived
+),
+
+summed as (
+    select
+        pool,
+        day,
+        sum(size * if(
+            is_unfinished, greatest(held_seconds, least(usual_seconds, time_limit_seconds)), held_seconds
+        )) as work_seconds
+    from guessed
+    group by all
+)
+
+select pool, day, round(coalesce(work_seconds, 0) / covered_seconds, 6) as demand
+from (select distinct pool from summed)
+cross join days
+left join summed using (pool, day);

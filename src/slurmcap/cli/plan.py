@@ -1,0 +1,109 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from pydantic import ValidationError
+
+from slurmcap.cli import options
+from slurmcap.cli.output import print_json, print_table, progress, say
+from slurmcap.config import Config, Target
+from slurmcap.planning.money import money
+from slurmcap.units import duration, number, percent
+
+if TYPE_CHECKING:
+    from slurmcap.planning.results import Option, Plan
+    from slurmcap.warehouse.period import Selection
+
+
+def _target(text: str) -> Target:
+    try:
+        return Target.model_validate(text)
+    except ValidationError:
+        raise ValueError(f"{text!r} is not a wait target; write it as p95=2h") from None
+
+
+@click.command()
+@click.option(
+    "--target",
+    type=options.Parsed("p95=2h", _target),
+    help="One wait target for all jobs together, in place of the tiers' own.",
+)
+@options.selection
+@options.site
+@options.as_json
+def plan(
+    target: Target | None, selection: "Selection", db: Path, config: Config, as_json: bool
+) -> None:
+    """Weigh hardware against policy, and say what to do, what it costs and how sure that is."""
+    from slurmcap.flows.dask_runner import workers_for
+    from slurmcap.pipeline import Site, planning
+
+    with progress() as report:
+        result = planning.plan(Site(db, config, report, workers_for(config)), selection, target)
+    if as_json:
+        print_json(result)
+        return
+    _print_advice(result)
+    if result.options:
+        _print_options(result)
+        _print_sizing(result)
+        _print_lines("Assumptions", [*result.price_assumptions, *result.notes])
+
+
+def _print_advice(plan: "Plan") -> None:
+    say(f"Cluster {plan.cluster}, {plan.period}{f', if {plan.target}' if plan.target else ''}:")
+    say(plan.recommendation)
+    for line in (*plan.reasons, plan.confidence.statement):
+        say(f"  {line}")
+    if best := plan.recommended:
+        _print_lines("To apply it (slurmcap changes nothing)", best.commands)
+        _print_lines("Bear in mind", [*best.requirements, *best.who_waits_longer])
+
+
+def _print_options(plan: "Plan") -> None:
+    def row(option: "Option") -> list[str]:
+        return [
+            f"{'*' if option.is_recommended else ' '} {option.name}",
+            number(option.capacity),
+            duration(option.p95_seconds),
+            "met" if option.meets_targets else "missed",
+            percent(option.sla_miss_probability),
+            percent(option.growth_absorbed),
+            money(option.annual_cost_change, plan.currency, signed=True),
+        ]
+
+    say()
+    unit = f"{plan.resource.upper()}s"
+    header = ["Option", unit, "p95 wait", "Targets", "Chance of a miss", "Room to grow", "A year"]
+    print_table(header, [row(option) for option in plan.options])
+    _print_lines("Options", [f"{option.name}: {option.title}." for option in plan.options[1:]])
+
+
+def _print_sizing(plan: "Plan") -> None:
+    say()
+    print_table(
+        ["Pool", "Today", "Formula", "Peak demand", "Replay", "Spares", "Runs out"],
+        [
+            [
+                name,
+                *(number(each) for each in (own.today, own.formula, own.peak_demand)),
+                "none is enough" if own.replay is None else number(own.replay),
+                number(own.spare),
+                pool.runs_out or "–",
+            ]
+            for name, pool in plan.pools.items()
+            if (own := pool.sizing)
+        ],
+    )
+    error = plan.replay_error.statement if plan.replay_error else "The replay could not be checked."
+    _print_lines("Sizing", [*plan.sizing.explanation, error])
+    scored = [plan.previous.statement] if plan.previous else []
+    _print_lines("Forecast", [plan.forecast.statement, *plan.forecast.assumptions, *scored])
+
+
+def _print_lines(heading: str, lines: list[str]) -> None:
+    if lines:
+        say()
+        say(f"{heading}:")
+    for line in lines:
+        say(f"  {line}")

@@ -1,0 +1,1 @@
+"""Chooses among the options, and says why in words."""

@@ -1,0 +1,135 @@
+"""The recommendation and how sure it is, for a reader with a minute to spare."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from slurmcap.analysis.wording import UNIT, sentence, times
+from slurmcap.planning.advice.decision import Bar, Decision, Lack
+from slurmcap.planning.advice.describing import action
+from slurmcap.planning.advice.outlook import Outlook
+from slurmcap.planning.money import money
+from slurmcap.planning.options.study import Study
+from slurmcap.planning.options.weighing import Weighed
+from slurmcap.planning.results import Confidence, Level, Option
+
+# For each: what is lacking, and the way out.
+LACKS: dict[Lack, tuple[str, str]] = {
+    "blocked": (
+        "the data failed a check",
+        "Mend what the checks of data quality report, and run this again.",
+    ),
+    "no_starts": (
+        "it does not say when jobs started",
+        "Without real waits, the replay cannot be checked. Export the jobs with sacct's Start.",
+    ),
+    "few_jobs": (
+        "too few jobs have a wait target",
+        "A target can be judged from 20 jobs on. Review a longer period.",
+    ),
+    "short": (
+        "it covers less than a week",
+        "So short a time may have been unusually busy or quiet. Four weeks allow a forecast.",
+    ),
+}
+_SURE: dict[Level, str] = {"high": "Confident", "medium": "Fairly sure", "low": "Not sure"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """All that the words are drawn from. `weighed` and `options` go together."""
+
+    study: Study
+    decision: Decision
+    weighed: Sequence[Weighed]
+    options: Sequence[Option]
+    outlooks: Mapping[str, Outlook]
+
+    @property
+    def best(self) -> Option | None:
+        return next((option for option in self.options if option.is_recommended), None)
+
+    @property
+    def unit(self) -> str:
+        return UNIT[self.study.resource]
+
+    def where(self, pool: str) -> str:
+        return f" in the {pool} pool" if len(self.study.pools) > 1 else ""
+
+    def a_year(self, amount: float | None, lead: str) -> str:
+        currency = self.study.config.cost.currency
+        return f"{lead} {money(abs(amount), currency)} a year" if amount else ""
+
+
+def cannot_advise(lack: Lack) -> str:
+    return f"This history cannot support advice: {LACKS[lack][0]}."
+
+
+def recommendation(case: Case) -> str:
+    decision, best = case.decision, case.best
+    if decision.lack:
+        return cannot_advise(decision.lack)
+    if best is None or decision.recommended is None:
+        pool = next(name for name, own in decision.pools.items() if own == decision.verdict)
+        return _HEADLINES[decision.bars[pool]].format(where=case.where(pool))
+    what = action(case.study, decision.recommended.choice)
+    if decision.verdict == "buy":
+        return f"{sentence(what)}{case.a_year(best.annual_cost_change, ', for about')}."
+    if decision.verdict == "policy":
+        return f"Buy nothing: {what}."
+    if decision.verdict == "retire":
+        saving = case.a_year(best.annual_cost_change, ", and save about")
+        return f"Buy nothing. You could {what}{saving}."
+    if decision.bars:
+        return "Buy nothing yet: the promises have been kept, though next quarter may be close."
+    return "Buy nothing: today's hardware and policy meet the wait targets."
+
+
+_NO_ADVICE = "This history cannot support advice"
+_HEADLINES: dict[Bar, str] = {
+    "one_user": "Do not buy on this evidence: one user's jobs alone make the missed target{where}.",
+    "unreachable": "No amount of hardware meets this target{where}, nor does any policy tried.",
+    "ruled_out": "No option that the site allows meets this target{where}.",
+    "error": _NO_ADVICE + ": the replay does not match the waits{where}.",
+    "capacity": _NO_ADVICE + ": it does not say how much hardware there is{where}.",
+    "outgrown": _NO_ADVICE + ": it has nothing like the work to come{where}.",
+    "unexplained": _NO_ADVICE + ": most long waits{where} have no known cause.",
+}
+
+
+def confidence(case: Case) -> Confidence:
+    decision, study, best = case.decision, case.study, case.best
+    if decision.verdict == "no_advice":
+        return Confidence("none", "The options are shown for information, and none is recommended.")
+    nothing = case.options[0]
+    deciding = [p for name, p in study.pools.items() if decision.pools[name] == decision.verdict]
+    errors = [pool.trust.error for pool in deciding if pool.trust.error]
+    doubts = [
+        ""
+        if all(p.forecast.is_available for p in deciding)
+        else "There is too little history for a forecast.",
+        ""
+        if all(p.is_capacity_stated for p in deciding)
+        else "The cluster's size is a guess from its peak use.",
+    ]
+    chance = (best or nothing).sla_miss_probability or 0
+    is_doubtful = any(doubts) or any(p.trust.error and not p.trust.is_trusted for p in deciding)
+    level: Level = "medium"
+    if is_doubtful or (best and chance > 0.5):
+        level = "low"
+    elif best and chance <= 0.2 and all(error.is_out_of_sample for error in errors):
+        level = "high"
+    risk = f"The chance of missing a target next quarter is {_chance(chance)}"
+    if best and best is not nothing:
+        risk += f", against {_chance(nothing.sla_miss_probability or 0)} with no change"
+    measured = max((error.measured_factor for error in errors), default=1)
+    check = (
+        f"Our replay of past waits was off by up to {times(measured)}." if measured >= 1.05 else ""
+    )
+    return Confidence(level, " ".join(filter(None, [f"{_SURE[level]}. {risk}.", check, *doubts])))
+
+
+def _chance(chance: float) -> str:
+    """To the nearest 5%, which is all that five replayed quarters can tell."""
+    if not 0.05 <= chance <= 0.95:
+        return "under 5%" if chance < 0.05 else "over 95%"
+    return f"about {round(chance * 20) * 5}%"

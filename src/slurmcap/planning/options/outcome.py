@@ -1,0 +1,227 @@
+"""Boils a replay down to the few figures that the plan weighs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from slurmcap.cluster.arrays import Floats
+from slurmcap.config import Target
+from slurmcap.planning.results import TierOutlook
+from slurmcap.planning.whatif import Result
+from slurmcap.units import HOUR
+
+# With fewer jobs than this a p95 is one job's wait, which is no ground for a purchase.
+FEWEST_JOBS = 20
+ALL_JOBS = "all"
+LONG_SECONDS = 4 * HOUR
+SUSPECTS = 3
+
+
+@dataclass(frozen=True)
+class Promises:
+    """A promise is a tier's target, or with `is_shared` one target for all jobs together."""
+
+    targets: Mapping[str, Target]  # by tier; filler has none
+    is_shared: bool = False
+
+    def target(self, promise: str) -> Target:
+        return next(iter(self.targets.values())) if self.is_shared else self.targets[promise]
+
+
+@dataclass(frozen=True)
+class Kept:
+    """How one promise fared in one pool."""
+
+    count: int
+    achieved_seconds: float  # infinite if that many jobs can never start
+    target: Target
+
+    @property
+    def strain(self) -> float:
+        """Over 1 where the promise is missed. Slurm's clock has no less than a second."""
+        return self.achieved_seconds / max(self.target.seconds, 0.5)
+
+
+@dataclass(frozen=True)
+class PoolOutcome:
+    promises: dict[str, Kept] = field(default_factory=dict)  # those with enough jobs to judge
+    p95_seconds: float | None = None
+    utilization: float | None = None
+    backlog_share: float = 0.0  # of the work: still queued at the end, and past its target
+    stranded_share: float = 0.0  # of the jobs: they ran in the record, and cannot here
+    unexplained_share: float = 0.0  # of the waiting of the jobs that were late
+    deciding_user: str | None = None  # every promise is kept among the other users' jobs
+
+    @property
+    def strain(self) -> float:
+        return max((kept.strain for kept in self.promises.values()), default=0.0)
+
+    @property
+    def tightest(self) -> str | None:
+        return max(self.promises, key=lambda name: self.promises[name].strain, default=None)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    pools: dict[str, PoolOutcome]
+    tiers: dict[str, TierOutlook]
+    p95_seconds: float | None
+    utilization: float | None
+    fairness: float | None
+    lost_hours: float
+    mean_seconds: dict[tuple[str, str], float]  # by a column of `CROWDS` and its value
+
+
+CROWDS = ("tier", "job_class", "length", "account", "user_name")
+Corrections = Mapping[tuple[str, str], float]  # by pool and promise: a factor on its waits
+
+
+def summarize(
+    result: Result, promises: Promises, to_at: float, corrections: Corrections | None = None
+) -> Outcome:
+    rows = _counted(result, promises, corrections or {})
+    by_pool = rows.partition_by("pool", as_dict=True)
+    pools = {
+        pool: _pool(result, pool, by_pool.get((pool,), rows.clear()), promises, to_at)
+        for pool in result.capacity
+    }
+    fairness = result.fairness()
+    lost = sum(result.lost_hours(tier=t) + result.overhead_hours(tier=t) for t in promises.targets)
+    return Outcome(
+        pools=pools,
+        tiers={
+            tier: _tier(own, tier, result.replays, promises, pools)
+            for tier in promises.targets
+            if (own := rows.filter(tier=tier)).height
+        },
+        p95_seconds=_p95(rows),
+        utilization=_rounded(result.utilization()),
+        fairness=_rounded(fairness),
+        lost_hours=round(lost, 1),
+        mean_seconds=_means(rows, result.replays),
+    )
+
+
+def _counted(result: Result, promises: Promises, corrections: Corrections) -> pl.DataFrame:
+    """The attempts that a promise is judged on, as in the view `tier_promises`."""
+    limits = {tier: target.seconds for tier, target in promises.targets.items()}
+    promise = pl.lit(ALL_JOBS) if promises.is_shared else pl.col("tier")
+    factor: pl.Expr = pl.lit(1.0)
+    for (pool, name), own in corrections.items():
+        factor = pl.when(pl.col("pool") == pool, promise == name).then(own).otherwise(factor)
+    seconds = pl.coalesce("wait_seconds", "queued_seconds")
+    rows = result.attempts.filter(pl.col("tier").is_in(list(limits))).with_columns(
+        promise=promise,
+        seconds=seconds * factor,
+        target_seconds=pl.col("tier").replace_strict(limits, default=0, return_dtype=pl.Float64),
+    )
+    is_late = pl.col("seconds") > pl.col("target_seconds")
+    # One that gave up early might still have been served in time, and one that no cluster ever
+    # ran is a mistake in the request.
+    is_unserved = is_late & (pl.col("has_run") | pl.col("seconds").is_finite())
+    return rows.filter(pl.col("wait_seconds").is_not_null() | is_unserved).with_columns(
+        is_late=is_late
+    )
+
+
+def _pool(
+    result: Result, pool: str, rows: pl.DataFrame, promises: Promises, to_at: float
+) -> PoolOutcome:
+    utilization = _rounded(result.utilization(pool))
+    if not rows.height:
+        return PoolOutcome(utilization=utilization)
+    kept = _kept(rows, promises, result.replays)
+    work = pl.col("size") * pl.col("run_seconds")
+    waited = pl.col("wait_seconds")
+    is_left = (waited > pl.col("target_seconds")) & (pl.col("eligible_at") + waited > to_at)
+    backlog, stranded, unexplained = (
+        rows.select(
+            backlog=work.filter(is_left).sum() / work.sum(),
+            stranded=pl.col("seconds").is_infinite().mean(),
+            unexplained=pl.col("carried_seconds").filter("is_late").sum()
+            / waited.filter("is_late").sum(),
+        )
+        .fill_nan(0)
+        .row(0)
+    )
+    is_missed = any(each.strain > 1 for each in kept.values())
+    return PoolOutcome(
+        promises=kept,
+        p95_seconds=_p95(rows),
+        utilization=utilization,
+        backlog_share=round(backlog, 6),
+        stranded_share=round(stranded, 9),
+        unexplained_share=round(unexplained, 6),
+        deciding_user=_deciding_user(rows, promises, result.replays) if is_missed else None,
+    )
+
+
+def _kept(rows: pl.DataFrame, promises: Promises, replays: int) -> dict[str, Kept]:
+    kept = {}
+    for (name,), own in sorted(
+        rows.select("promise", "seconds").partition_by("promise", as_dict=True).items()
+    ):
+        if own.height >= FEWEST_JOBS * replays:
+            target = promises.target(name)
+            achieved = _percentile(own["seconds"].to_numpy(), target.percentile)
+            kept[name] = Kept(round(own.height / replays), achieved, target)
+    return kept
+
+
+def _deciding_user(rows: pl.DataFrame, promises: Promises, replays: int) -> str | None:
+    late = rows.filter("is_late").drop_nulls("user_name").group_by("user_name").len()
+    for user in late.sort("len", "user_name", descending=[True, False])["user_name"][:SUSPECTS]:
+        others = _kept(rows.filter(pl.col("user_name").ne_missing(user)), promises, replays)
+        if others and all(kept.strain <= 1 for kept in others.values()):
+            return str(user)
+    return None
+
+
+def _tier(
+    rows: pl.DataFrame, tier: str, replays: int, promises: Promises, pools: dict[str, PoolOutcome]
+) -> TierOutlook:
+    seconds = rows["seconds"].to_numpy()
+    mean = round(float(seconds.mean()), 1)
+    waits = round(len(seconds) / replays), mean if math.isfinite(mean) else None, _p95(rows)
+    judged = [pool.promises[tier] for pool in pools.values() if tier in pool.promises]
+    if promises.is_shared or not judged:
+        return TierOutlook(*waits)
+    worst = max(judged, key=lambda kept: kept.strain)
+    achieved = worst.achieved_seconds if math.isfinite(worst.achieved_seconds) else None
+    target = worst.target
+    return TierOutlook(*waits, target.percentile, target.seconds, achieved, worst.strain <= 1)
+
+
+def _means(rows: pl.DataFrame, replays: int) -> dict[tuple[str, str], float]:
+    length = pl.when(pl.col("run_seconds") > LONG_SECONDS).then(pl.lit("long"))
+    rows = rows.filter(pl.col("seconds").is_finite()).with_columns(length=length)
+    return {
+        (column, name): round(mean)
+        for column in CROWDS
+        for name, mean, count in rows.drop_nulls(column)
+        .group_by(column)
+        .agg(pl.col("seconds").mean(), pl.len())
+        .sort(column)
+        .rows()
+        if count >= FEWEST_JOBS * replays
+    }
+
+
+def _p95(rows: pl.DataFrame) -> float | None:
+    seconds = _percentile(rows["seconds"].to_numpy(), 95) if rows.height else math.inf
+    return seconds if math.isfinite(seconds) else None
+
+
+def _percentile(seconds: Floats, percentile: float) -> float:
+    """Interpolated, unless that would reach into the jobs that never start."""
+    if math.isinf(np.percentile(seconds, percentile, method="higher")):
+        return math.inf
+    return round(float(np.percentile(np.nan_to_num(seconds), percentile)), 1)
+
+
+def _rounded(share: float | None) -> float | None:
+    """The last digits of a sum depend on how many threads made it."""
+    return None if share is None else round(share, 4)

@@ -1,0 +1,133 @@
+"""One replay as a small value, and all that is needed to run it on any machine."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import polars as pl
+
+from slurmcap.planning.options.outcome import Corrections, Outcome, Promises, summarize
+from slurmcap.planning.whatif import Change, Model, Result, Split, Workload, predict
+
+ByPool = tuple[tuple[str, float], ...]
+
+
+def by_pool(amounts: Mapping[str, float], usual: float = 0) -> ByPool:
+    """In one form for one meaning, so that equal trials are replayed once."""
+    rounded = ((pool, round(amount, 6)) for pool, amount in sorted(amounts.items()))
+    return tuple((pool, amount) for pool, amount in rounded if amount != usual)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The demand that a replay meets."""
+
+    growth: ByPool = ()  # factors on today's work
+    weeks: tuple[int, ...] = ()  # drawn from the period's; without any, the period itself
+    without_user: str | None = None
+    is_recorded: bool = False  # the period just as it was, judged on the jobs that really ran
+
+
+@dataclass(frozen=True)
+class Apart:
+    """Jobs that get nodes of their own."""
+
+    pools: tuple[str, ...]
+    column: str
+    most: float
+    share: float
+
+    @property
+    def applies(self) -> pl.Expr:
+        is_own = pl.col("pool").is_in(list(self.pools)) & (pl.col(self.column) <= self.most)
+        return is_own.fill_null(False)
+
+
+@dataclass(frozen=True)
+class Lever:
+    """One change of policy."""
+
+    name: str
+    title: str
+    apart: Apart | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of a `Change`
+    commands: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()
+    # If not, it rests on users changing their ways, so it is shown and never recommended.
+    is_enforceable: bool = True
+
+
+@dataclass(frozen=True)
+class Choice:
+    levers: tuple[Lever, ...] = ()
+    add: ByPool = ()
+    spot: ByPool = ()
+    has_filler: bool = False  # filler stays in the replay, where it is in the others' way
+
+    def with_nodes(self, amounts: Mapping[str, float]) -> Self:
+        return replace(self, add=by_pool(amounts))
+
+
+@dataclass(frozen=True)
+class Trial:
+    choice: Choice
+    scenario: Scenario
+
+
+@dataclass(frozen=True)
+class Bench:
+    model: Model
+    recorded: Workload
+    usual: Workload  # at most a quarter of it, on today's hardware
+    promises: Promises
+    set_aside: Mapping[str, float] = field(default_factory=dict)  # by pool, for serving
+    spot_tiers: tuple[str, ...] = ()
+    corrections: Corrections = field(default_factory=dict)
+
+    def run(self, trial: Trial) -> Outcome:
+        workload, change = self._workload(trial), self._change(trial)
+        apart = next((lever.apart for lever in trial.choice.levers if lever.apart), None)
+        result = _predict(self.model, workload, change, apart)
+        if trial.scenario.is_recorded:
+            result = replace(result, attempts=result.attempts.filter("has_run"))
+            return summarize(result, self.promises, workload.to_at)
+        return summarize(result, self.promises, workload.to_at, self.corrections)
+
+    def _workload(self, trial: Trial) -> Workload:
+        scenario = trial.scenario
+        workload = self.recorded if scenario.is_recorded else self.usual
+        jobs = workload.jobs
+        if not trial.choice.has_filler:
+            jobs = jobs.filter(~pl.col("is_filler"))
+        workload = replace(workload, jobs=jobs)
+        if scenario.weeks:
+            workload = workload.resampled(scenario.weeks)
+        if scenario.growth:
+            workload = workload.scaled(dict(scenario.growth))
+        jobs = workload.jobs
+        if scenario.without_user:
+            jobs = jobs.filter(pl.col("user_name").ne_missing(scenario.without_user))
+        return replace(workload, jobs=jobs)
+
+    def _change(self, trial: Trial) -> Change:
+        choice = trial.choice
+        add = dict(choice.add)
+        if not trial.scenario.is_recorded:
+            for name, amount in self.set_aside.items():
+                pool = self.model.pools[name]
+                most = math.floor(pool.capacity / pool.node_size) * pool.node_size
+                add[name] = max(-most, add.get(name, 0) - amount)
+        settings = {key: value for lever in choice.levers for key, value in lever.settings.items()}
+        return Change(add=add, spot=dict(choice.spot), spot_tiers=self.spot_tiers, **settings)
+
+
+def _predict(model: Model, workload: Workload, change: Change, apart: Apart | None) -> Result:
+    """A what-if splits by class, so the jobs to set apart are a class for the time being."""
+    if apart is None or not workload.jobs.select(apart.applies.any()).item():
+        return predict(model, workload, change)
+    marked = workload.jobs.with_columns(job_class=apart.applies.cast(pl.String))
+    split = Split(job_classes=("true",), share=apart.share)
+    result = predict(model, replace(workload, jobs=marked), replace(change, split=split))
+    classes = workload.jobs["job_class"].gather(result.attempts["job"])
+    return replace(result, attempts=result.attempts.with_columns(classes))

@@ -1,0 +1,155 @@
+"""Makes the plan: forecast, sizing, options and the recommendation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from slurmcap.analysis.causes import Explanation
+from slurmcap.config import Target
+from slurmcap.planning.accuracy import Accuracy
+from slurmcap.planning.advice import notes, reasons, sizing, wording
+from slurmcap.planning.advice.decision import Decision, Lack, decide, find_lack, withheld
+from slurmcap.planning.advice.describing import describe, in_pool
+from slurmcap.planning.advice.outlook import Outlook, outlooks
+from slurmcap.planning.demand.forecast import combined
+from slurmcap.planning.fitting import Fitted
+from slurmcap.planning.options.candidates import Candidates, find_candidates
+from slurmcap.planning.options.preparation import prepare
+from slurmcap.planning.options.replays import Replays, Work, Workers, both, together
+from slurmcap.planning.options.study import Study
+from slurmcap.planning.options.sweeps import Amounts
+from slurmcap.planning.options.weighing import Weighed, weigh
+from slurmcap.planning.results import Confidence, Forecast, Plan, PoolPlan, ReplayError, Sizing
+from slurmcap.quality.results import Quality
+from slurmcap.serving.demand import measure_serving
+from slurmcap.units import duration
+from slurmcap.warehouse.history import History
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the steps before the plan found."""
+
+    quality: Quality
+    explanation: Explanation
+    fitted: Fitted
+    accuracy: Accuracy
+
+
+@dataclass(frozen=True)
+class _Found:
+    candidates: Candidates
+    weighed: list[Weighed]
+    changes: Amounts
+    decision: Decision
+    outlooks: dict[str, Outlook]
+
+
+def make_plan(
+    history: History,
+    evidence: Evidence,
+    workers: Workers,
+    target: Target | None = None,
+    progress: Callable[[int], None] = lambda replays: None,
+) -> Plan:
+    """`target` stands for all jobs together, in place of the tiers' own."""
+    serving = measure_serving(history)
+    study = prepare(history, evidence.fitted, evidence.accuracy, serving, target)
+    lack = find_lack(study)
+    if lack == "few_jobs":
+        return _without_replays(history, lack)
+    lack = "blocked" if evidence.quality.status == "blocked" else lack
+    with workers() as run_all:
+        replays = Replays(study.bench, run_all, progress)
+        found = replays.finish(_search(study, evidence.explanation, lack))
+
+    decision, weighed = found.decision, found.weighed
+    options = [
+        describe(
+            study, found.candidates, own, weighed[0], is_recommended=own == decision.recommended
+        )
+        for own in weighed
+    ]
+    pools = {name: _pool(history, study, found, replays, name) for name in study.pools}
+    case = wording.Case(study, decision, weighed, options, found.outlooks)
+    return Plan(
+        period=history.period.label,
+        cluster=history.period.cluster,
+        resource=study.resource,
+        verdict=decision.verdict,
+        recommendation=wording.recommendation(case),
+        reasons=reasons.reasons(case),
+        confidence=wording.confidence(case),
+        recommended=case.best,
+        options=options,
+        sizing=sizing.summed({name: pool.sizing for name, pool in pools.items()}),
+        forecast=combined([pool.forecast for pool in pools.values()], study.resource),
+        pools=pools,
+        currency=study.config.cost.currency,
+        price_assumptions=notes.price_assumptions(study),
+        replay_error=_worst_error(pools),
+        notes=notes.notes(study, serving),
+        target=f"{target.percentile:g}% start within {duration(target.seconds)}"
+        if target
+        else None,
+    )
+
+
+def _search(study: Study, explanation: Explanation, lack: Lack | None) -> Work[_Found]:
+    candidates = yield from find_candidates(study, explanation)
+    weighed, changes = yield from both(
+        together(weigh(study, choice) for choice in candidates.choices),
+        sizing.replay_changes(study, candidates.needed),
+    )
+    decision = withheld(study, lack) if lack else (yield from decide(study, candidates, weighed))
+    nothing, *others = weighed
+    if decision.recommended and decision.recommended not in weighed:
+        others.append(decision.recommended)
+    others.sort(key=lambda own: (len(own.missing), study.shortfall(own.outcome), own.order))
+    ahead = yield from outlooks(study, decision)
+    return _Found(candidates, [nothing, *others], changes, decision, ahead)
+
+
+def _pool(history: History, study: Study, found: _Found, replays: Replays, name: str) -> PoolPlan:
+    pool, best = study.pools[name], found.decision.recommended
+    sweep, outlook = sizing.sweep(study, name, replays.done), found.outlooks.get(name, Outlook())
+    return PoolPlan(
+        verdict=found.decision.pools[name],
+        capacity=pool.capacity,
+        node_size=pool.node_size,
+        sizing=sizing.size(history, study, name, found.changes[name], sweep),
+        forecast=pool.forecast,
+        price=pool.price,
+        sweep=sweep,
+        replay_error=pool.trust.error,
+        runs_out=outlook.runs_out,
+        order_by=outlook.order_by,
+        outlook=outlook.statement,
+        recommended=in_pool(study, found.candidates, best, name) if best else None,
+        options=[in_pool(study, found.candidates, own, name) for own in found.weighed],
+    )
+
+
+def _worst_error(pools: dict[str, PoolPlan]) -> ReplayError | None:
+    errors = {name: pool.replay_error for name, pool in pools.items() if pool.replay_error}
+    if not errors or len(pools) == 1:
+        return next(iter(errors.values()), None)
+    name = max(errors, key=lambda name: errors[name].measured_factor)
+    return replace(errors[name], statement=f"{name}, the worst pool: {errors[name].statement}")
+
+
+def _without_replays(history: History, lack: Lack) -> Plan:
+    return Plan(
+        period=history.period.label,
+        cluster=history.period.cluster,
+        resource=history.period.resource,
+        verdict="no_advice",
+        recommendation=wording.cannot_advise(lack),
+        reasons=[wording.LACKS[lack][1]],
+        confidence=Confidence("none", "No option was weighed."),
+        recommended=None,
+        options=[],
+        sizing=Sizing(),
+        forecast=Forecast(False, "There is no forecast from this history."),
+        pools={},
+        currency=history.config.cost.currency,
+    )

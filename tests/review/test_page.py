@@ -1,0 +1,198 @@
+"""The whole review, as a reader meets it: in a real browser, on a phone, and on paper."""
+
+import base64
+import csv
+import io
+import json
+import math
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from histories import DAY, HOUR, job, run_cli, write_export
+
+from slurmcap import units
+from slurmcap.analysis.wording import times
+from slurmcap.assets import asset_dir
+from slurmcap.planning.money import money
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "$x^2$",
+    "=cmd()",
+    '"><img src=x>',
+    "w" * 60,
+    "{{7*7}}",
+    "é",
+]
+CROWDED_CONFIG = f"""
+timezone = "UTC"
+[review]
+notes.all = "{"A long note. " * 45}"
+[[review.exclude]]
+from = 2026-01-03
+to = 2026-01-04
+reason = "<b>flood</b>"
+"""
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo")
+    run_cli("demo", "--out", out)
+    return out
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """The most that a memo can be asked to hold, with every name a hostile one."""
+    out = tmp_path_factory.mktemp("crowded")
+    random, free_at, jobs = np.random.default_rng(1), [0, 0, 0, 0], []
+    for number, at in enumerate(np.sort(random.integers(0, 40 * DAY, 900)).tolist(), start=1):
+        text, run = HOSTILE[number % 7], int(random.exponential(3.6 * HOUR))
+        start = max(at, free_at.pop(free_at.index(min(free_at))))
+        free_at.append(start + run)
+        names = {"name": text, "user": text, "account": text, "qos": text}
+        jobs.append(job(number, at, start - at, run, **names).replace("|test|", "|<i>x|"))
+    (out / "slurmcap.toml").write_text(CROWDED_CONFIG)
+    where = ["--db", out / "db", "--config", out / "slurmcap.toml", "--out", out]
+    run_cli("review", write_export(out / "jobs.psv", jobs), "--quarter=all", "--capacity=4", *where)
+    return out
+
+
+@pytest.fixture(params=["demo", "crowded"])
+def folder(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def page(folder, browser):
+    with browser.new_context(viewport={"width": 375, "height": 800}) as context:
+        page = context.new_page()
+        page.requested = []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.goto((folder / "review.html").as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        yield page
+
+
+def test_nothing_leaves_the_page_and_every_picture_has_words(page):
+    assert [url for url in page.requested if not url.startswith("data:")] == [page.url]
+    pictures = page.evaluate("[...document.images].map(i => [i.naturalWidth, i.alt.length])")
+    assert len(pictures) > 5
+    assert all(width > 0 and alt > 20 for width, alt in pictures)
+
+
+def test_every_link_has_its_section(page):
+    targets = page.evaluate("[...document.querySelectorAll('a[href^=\"#\"]')].map(a => a.hash)")
+    assert len(targets) > 10
+    assert all(page.locator(target).count() == 1 for target in set(targets))
+
+
+def test_nothing_overflows_on_a_phone(page):
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_the_memo_prints_on_one_page(page, paper, require):
+    require(shutil.which("pdftotext"), "pdftotext")
+    page.evaluate("document.querySelectorAll('#contents ~ section').forEach(s => s.remove())")
+    pdf = page.pdf(format=paper)
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
+    first, second, *_ = text.stdout.decode().split("\f")
+    assert "Were the promises kept?" in first
+    assert second.replace(" ", "").startswith("CONTENTS")
+
+
+@pytest.mark.parametrize("folder", ["crowded"], indirect=True)
+def test_users_text_stays_text(page):
+    assert page.locator("script, b, i, img:not([src^='data:'])").count() == 0
+    shown = page.inner_text("body")
+    assert all(text in shown for text in HOSTILE)
+
+
+def downloads(page):
+    for link in page.evaluate("[...document.querySelectorAll('a[download]')].map(a => a.href)"):
+        text = base64.b64decode(link.partition(",")[2]).decode("utf-8-sig")
+        yield list(csv.DictReader(io.StringIO(text)))
+
+
+@pytest.mark.parametrize("folder", ["crowded"], indirect=True)
+def test_tables_download_with_plain_numbers_and_no_formulas(page, folder):
+    tables = list(downloads(page))
+    assert len(tables) == page.locator(".table").count()
+    cells = {cell for table in tables for row in table for cell in row.values()}
+    assert "'=cmd()" in cells
+    assert "=cmd()" not in cells
+    waits = json.loads((folder / "review.json").read_text())["waits"]["all"]
+    [everything, *_] = next(table for table in tables if table and "Submissions" in table[0])
+    assert float(everything["p95 (seconds)"]) == pytest.approx(waits["p95_seconds"])
+    with page.expect_download() as download:
+        page.locator("a[download]").first.click()
+    assert download.value.suggested_filename.endswith(".csv")
+
+
+def leaves(value):
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for each in value:
+            yield from leaves(each)
+    else:
+        yield value
+
+
+def figures(text):
+    return set(re.findall(r"\d+(?:[,.]\d+)*", text))
+
+
+def test_every_number_on_the_page_is_in_the_json(page, folder):
+    values = list(leaves(json.loads((folder / "review.json").read_text())))
+    numbers = {value for value in values if type(value) in (int, float)}
+    in_tables = page.evaluate("[...document.querySelectorAll('[data-value]')].map(c => c.dataset)")
+    known = np.array(sorted(numbers))
+    for cell in in_tables:
+        value = float(cell["value"]) / (100 if cell["unit"] == "%" else 1)
+        assert math.isclose(known[abs(known - value).argmin()], value, rel_tol=1e-8), cell
+
+    formats = (units.duration, units.percent, units.number, units.chance, times, money)
+    spelt = [show(abs(value)) for value in numbers for show in formats]
+    fixed = [path.read_text() for path in asset_dir("reports").rglob("*.j2")]
+    words = [value for value in values if isinstance(value, str)]
+    assert figures(page.inner_text("body")) - figures(" ".join(spelt + fixed + words)) == set()
+
+
+def test_the_json_has_its_promised_keys_and_the_demo_is_labelled(demo):
+    review = json.loads((demo / "review.json").read_text())
+    stats = {"count", "mean_seconds", "p50_seconds", "p95_seconds", "p99_seconds"}
+    assert (review["period"], review["resource"], review["is_synthetic"]) == ("2026Q3", "gpu", True)
+    assert set(review["pools"]) == {"h100", "a100"}
+    for part in (review, *review["pools"].values()):
+        assert {"attempts", "resource_hours", "utilization"} <= part["totals"].keys()
+        assert {"interarrival_cv", "hourly_cv", "mean_per_hour"} <= part["arrivals"].keys()
+        assert {"mean_seconds", "p50_seconds", "cv"} <= part["runtime"].keys()
+        waits = [part["waits"]["all"], *part["waits"]["by_tier"].values()]
+        assert all(stats <= each.keys() for each in waits)
+        assert part["outcomes"]["COMPLETED"] > 0
+        for model in ("kingman", "allen_cunneen", "replay"):
+            assert {"mean_seconds", "p95_seconds"} <= part["predictions"][model].keys()
+        assert sum(part["wait_causes"].values()) == pytest.approx(1)
+    assert review["checklist"]["simulation"]["status"] == "not_met"
+    assert "Synthetic data" in (demo / "review.html").read_text()
+
+
+def test_a_plain_csv_gets_every_section_that_needs_no_waits(cli, tmp_path):
+    random = np.random.default_rng(2)
+    moments = np.datetime64("2026-01-01T00:00:00") + np.sort(random.integers(0, 30 * DAY, 400))
+    lines = [f"{at},{random.integers(60, 9000)},2" for at in moments]
+    table = tmp_path / "jobs.csv"
+    table.write_text("\n".join(["submitted_at,runtime_seconds,gpus_needed", *lines, lines[0]]))
+    review = json.loads(cli("review", table, "--capacity", 8, "--json").stdout)
+    assert review["totals"]["attempts"] == 401
+    assert review["waits"]["all"]["mean_seconds"] is None
+    assert review["predictions"]["kingman"]["mean_seconds"] > 0
+    assert review["quality"]["status"] == "blocked"  # It covers a third of the quarter.
+    assert "Do not base a decision" in (tmp_path / "review.html").read_text()
