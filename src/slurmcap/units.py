@@ -48,7 +48,9 @@ def duration(seconds: float | None) -> str:
         return f"{round(seconds / MINUTE)} min"
     if round(seconds / MINUTE) < 48 * 60:
         return _two_units(round(seconds / MINUTE), 60, "h", "min")
-    return _two_units(round(seconds / HOUR), 24, "d", "h")
+    if round(seconds / HOUR) < 30 * 24:
+        return _two_units(round(seconds / HOUR), 24, "d", "h")
+    return f"{round(seconds / DAY):,} days"
 
 
 def _two_units(count: int, per_large: int, large: str, small: str) -> str:

@@ -74,7 +74,7 @@ def test_without_node_lists_fragmentation_cannot_be_seen(tmp_path):
 def test_behind_an_earlier_or_higher_job_but_not_a_later_one(tmp_path):
     jobs = [job(1, 0, 0, 100, 4), job(2, 5, None, 90, 1), job(3, 10, None, 60, 8)]
     jobs += [job(4, 20, None, 70, 1), job(5, 80, 100, 200, 8, priority=9)]
-    found = explained(tmp_path, jobs)
+    found = explained(tmp_path, jobs, nodes("n1"))
     assert found.causes(2) == {"unexplained": 75, "behind": 10}
     assert found.causes(4) == {"behind": 40, "unexplained": 10}
 

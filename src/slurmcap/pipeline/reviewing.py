@@ -50,7 +50,9 @@ def review(
         result = assemble(history, quality, measures, comparison, waiting, accuracy)
         if with_plan:
             evidence = Evidence(quality, explanation, fitted, accuracy)
-            result = replace(result, plan=run(weigh_options, site, history, evidence))
+            # Tasks on other machines are sent their parent task, and this one holds the database.
+            step = call if site.workers else run
+            result = replace(result, plan=step(weigh_options, site, history, evidence))
         result = conclude(result, history)
     site.progress("Drawing the charts")
     run(render, result, out)

@@ -34,8 +34,7 @@ def price_of(cost: Cost, pool: str, resource: Resource) -> Price | None:
     rent = f"{money(hourly, cost.currency)} a {unit}-hour"
     if own.purchase is None or own.life_years is None or own.running_per_year is None:
         statement = (
-            f"Assumed: rented at {rent}, around the clock. Set the site's own prices under [cost]; "
-            "hardware that is owned saves far less when it is retired."
+            f"Assumed: rented at {rent}, around the clock, as the site has set no price of its own."
             if is_default
             else f"Rented at {rent}, around the clock."
         )

@@ -18,7 +18,7 @@ from slurmcap.assets import asset_dir
 from slurmcap.config import Machine
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.units import DAY
-from slurmcap.warehouse.statements import Connection, insert, literal
+from slurmcap.warehouse.statements import Connection, insert, literal, run
 
 LOCK_WAIT_SECONDS = 600
 NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
@@ -47,8 +47,12 @@ def attach(con: Connection, path: Path, name: str, *, read_only: bool) -> int:
     try:
         con.execute(f"attach {literal(str(path))} as {name} (type duckdb, {mode})")
         [(version,)] = con.execute(f"select max(version) from {name}.schema_versions").fetchall()
+        [(size,)] = run(con, "settings/stored_bytes", database=name)
     except duckdb.Error as error:
-        raise _unusable(path, error) from error
+        raise _unusable(path, str(error).splitlines()[0]) from error
+    # DuckDB would notice a lost tail only once a query reached it.
+    if path.stat().st_size < size:
+        raise _unusable(path, "cut short")
     if version > len(migrations()):
         raise SlurmcapError(
             f"{path} has format {version}, from a newer slurmcap; this one reads up to "
@@ -57,8 +61,7 @@ def attach(con: Connection, path: Path, name: str, *, read_only: bool) -> int:
     return int(version)
 
 
-def _unusable(path: Path, error: duckdb.Error) -> SlurmcapError:
-    cause = str(error).splitlines()[0]
+def _unusable(path: Path, cause: str) -> SlurmcapError:
     if "lock" in cause.lower() and "block" not in cause.lower():
         return TemporaryError(
             f"Another program has {path} open for writing: {cause}\n"

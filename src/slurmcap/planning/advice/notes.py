@@ -34,6 +34,10 @@ def notes(study: Study, serving: Serving | None) -> list[str]:
     ]
     if serving and (failed := [name for name, own in serving.workloads.items() if own.problem]):
         lines.append(f"The plan leaves out {listed(failed)}, which could not be sized for serving.")
+    if any(pool.price and pool.price.is_default for pool in study.pools.values()):
+        lines.append(
+            "Set real prices under `[cost]`. Retiring owned hardware saves far less than rent."
+        )
     if ruled_out := study.config.plan.rule_out:
         lines.append(
             f"The config rules out {listed([f'`{name}`' for name in ruled_out], most=99)}."

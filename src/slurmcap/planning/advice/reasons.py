@@ -108,8 +108,8 @@ def _policy_falls_short(case: Case) -> str:
         if tried
         else "No change of policy applies here."
     )
-    has_spares = any(case.study.pools[name].spare_share for name, _ in best.choice.add)
-    return found + " The figure includes spares for failures." * has_spares
+    spares = sum(case.study.pools[name].spare_within(amount) for name, amount in best.choice.add)
+    return found + (f" Of the new {case.unit}s, {number(spares)} are spares." if spares else "")
 
 
 def _hardware_alone(case: Case) -> int | None:

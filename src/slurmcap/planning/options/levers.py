@@ -22,9 +22,10 @@ from slurmcap.units import HOUR, MINUTE, counted, duration
 USUAL_CHECKPOINT = Checkpoint.model_validate({"every": "15m"})
 TIME_LIMIT_FACTOR = 2
 SMALL_SIZE = 3
-SHORT_SECONDS = (12 * HOUR, 4 * HOUR, 2 * HOUR, HOUR, 30 * MINUTE, 10 * MINUTE)
+SHORT_SECONDS = (10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 4 * HOUR, 12 * HOUR)
 # Short jobs are worth their own nodes where they are many, and little of the work.
 MOST_SHORT_WORK, FEWEST_SHORT_JOBS = 0.15, 0.2
+NEARLY_ALL = 0.9
 MOST_RELAXED_RULES = 20
 _WORK = pl.col("size") * pl.col("run_seconds")
 
@@ -181,16 +182,18 @@ def _split_by_size(study: Study, pools: Sequence[str]) -> list[Lever]:
 
 def _split_short_jobs(study: Study, pools: Sequence[str]) -> list[Lever]:
     """By time limit, as that is all that the scheduler knows of a job's length."""
-    for seconds in SHORT_SECONDS:
-        apart = Apart(tuple(pools), "time_limit_seconds", seconds, 0)
-        jobs, work = _shares(study, apart)
-        if work <= MOST_SHORT_WORK and jobs >= FEWEST_SHORT_JOBS:
-            own = [study.pools[name] for name in pools]
-            load = work * sum(p.load * p.growth for p in own) / sum(p.capacity for p in own)
-            title = f"keep nodes for jobs that ask for {duration(seconds)} or less"
-            shares = (round(min(0.5, load * room), 3) for room in (2, 4))
-            return [Lever("split_short_jobs", title, replace(apart, share=s)) for s in shares]
-    return []
+    cuts = (Apart(tuple(pools), "time_limit_seconds", seconds, 0) for seconds in SHORT_SECONDS)
+    shares = {apart: _shares(study, apart) for apart in cuts}
+    most = max((jobs for jobs, work in shares.values() if work <= MOST_SHORT_WORK), default=0)
+    if most < FEWEST_SHORT_JOBS:
+        return []
+    # A longer limit that brings few more jobs would only take more nodes from the others.
+    apart = next(apart for apart, (jobs, _) in shares.items() if jobs >= NEARLY_ALL * most)
+    own = [study.pools[name] for name in pools]
+    load = shares[apart][1] * sum(p.load * p.growth for p in own) / sum(p.capacity for p in own)
+    title = f"keep nodes for jobs that ask for {duration(apart.most)} or less"
+    sizes = (round(min(0.5, load * room), 3) for room in (2, 4))
+    return [Lever("split_short_jobs", title, replace(apart, share=size)) for size in sizes]
 
 
 def _shares(study: Study, apart: Apart) -> tuple[float, float]:

@@ -71,6 +71,14 @@ class PoolFacts(Load):
     def with_spares(self, change: float) -> float:
         return change + self.spare_for(self.capacity + change - self.serving)
 
+    def spare_within(self, change: float) -> float:
+        """How much of an addition `with_spares` put there."""
+        nodes = range(round(change / self.node_size) + 1)
+        fitting = (
+            n * self.node_size for n in nodes if self.with_spares(n * self.node_size) <= change
+        )
+        return change - max(fitting, default=0)
+
     def is_sound(self, own: PoolOutcome) -> bool:
         """No job has lost its chance to start, and the queue is not growing without end."""
         backlog = self.replayed.backlog_share if self.observed.strain <= 1 else 0

@@ -1,0 +1,1 @@
+select total_blocks * block_size from pragma_database_size() where database_name = $database;

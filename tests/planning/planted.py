@@ -1,0 +1,82 @@
+"""Synthetic clusters with one known ailment, scheduled by a queue that is not slurmcap's."""
+
+import heapq
+import json
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from histories import DAY, HOUR, job, run_cli, write_export
+
+
+@dataclass
+class Ask:
+    at: int
+    run: int
+    user: str
+    qos: str = "normal"
+    gpu_type: str = "h100"
+    start: int | None = None
+
+
+def stream(load, hours=2, days=89, users=12, seed=0, **given):
+    """One-GPU jobs that arrive at random, and keep `load` GPUs busy on average."""
+    random = np.random.default_rng(seed)
+    count = round(load * days * 24 / hours)
+    moments = np.sort(random.integers(0, days * DAY, count)).tolist()
+    runs = (random.gamma(4, hours * HOUR / 4, count) + 1).astype(int).tolist()
+    names = [f"user{number}" for number in random.integers(users, size=count)]
+    return [Ask(*own, **given) for own in zip(moments, runs, names, strict=True)]
+
+
+def schedule(asks, gpus, cap=None):
+    """First come, first served, passing over the jobs of a user who holds `cap` GPUs."""
+    coming = sorted(asks, key=lambda ask: -ask.at)
+    queue, ends, held = [], [], Counter()
+    while coming or queue:
+        if ends and (not coming or ends[0][0] <= coming[-1].at):
+            now, user = heapq.heappop(ends)
+            held[user] -= 1
+        else:
+            queue.append(coming.pop())
+            now = queue[-1].at
+        for ask in list(queue):
+            if len(ends) == gpus:
+                break
+            if held[ask.user] != cap:
+                queue.remove(ask)
+                ask.start = now
+                held[ask.user] += 1
+                heapq.heappush(ends, (now + ask.run, ask.user))
+    return asks
+
+
+def export(folder, asks):
+    lines = [
+        job(
+            number,
+            ask.at,
+            ask.start - ask.at,
+            ask.run,
+            user=ask.user,
+            qos=ask.qos,
+            gpu_type=ask.gpu_type,
+            limit_minutes=2 * ask.run // 60 + 1,
+        ).replace(f"|{ask.gpu_type}-1|", "||")
+        for number, ask in enumerate(sorted(asks, key=lambda ask: ask.at), start=1)
+    ]
+    return write_export(folder / "jobs.psv", lines)
+
+
+def site(folder, asks, capacity, config=""):
+    """Loads the jobs, and gives the options that name this site."""
+    pools = (f'[[capacity]]\npool = "{name}"\ngpus = {gpus}' for name, gpus in capacity.items())
+    folder.mkdir(exist_ok=True)
+    (folder / "site.toml").write_text("\n".join(['timezone = "UTC"', config, *pools]))
+    options = ["--db", folder / "db", "--config", folder / "site.toml"]
+    run_cli("ingest", export(folder, asks), *options)
+    return options
+
+
+def plan(*options):
+    return json.loads(run_cli("plan", "--json", *options).stdout)

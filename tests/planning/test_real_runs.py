@@ -1,0 +1,110 @@
+"""The fitted replay and the plan, against what real schedulers did."""
+
+import csv
+import gzip
+import json
+from statistics import geometric_mean
+
+import numpy as np
+import pytest
+from histories import run_cli
+
+
+def ask(*arguments):
+    return json.loads(run_cli(*arguments, "--json").stdout)
+
+
+def loaded(folder, *files):
+    (folder / "site.toml").write_text('timezone = "UTC"')
+    options = ["--db", folder / "db", "--config", folder / "site.toml"]
+    run_cli("ingest", *files, *options)
+    return options
+
+
+@pytest.fixture(scope="module", params=["", "sacct.psv"], ids=["all files", "sacct alone"])
+def base(request, data, tmp_path_factory):
+    return loaded(tmp_path_factory.mktemp("base"), data / "what-if" / "32gpu" / request.param)
+
+
+@pytest.fixture(scope="module")
+def kth(data, tmp_path_factory):
+    return loaded(tmp_path_factory.mktemp("kth"), data / "swf" / "KTH-SP2.swf.gz")
+
+
+@pytest.fixture(scope="module")
+def gaia(data, tmp_path_factory):
+    return loaded(tmp_path_factory.mktemp("gaia"), data / "swf" / "UniLu-Gaia.swf.gz")
+
+
+def real_waits(data, run, qos=None):
+    with (data / "what-if" / run / "sacct.psv").open() as file:
+        rows = [row for row in csv.DictReader(file, delimiter="|") if qos in (None, row["QOS"])]
+    return [int(row["Start"]) - int(row["Eligible"]) for row in rows]
+
+
+def close_to(seconds):
+    return pytest.approx(seconds, rel=0.2, abs=3)
+
+
+@pytest.mark.parametrize("gpus", [32, 40, 48])
+def test_more_gpus_do_what_they_did_on_real_slurm(data, base, gpus):
+    real = real_waits(data, f"{gpus}gpu")
+    predicted = ask("simulate", "--add", gpus - 32, *base)["predicted"]["all"]
+    assert predicted["mean_seconds"] == close_to(np.mean(real))
+    assert predicted["p95_seconds"] == close_to(np.percentile(real, 95))
+
+
+def test_preemption_does_what_it_did_on_real_slurm(data, base):
+    predicted = ask("simulate", "--preempt", *base)["predicted"]
+    assert predicted["all"]["mean_seconds"] == close_to(np.mean(real_waits(data, "32gpu-preempt")))
+    for qos in ("deadline", "normal"):
+        real = np.percentile(real_waits(data, "32gpu-preempt", qos), 95)
+        assert predicted["by_tier"][qos]["p95_seconds"] == close_to(real)
+
+
+def test_the_replay_sizes_the_cluster_as_real_slurm_needed(data, base):
+    needed = next(n for n in (32, 40, 48) if np.percentile(real_waits(data, f"{n}gpu"), 95) <= 60)
+    assert ask("plan", "--target", "p95=60s", *base)["sizing"]["replay"] == needed
+
+
+def test_gaia_is_not_advised_to_buy(gaia):
+    for target in ([], ["--target", "p95=10m"]):
+        plan = ask("plan", *target, *gaia)
+        assert plan["verdict"] != "buy"
+        assert all(option["annual_cost"] is None for option in plan["options"])
+
+
+def test_backtests_miss_the_mean_wait_by_less_than_repeating_the_last_quarter(kth, gaia):
+    pairs = [(kth, "1996Q4", "1997Q1"), (kth, "1997Q1", "1997Q2"), (kth, "1997Q2", "1997Q3")]
+    misses = []
+    for site, seen, unseen in [*pairs, (gaia, "2014Q2", "2014Q3")]:
+        found = ask("backtest", "--fit", seen, "--predict", unseen, *site)
+        observed, predicted = (found[k]["all"]["mean_seconds"] for k in ("observed", "predicted"))
+        misses.append(max(observed / predicted, predicted / observed))
+    assert geometric_mean(misses) <= 1.4
+
+
+def test_the_predicted_quarters_starts_do_not_change_the_prediction(data, kth, tmp_path):
+    lines = gzip.decompress((data / "swf" / "KTH-SP2.swf.gz").read_bytes()).decode().splitlines()
+    [began] = (int(line.split(":")[1]) for line in lines if line.startswith("; UnixStartTime"))
+    first, end = (
+        np.datetime64(day, "s").astype(int) - began for day in ("1997-04-02", "1997-06-29")
+    )
+    for place, cells in enumerate(line.split() for line in lines):
+        if cells and cells[0] != ";" and first < int(cells[1]) < end and int(cells[2]) >= 0:
+            lines[place] = " ".join([*cells[:2], str(place % 500), *cells[3:]])
+    (tmp_path / "KTH-SP2.swf").write_text("\n".join(lines) + "\n")
+    real, changed = (
+        ask("backtest", "--fit", "1997Q1", "--predict", "1997Q2", *site)
+        for site in (kth, loaded(tmp_path, tmp_path / "KTH-SP2.swf"))
+    )
+    assert changed["observed"] != real["observed"]
+    assert changed["predicted"] == real["predicted"]
+
+
+@pytest.mark.parametrize("trace", ["KTH-SP2", "SDSC-SP2"])
+def test_easy_matches_an_independent_simulator(data, trace, tmp_path):
+    site = loaded(tmp_path, data / "swf" / "easy-reference" / f"{trace}.swf.gz")
+    found = ask("simulate", "--policy", "easy", "--quarter", "all", *site)
+    observed, predicted = (found[k]["all"]["mean_seconds"] for k in ("observed", "predicted"))
+    assert predicted == pytest.approx(observed, rel=0.05)
