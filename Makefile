@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-BENCHMARKS ?= ingest review causes replay plan
+BENCHMARKS ?= ingest causes ledger replay plan
 
 .PHONY: install demo test lint docs bench bundle check-wheel lock
 

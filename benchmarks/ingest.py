@@ -1,22 +1,20 @@
-"""The speed of `slurmcap ingest`, as ratios to its peers in the same run.
+"""The speed of loading, as ratios to its peers in the same run.
 
     python benchmarks/ingest.py            # 100,000 jobs with their steps
-    python benchmarks/ingest.py --large    # 10 million attempts; needs 6 GB of disk
+    python benchmarks/ingest.py --large    # loads and reviews 10 million; needs 6 GB of disk
 
 Each figure is for a whole process, from its start to its exit.
 """
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import histories
 import polars as pl
+from timing import best, measure, report
 
 JOBS = 100_000
 COPY_AS_TEXT = """
@@ -29,48 +27,22 @@ with duckdb.connect(sys.argv[2]) as con:
 SLURM2SQL = "import sys, slurm2sql; slurm2sql.main(sys.argv[1:])"
 
 
-class Cost(NamedTuple):
-    wall_seconds: float
-    cpu_seconds: float
-    memory_mib: float
-
-
-def measure(*arguments):
-    """A small process starts the real one, whose peak memory would otherwise begin at ours."""
-    launcher = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "use = resource.getrusage(resource.RUSAGE_CHILDREN);"
-        "print(use.ru_utime + use.ru_stime, use.ru_maxrss / 1024)"
-    )
-    started = time.perf_counter()
-    command = [sys.executable, "-Sc", launcher, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return Cost(time.perf_counter() - started, *map(float, done.stdout.split()))
-
-
 def ingest(db, *paths):
     return "-m", "slurmcap", "ingest", *paths, "--db", db, "--timezone", "UTC"
 
 
-def best(commands, db, rounds):
-    """The least cost of each, taking turns so that a busy machine slows all alike."""
-    costs = {name: [] for name in commands}
-    for _ in range(rounds):
-        for name, command in commands.items():
-            db.unlink(missing_ok=True)
-            costs[name].append(measure(*command))
-    return {name: Cost(*map(min, zip(*each, strict=True))) for name, each in costs.items()}
-
-
-def report(costs, *ratios):
-    for name, cost in costs.items():
-        print(f"{name:34}{cost[0]:8.2f} s wall{cost[1]:8.2f} s CPU{cost[2]:7.0f} MiB")
-    for upper, lower, target in ratios:
-        wall, cpu = (costs[upper][at] / costs[lower][at] for at in (0, 1))
-        print(f"{upper} / {lower}: {wall:.2f} wall, {cpu:.2f} CPU (target: {target})")
+def review(db):
+    return (
+        "-m",
+        "slurmcap",
+        "review",
+        "--quarter",
+        "2026Q3",
+        "--db",
+        db,
+        "--out",
+        db.with_suffix(""),
+    )
 
 
 def against_peers(folder):
@@ -88,8 +60,9 @@ def against_peers(folder):
         "polars to DuckDB": ("-c", COPY_AS_TEXT, clean, db),
     }
     slow = {"slurm2sql": ("-c", SLURM2SQL, db, "--csv-input", as_csv)}
+    afresh = partial(db.unlink, missing_ok=True)
     report(
-        best(quick, db, rounds=3) | best(slow, db, rounds=1),
+        best(quick, 5, afresh) | best(slow, 1, afresh),
         ("slurm2sql", "slurmcap", "15 or more"),
         ("slurmcap", "polars to DuckDB", "1 or less"),
         ("slurmcap, one awkward name", "slurmcap", "1.3 or less"),
@@ -101,17 +74,20 @@ def at_scale(folder):
     quarters = histories.write_quarters(attempts, folder)
     day = histories.write_next_day(attempts, folder / "day.psv")
     del attempts
-    decade = folder / "ten-years.duckdb"
+    year, decade = folder / "one-year.duckdb", folder / "ten-years.duckdb"
     costs = {
-        "1 million": measure(*ingest(folder / "one-year.duckdb", *quarters[-4:])),
+        "1 million": measure(*ingest(year, *quarters[-4:])),
         "10 million": measure(*ingest(decade, *quarters)),
         "one more day": measure(*ingest(decade, day)),
+        "review, 1 million stored": measure(*review(year)),
+        "review, 10 million stored": measure(*review(decade)),
     }
     print(f"The database takes {decade.stat().st_size >> 20} MiB")
     report(
         costs,
         ("10 million", "1 million", "12 or less"),
         ("one more day", "10 million", "0.1 or less"),
+        ("review, 10 million stored", "review, 1 million stored", "1.5 or less"),
     )
 
 

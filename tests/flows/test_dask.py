@@ -5,10 +5,9 @@ import sys
 from contextlib import closing
 
 import pytest
+from flows.processes import BIN, ROOT, clean_environment
 from histories import run_cli
 from planning.planted import plan, schedule, site, stream
-
-from flows.processes import BIN, ROOT, clean_environment
 
 LOCAL = '\n[plan.dask]\ncluster = "local"\nworkers = 2\n'
 

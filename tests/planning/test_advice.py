@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pytest
 from histories import DAY, HOUR, run_cli
-
 from planning.planted import Ask, plan, schedule, site, stream
 
 FILLER = '[[tiers]]\nname = "idle"\nqos = "scavenger"\nfiller = true\n'

@@ -1,35 +1,20 @@
 """What a pool costs in a year, rented or owned, and what a change to it would."""
 
-from fnmatch import fnmatchcase
-
+from slurmcap.analysis.prices import YEAR_HOURS, hourly_rate, prices_of
 from slurmcap.analysis.wording import UNIT
 from slurmcap.config import Resource
-from slurmcap.config.cost import Cost, Prices
+from slurmcap.config.cost import Cost
 from slurmcap.planning.money import money
 from slurmcap.planning.results import Price
 from slurmcap.units import counted
 
-YEAR_HOURS = 365 * 24
-DEFAULT_GPU_HOUR = 2.75
-
-
-def prices_of(cost: Cost, pool: str) -> Prices:
-    """The first [[cost.pools]] that matches, over [cost]."""
-    for own in cost.pools:
-        if any(fnmatchcase(pool.lower(), pattern.lower()) for pattern in own.pool):
-            return cost.over(own)
-    return cost
-
 
 def price_of(cost: Cost, pool: str, resource: Resource) -> Price | None:
-    """None where nothing is known: the default is for GPUs, and in dollars."""
-    own, unit = prices_of(cost, pool), UNIT[resource]
-    hourly = own.gpu_hour if resource == "gpu" else own.cpu_hour
-    is_default = hourly is None and own.purchase is None
-    if is_default:
-        if resource != "gpu" or cost.currency not in ("$", "USD"):
-            return None
-        hourly = DEFAULT_GPU_HOUR
+    if (rate := hourly_rate(cost, pool, resource)) is None:
+        return None
+    own, unit, is_default = prices_of(cost, pool), UNIT[resource], rate.is_assumed
+    stated = own.gpu_hour if resource == "gpu" else own.cpu_hour
+    hourly = rate.per_hour if is_default else stated
     rented = None if hourly is None else hourly * YEAR_HOURS
     rent = f"{money(hourly, cost.currency)} a {unit}-hour"
     if own.purchase is None or own.life_years is None or own.running_per_year is None:

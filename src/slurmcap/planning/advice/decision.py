@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from slurmcap.planning.cost import prices_of
+from slurmcap.analysis.prices import prices_of
 from slurmcap.planning.options.candidates import Candidates, is_enforceable
 from slurmcap.planning.options.replays import Work, replayed, together
 from slurmcap.planning.options.study import Study

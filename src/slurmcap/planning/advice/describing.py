@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from slurmcap.analysis.prices import prices_of
 from slurmcap.analysis.wording import UNIT, listed, sentence
-from slurmcap.planning.cost import prices_of
 from slurmcap.planning.money import money
 from slurmcap.planning.options.candidates import Candidates
 from slurmcap.planning.options.levers import split_commands

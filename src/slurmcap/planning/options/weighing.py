@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from slurmcap.planning.cost import YEAR_HOURS, annual_change, prices_of
+from slurmcap.analysis.prices import YEAR_HOURS, prices_of
+from slurmcap.planning.cost import annual_change
 from slurmcap.planning.options.outcome import Outcome
 from slurmcap.planning.options.replays import Work, both, replayed
 from slurmcap.planning.options.study import Study

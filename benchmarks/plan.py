@@ -1,0 +1,20 @@
+"""What the plan adds to the time of the demo's review."""
+
+import tempfile
+from pathlib import Path
+
+from timing import best, measure, report
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        measure("-m", "slurmcap", "demo", "--no-plan", "--out", folder)
+        site = "--db", folder / "slurmcap.duckdb", "--config", folder / "slurmcap.toml"
+        review = "-m", "slurmcap", "review", *site, "--out", folder
+        costs = best({"review": review, "review --no-plan": (*review, "--no-plan")}, rounds=2)
+    report(costs, ("review", "review --no-plan", "3 or less"))
+
+
+if __name__ == "__main__":
+    main()
