@@ -10,6 +10,8 @@ expectations:
       problem: The data covers less than half of the period
       doubt: every figure, as a description of the whole period
       way_out: Ingest the missing dates, or review just what is there with --quarter all.
+      # The plan goes by the covered time alone, and says how little that is.
+      advice: stands
 
   - type: expect_column_values_to_be_between
     kwargs: {column: users, min_value: 2}

@@ -12,7 +12,7 @@ def test_the_review_gives_shares_a_verdict_and_who_decides_it(cli, tmp_path):
     jobs.append(job(4, 4 * DAY, 4 * DAY, 5 * DAY, 1, kind="h100", partition="h"))
     jobs.append(job(5, 0, 0, DAY, 4, "n2", kind="a100", partition="a"))
     files = write(tmp_path, jobs)
-    review = json.loads(cli("review", *files, "--timezone", "UTC", "--json").stdout)
+    review = json.loads(cli("review", *files, "--timezone", "UTC", "--no-plan", "--json").stdout)
     assert review["wait_causes"] == review["pools"]["h100"]["wait_causes"] == {
         "limit": 0, "reserved": 0, "down": 0, "full": 1, "fragmented": 0, "behind": 0,
         "unexplained": 0,
@@ -28,6 +28,8 @@ def test_without_start_times_the_causes_are_unknown(cli, tmp_path):
     (tmp_path / "jobs.csv").write_text(
         "submitted_at,run_seconds,gpus\n2026-01-01 10:00:00,60,1\n2026-01-01 11:00:00,90,2\n"
     )
-    review = json.loads(cli("review", "jobs.csv", "--timezone", "UTC", "--json").stdout)
+    review = json.loads(
+        cli("review", "jobs.csv", "--timezone", "UTC", "--no-plan", "--json").stdout
+    )
     assert review["wait_causes"] is None
     assert "unknown" in review["findings"]["causes"]["headline"]

@@ -25,7 +25,7 @@ def test_the_sections_lead_with_what_was_planted_and_names_stay_text(cli, tmp_pa
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text + "\n")
-    cli("review", *list(files)[:-1], "--quarter", "2026Q2", "--out", ".")
+    cli("review", *list(files)[:-1], "--quarter", "2026Q2", "--no-plan")
 
     findings = json.loads((tmp_path / "review.json").read_text())["findings"]
     headlines = [findings[name]["headline"] for name in ("ledger", "fairness", "hardware", "drift")]

@@ -35,7 +35,7 @@ def test_standard_input_is_loaded_and_other_tools_can_read_it(slurmcap):
 @pytest.mark.parametrize("name", ["slurmctld.log", "jobcomp.txt"])
 def test_a_log_alone_gives_a_review(data, slurmcap, tmp_path, name):
     lab = data / "slurm-lab/25.11"
-    slurmcap("review", lab / "logs" / name, "--timezone", "UTC", "--out", "out")
+    slurmcap("review", lab / "logs" / name, "--timezone", "UTC", "--out", "out", "--no-plan")
     review = json.loads((tmp_path / "out/review.json").read_text())
     ran = [row for row in truth(lab, "closed")["rows"] if row["ran"]]
     counted = [row for row in ran if row["gpus"] or name == "slurmctld.log"]

@@ -116,6 +116,12 @@ def test_three_days_give_no_forecast_and_no_advice(tmp_path):
     assert found["sizing"]["replay"] > 16
 
 
+def test_part_of_a_quarter_gives_advice_that_is_not_sure(tmp_path):
+    found = plan(*site(tmp_path, schedule(stream(16, days=35), 16), {"h100": 16}))
+    assert (found["verdict"], found["confidence"]["level"]) == ("buy", "low")
+    assert "only 5 weeks" in found["confidence"]["statement"]
+
+
 def test_full_h100s_beside_idle_a100s_buy_only_h100s(tmp_path):
     asks = saturated() + schedule(stream(3, seed=1, gpu_type="a100"), 16)
     found = plan(*site(tmp_path, asks, {"h100": 16, "a100": 16}))
@@ -137,6 +143,7 @@ def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     found = plan(*site(tmp_path, asks, {"h100": 40}))
     assert (found["verdict"], found["sizing"]["replay"]) == ("unreachable", None)
     assert found["recommendation"].startswith("No amount of hardware")
+    assert "stays at 3 h 15 min. Those jobs had room" in found["reasons"][1]
 
 
 def test_the_config_rules_options_out(tmp_path):

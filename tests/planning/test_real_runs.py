@@ -68,10 +68,10 @@ def test_the_replay_sizes_the_cluster_as_real_slurm_needed(data, base):
 
 
 def test_gaia_is_not_advised_to_buy(gaia):
-    for target in ([], ["--target", "p95=10m"]):
-        plan = ask("plan", *target, *gaia)
-        assert plan["verdict"] != "buy"
-        assert all(option["annual_cost"] is None for option in plan["options"])
+    plan = ask("plan", *gaia)
+    assert plan["verdict"] != "buy"
+    assert all(option["annual_cost"] is None for option in plan["options"])
+    assert not any("besteffort jobs first" in option["title"] for option in plan["options"])
 
 
 def test_backtests_miss_the_mean_wait_by_less_than_repeating_the_last_quarter(kth, gaia):

@@ -53,14 +53,18 @@ def propose_without_data(timezone: str) -> Proposal:
     return Proposal(timezone, None, "gpu", _usual_tiers(), {})
 
 
-def propose(history: History) -> Proposal:
+def usual_place(name: str) -> int:
+    """Which of the usual tiers a QOS or partition sounds like: 0 is the most urgent."""
     tiers = serving, deadline, ordinary, filler = _usual_tiers()
+    named = (t for t in (filler, serving, deadline) if re.search(t.words, name.lower()))
+    # `low-priority` holds the word that marks the urgent tier.
+    return tiers.index(ordinary if re.search(r"\blow", name.lower()) else next(named, ordinary))
+
+
+def propose(history: History) -> Proposal:
+    tiers = _usual_tiers()
     for each in history.rows("tier_candidates", Candidate):
-        name = each.label.lower()
-        # `low-priority` holds the word that marks the urgent tier.
-        named = (t for t in (filler, serving, deadline) if re.search(t.words, name))
-        tier = ordinary if re.search(r"\blow", name) else next(named, ordinary)
-        tier.members.append(each)
+        tiers[usual_place(each.label)].members.append(each)
     period = history.period
     pools = history.by("pool", "totals", Totals)
     return Proposal(period.timezone, period.cluster, period.resource, tiers, pools)

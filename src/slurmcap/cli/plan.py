@@ -8,7 +8,7 @@ from slurmcap.cli import options
 from slurmcap.cli.output import print_json, print_table, progress, say
 from slurmcap.config import Config, Target
 from slurmcap.planning.money import money
-from slurmcap.units import duration, number, percent
+from slurmcap.units import chance, duration, number, percent
 
 if TYPE_CHECKING:
     from slurmcap.planning.results import Option, Plan
@@ -51,7 +51,9 @@ def plan(
 
 
 def _print_advice(plan: "Plan") -> None:
-    say(f"Cluster {plan.cluster}, {plan.period}{f', if {plan.target}' if plan.target else ''}:")
+    synthetic = " (synthetic data)" if plan.is_synthetic else ""
+    target = f", if {plan.target}" if plan.target else ""
+    say(f"Cluster {plan.cluster}{synthetic}, {plan.period}{target}:")
     say(plan.recommendation)
     for line in (*plan.reasons, plan.confidence.statement):
         say(f"  {line}")
@@ -67,7 +69,7 @@ def _print_options(plan: "Plan") -> None:
             number(option.capacity),
             duration(option.p95_seconds),
             "met" if option.meets_targets else "missed",
-            percent(option.sla_miss_probability),
+            chance(option.sla_miss_probability),
             percent(option.growth_absorbed),
             money(option.annual_cost_change, plan.currency, signed=True),
         ]

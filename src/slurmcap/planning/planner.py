@@ -57,7 +57,8 @@ def make_plan(
     lack = find_lack(study)
     if lack == "few_jobs":
         return _without_replays(history, lack)
-    lack = "blocked" if evidence.quality.status == "blocked" else lack
+    if any(check.is_blocking and check.withholds_advice for check in evidence.quality.failed):
+        lack = "blocked"
     with workers() as run_all:
         replays = Replays(study.bench, run_all, progress)
         found = replays.finish(_search(study, evidence.explanation, lack))
@@ -70,7 +71,9 @@ def make_plan(
         for own in weighed
     ]
     pools = {name: _pool(history, study, found, replays, name) for name in study.pools}
-    case = wording.Case(study, decision, weighed, options, found.outlooks)
+    case = wording.Case(
+        study, decision, weighed, options, found.outlooks, sizing.largest(study, replays.done)
+    )
     return Plan(
         period=history.period.label,
         cluster=history.period.cluster,
@@ -88,6 +91,7 @@ def make_plan(
         price_assumptions=notes.price_assumptions(study),
         replay_error=_worst_error(pools),
         notes=notes.notes(study, serving),
+        is_synthetic=history.period.is_synthetic,
         target=f"{target.percentile:g}% start within {duration(target.seconds)}"
         if target
         else None,
@@ -152,4 +156,5 @@ def _without_replays(history: History, lack: Lack) -> Plan:
         forecast=Forecast(False, "There is no forecast from this history."),
         pools={},
         currency=history.config.cost.currency,
+        is_synthetic=history.period.is_synthetic,
     )

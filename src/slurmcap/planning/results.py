@@ -202,4 +202,5 @@ class Plan:
     replay_error: ReplayError | None = None  # the worst pool's
     notes: list[str] = field(default_factory=list)  # what it leaves out, and what needs headroom
     previous: Score | None = None
+    is_synthetic: bool = False
     target: str | None = None  # `95% start within 2 h`, where one target stands for all jobs

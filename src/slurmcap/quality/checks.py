@@ -58,6 +58,7 @@ def _run(item: Item, batch: Any, frame: pl.DataFrame) -> Check:
         problem=item.words.get("problem", f"This did not hold: {passed.check}"),
         doubt=item.words.get("doubt"),
         way_out=item.words.get("way_out"),
+        withholds_advice=item.words.get("advice") != "stands",
     )
     if missing := [column for column in item.columns if column not in frame.columns]:
         return _broken(failed, f"{item.view} has no column {missing[0]}")

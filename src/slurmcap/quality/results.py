@@ -16,6 +16,7 @@ class Check:
     examples: tuple[str, ...] = ()
     doubt: str | None = None
     way_out: str | None = None
+    withholds_advice: bool = True  # if it blocks
 
 
 @dataclass(frozen=True)

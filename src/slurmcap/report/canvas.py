@@ -91,7 +91,11 @@ def linear_durations(axis: Axis, most_seconds: float) -> None:
 
 
 def log_durations(axis: Axis) -> None:
-    axis.set_major_locator(FixedLocator(_LANDMARKS))
+    low, high = axis.get_view_interval()
+    ticks = [each for each in _LANDMARKS if low <= each <= high]
+    if len(ticks) < 3:
+        ticks = [each for each in _ROUND_STEPS if low <= each <= high]
+    axis.set_major_locator(FixedLocator(ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: duration(value)))
 

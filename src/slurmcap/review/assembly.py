@@ -108,8 +108,7 @@ def assemble(
         period=period.label,
         resource=period.resource,
         cluster=period.cluster,
-        # By the cluster's name, so that the label stays with the data wherever it is loaded.
-        is_synthetic=period.cluster.startswith("synthetic"),
+        is_synthetic=period.is_synthetic,
         coverage=_coverage(history),
         tiers=read_tiers(history),
         predictions=beside(comparison.predictions, accuracy.overall),

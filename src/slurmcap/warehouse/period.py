@@ -42,6 +42,11 @@ class Period:
     from_at: datetime
     to_at: datetime
 
+    @property
+    def is_synthetic(self) -> bool:
+        """By the cluster's name, so that the label stays with the data wherever it is loaded."""
+        return self.cluster.startswith("synthetic")
+
 
 @dataclass(frozen=True)
 class Span:

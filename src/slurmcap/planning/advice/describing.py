@@ -6,8 +6,8 @@ from slurmcap.analysis.prices import prices_of
 from slurmcap.analysis.wording import UNIT, listed, sentence
 from slurmcap.planning.money import money
 from slurmcap.planning.options.candidates import Candidates
-from slurmcap.planning.options.levers import split_commands
 from slurmcap.planning.options.outcome import LONG_SECONDS, Outcome
+from slurmcap.planning.options.splits import split_commands
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import ByPool, Choice
 from slurmcap.planning.options.weighing import Weighed, spot_hour, total

@@ -53,7 +53,7 @@ def _interactive(study: Study) -> str:
         return ""
     what = f"{listed(tiers)} jobs" if tiers else f"{percent(share)} of the jobs"
     return sentence(
-        f"{what} are interactive or serving. Such work needs headroom or autoscaling, which a "
+        f"{what} have people waiting on them. Such work needs headroom or autoscaling, which a "
         "queueing plan does not give: see `slurmcap serving`."
     )
 

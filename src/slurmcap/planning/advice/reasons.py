@@ -15,19 +15,21 @@ def reasons(case: Case) -> list[str]:
     """The most telling first."""
     decision, study = case.decision, case.study
     if decision.lack:
-        lines = [LACKS[decision.lack][1], _as_it_is(case) if decision.lack == "short" else ""]
+        lines = [LACKS[decision.lack][1], _as_it_is(case) if decision.lack != "blocked" else ""]
         return [line for line in (*lines, _forecast_lacking(study)) if line]
     lines = [_miss(case) or _kept(case)]
     lines += [_barred(case, pool, bar) for pool, bar in decision.bars.items()]
     if decision.verdict == "buy":
-        lines += [_policy_falls_short(case), _margin(case)]
+        lines += [_policy_falls_short(case), _with_users_help(case), _margin(case)]
     elif decision.verdict == "policy":
         lines += [_instead_of_buying(case), _who_loses(case)]
+    elif decision.verdict in ("one_user", "unreachable"):
+        lines += [_with_users_help(case)]
     elif decision.verdict == "retire":
         lines += [_after_retiring(case)]
     ahead = [own for own in case.outlooks.values() if own.runs_out not in (None, "now")]
     lines += [own.statement for own in ahead or case.outlooks.values() if own.runs_out != "now"]
-    lines += [_forecast_lacking(study), _with_users_help(case)]
+    lines += [_forecast_lacking(study)]
     return [line for line in lines if line]
 
 
@@ -70,11 +72,6 @@ def _kept(case: Case) -> str:
 def _barred(case: Case, name: str, bar: Bar) -> str:
     pool, where, unit = case.study.pools[name], case.where(name), case.unit
     unexplained = case.weighed[0].outcome.pools[name].unexplained_share
-    cause = (
-        f"{percent(unexplained)} of the long waits had no cause that the records show"
-        if unexplained > 0.5
-        else "the jobs wait on limits, outages or particular nodes"
-    )
     error = (
         f"The replay missed the real waits{where} by {times(pool.trust.factor)}, too much to size "
         "a purchase. Slurm's limits and node events would help: `slurmcap collect`."
@@ -82,18 +79,35 @@ def _barred(case: Case, name: str, bar: Bar) -> str:
     texts: dict[Bar, str] = {
         "one_user": f"Without the jobs of {case.decision.users.get(name)}, every target{where} is "
         "met. Talk to that user, or limit their share, before spending money.",
-        "unreachable": f"Even with twice the {unit}s that the busiest moment asks for, the target"
-        f"{where} is missed: {cause}. Look there, or loosen the target.",
+        "unreachable": _floor(case, name),
         "ruled_out": f"The settings rule out adding nodes, and no policy is enough{where}.",
         "error": error if pool.trust.error else f"Too few waits{where} can check the replay.",
         "capacity": f"Only peak use, {counted(pool.capacity, unit)}, is known{where}, and there "
         "may be more. State the real size with --capacity or in the config.",
         "outgrown": f"The work expected{where} is over ten times today's, so today's jobs cannot "
         "stand in for it.",
-        "unexplained": f"{sentence(cause)}{where}, so more {unit}s might not shorten them.",
+        "unexplained": f"{percent(unexplained)} of the long waits{where} had no cause that the "
+        f"records show, so more {unit}s might not shorten them.",
         "not_yet": f"That miss{where} rests on the forecast: too uncertain to spend money on.",
     }
     return texts[bar]
+
+
+def _floor(case: Case, name: str) -> str:
+    own = case.largest[name]
+    seconds = own.promises[own.tightest].achieved_seconds if own.tightest else math.inf
+    left = (
+        f"that wait stays at {duration(seconds)}" if 1 < own.strain < math.inf else "it is missed"
+    )
+    cause = (
+        "Those jobs had room, and the records do not show what held them back"
+        if own.unexplained_share > 0.5
+        else "Those jobs wait on limits, outages or particular nodes"
+    )
+    return (
+        f"Even with twice the {case.unit}s that the busiest moment asks for{case.where(name)}, "
+        f"{left}. {cause}: look there, or loosen the target."
+    )
 
 
 def _policy_falls_short(case: Case) -> str:
@@ -160,10 +174,12 @@ def _after_retiring(case: Case) -> str:
 
 def _as_it_is(case: Case) -> str:
     if not case.weighed[0].missing:
-        return "In this history every target is met."
+        return "In a replay of this history every target is met."
     meeting = (action(case.study, own.choice) for own in case.weighed if not own.missing)
     way = next(meeting, None)
-    return "In this history a target is missed." + (f" One way to meet it: {way}." if way else "")
+    return "In a replay of this history a target is missed." + (
+        f" One way to meet it: {way}." if way else ""
+    )
 
 
 def _forecast_lacking(study: Study) -> str:
@@ -172,11 +188,10 @@ def _forecast_lacking(study: Study) -> str:
 
 
 def _with_users_help(case: Case) -> str:
-    """An option that would be free, if only users did their part."""
-    if case.decision.verdict in ("nothing", "retire", "policy"):
-        return ""
-    free = (own.choice for own in case.weighed if not own.added and not own.missing)
+    """An option that would cost less, if only users did their part."""
+    most = case.decision.recommended.added if case.decision.recommended else 1
+    free = (own.choice for own in case.weighed if own.added < most and not own.missing)
     choice = next((each for each in free if not is_enforceable(each)), None)
     return (
-        f"With the users' help, another way is to {action(case.study, choice)}." if choice else ""
+        f"With the users' help, a cheaper way is to {action(case.study, choice)}." if choice else ""
     )

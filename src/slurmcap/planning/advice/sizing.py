@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from slurmcap.analysis.comparison import Inputs
 from slurmcap.analysis.wording import UNIT, jobs_of
 from slurmcap.planning.demand.rules import PEAK_UTILIZATION, by_formula, grown, whole_nodes
-from slurmcap.planning.options.outcome import Outcome
+from slurmcap.planning.options.outcome import Outcome, PoolOutcome
 from slurmcap.planning.options.replays import Work, both, replayed, together
 from slurmcap.planning.options.study import PoolFacts, Study
 from slurmcap.planning.options.sweeps import Amounts, downwards, least_nodes
@@ -49,22 +49,31 @@ def _change_to(pool: PoolFacts, utilization: float) -> float:
     return pool.steps_to(need) * pool.step
 
 
-def sweep(study: Study, name: str, done: Mapping[Trial, Outcome]) -> list[SweepPoint]:
-    pool, plain = study.pools[name], study.policy()
-    points: dict[float, SweepPoint] = {}
-    for trial, outcome in done.items():
+def _swept(study: Study, name: str, done: Mapping[Trial, Outcome]) -> dict[float, PoolOutcome]:
+    """The replays under today's policy, by the change to this pool, smallest first."""
+    plain, found = study.policy(), {}
+    for trial, outcome in reversed(list(done.items())):
         if trial == Trial(plain.with_nodes(dict(trial.choice.add)), study.expected):
-            own, change = outcome.pools[name], dict(trial.choice.add).get(name, 0)
-            achieved = {
-                promise: kept.achieved_seconds if math.isfinite(kept.achieved_seconds) else None
-                for promise, kept in own.promises.items()
-            }
-            capacity, meets = pool.capacity + change, pool.meets(own)
-            point = SweepPoint(
-                capacity, own.utilization, own.p95_seconds, meets, not change, achieved
-            )
-            points.setdefault(change, point)
-    return [points[change] for change in sorted(points)] if pool.load else []
+            found[dict(trial.choice.add).get(name, 0)] = outcome.pools[name]
+    return {change: found[change] for change in sorted(found)}
+
+
+def largest(study: Study, done: Mapping[Trial, Outcome]) -> dict[str, PoolOutcome]:
+    return {name: list(_swept(study, name, done).values())[-1] for name in study.pools}
+
+
+def sweep(study: Study, name: str, done: Mapping[Trial, Outcome]) -> list[SweepPoint]:
+    pool, points = study.pools[name], []
+    for change, own in _swept(study, name, done).items():
+        achieved = {
+            promise: kept.achieved_seconds if math.isfinite(kept.achieved_seconds) else None
+            for promise, kept in own.promises.items()
+        }
+        capacity, meets = pool.capacity + change, pool.meets(own)
+        points.append(
+            SweepPoint(capacity, own.utilization, own.p95_seconds, meets, not change, achieved)
+        )
+    return points if pool.load else []
 
 
 def size(

@@ -1,14 +1,17 @@
 """The recommendation and how sure it is, for a reader with a minute to spare."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from slurmcap import units
 from slurmcap.analysis.wording import UNIT, sentence, times
 from slurmcap.planning.advice.decision import Bar, Decision, Lack
 from slurmcap.planning.advice.describing import action
 from slurmcap.planning.advice.outlook import Outlook
 from slurmcap.planning.money import money
-from slurmcap.planning.options.study import Study
+from slurmcap.planning.options.outcome import PoolOutcome
+from slurmcap.planning.options.study import PoolFacts, Study
 from slurmcap.planning.options.weighing import Weighed
 from slurmcap.planning.results import Confidence, Level, Option
 
@@ -31,6 +34,7 @@ LACKS: dict[Lack, tuple[str, str]] = {
         "So short a time may have been unusually busy or quiet. Four weeks allow a forecast.",
     ),
 }
+FEWEST_SURE_WEEKS = 7
 _SURE: dict[Level, str] = {"high": "Confident", "medium": "Fairly sure", "low": "Not sure"}
 
 
@@ -43,6 +47,7 @@ class Case:
     weighed: Sequence[Weighed]
     options: Sequence[Option]
     outlooks: Mapping[str, Outlook]
+    largest: Mapping[str, PoolOutcome]  # each pool with the most hardware that was tried
 
     @property
     def best(self) -> Option | None:
@@ -87,8 +92,8 @@ def recommendation(case: Case) -> str:
 _NO_ADVICE = "This history cannot support advice"
 _HEADLINES: dict[Bar, str] = {
     "one_user": "Do not buy on this evidence: one user's jobs alone make the missed target{where}.",
-    "unreachable": "No amount of hardware meets this target{where}, nor does any policy tried.",
-    "ruled_out": "No option that the site allows meets this target{where}.",
+    "unreachable": "No amount of hardware meets the wait target{where}, nor does any policy tried.",
+    "ruled_out": "No option that the site allows meets the wait target{where}.",
     "error": _NO_ADVICE + ": the replay does not match the waits{where}.",
     "capacity": _NO_ADVICE + ": it does not say how much hardware there is{where}.",
     "outgrown": _NO_ADVICE + ": it has nothing like the work to come{where}.",
@@ -103,14 +108,7 @@ def confidence(case: Case) -> Confidence:
     nothing = case.options[0]
     deciding = [p for name, p in study.pools.items() if decision.pools[name] == decision.verdict]
     errors = [pool.trust.error for pool in deciding if pool.trust.error]
-    doubts = [
-        ""
-        if all(p.forecast.is_available for p in deciding)
-        else "There is too little history for a forecast.",
-        ""
-        if all(p.is_capacity_stated for p in deciding)
-        else "The cluster's size is a guess from its peak use.",
-    ]
+    doubts = _doubts(case, deciding)
     chance = (best or nothing).sla_miss_probability or 0
     is_doubtful = any(doubts) or any(p.trust.error and not p.trust.is_trusted for p in deciding)
     level: Level = "medium"
@@ -128,8 +126,24 @@ def confidence(case: Case) -> Confidence:
     return Confidence(level, " ".join(filter(None, [f"{_SURE[level]}. {risk}.", check, *doubts])))
 
 
-def _chance(chance: float) -> str:
-    """To the nearest 5%, which is all that five replayed quarters can tell."""
-    if not 0.05 <= chance <= 0.95:
-        return "under 5%" if chance < 0.05 else "over 95%"
-    return f"about {round(chance * 20) * 5}%"
+def _doubts(case: Case, pools: Sequence[PoolFacts]) -> list[str]:
+    study, weeks = case.study, math.floor(case.study.covered_seconds / units.WEEK)
+    tiers = (study.tiers.get(pool.observed.tightest or "") for pool in pools)
+    is_default = not study.bench.promises.is_shared and any(
+        t and t.is_default_target for t in tiers
+    )
+    doubts = {
+        f"It rests on only {units.counted(max(weeks, 1), 'week')} of history.": weeks
+        < FEWEST_SURE_WEEKS,
+        "The cluster's size is a guess from its peak use.": not all(
+            p.is_capacity_stated for p in pools
+        ),
+        "The wait target is a default, not the site's own.": is_default
+        and case.decision.verdict in ("buy", "retire"),
+    }
+    return [doubt for doubt, applies in doubts.items() if applies]
+
+
+def _chance(probability: float) -> str:
+    text = units.chance(probability)
+    return f"about {text}" if text[0].isdigit() else text

@@ -53,15 +53,24 @@ def find_candidates(study: Study, explanation: Explanation) -> Work[Candidates]:
 
     usable = [policy for policy in policies if is_enforceable(policy)]
     is_solved = any(not study.missing(policies[policy]) for policy in usable)
-    bought, mixes, margin, spot = yield from together(
+    # What checkpoints would save in hardware is what makes it worth asking users for them.
+    hoped = [
+        policy
+        for policy, outcome in policies.items()
+        if study.missing(outcome) and policy.levers[-1].name == "preemption_with_checkpoints"
+    ]
+    bought, mixes, saved, margin, spot = yield from together(
         [
             _bought(study, plain, needed),
             _mixes(study, [] if is_solved else usable, needed),
+            _mixes(study, [] if is_solved else hoped, needed),
             _with_margin(study, needed),
             _spot(study, needed),
         ]
     )
-    found = _listed(study, *choices, *bought, *mixes, *margin, *spot)
+    if None in needed.values():
+        bought.append(_one_more(study))
+    found = _listed(study, *choices, *bought, *mixes, *saved, *margin, *spot)
     return Candidates(found, needed, next((c for c in margin if c not in bought), None))
 
 

@@ -9,25 +9,20 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.causes import Explanation
+from slurmcap.analysis.proposal import usual_place
 from slurmcap.analysis.recorded.limits import LimitRule
-from slurmcap.analysis.wording import UNIT, listed
+from slurmcap.analysis.wording import listed
 from slurmcap.config.plan import Checkpoint
 from slurmcap.planning.fitting.scheduler import levels
-from slurmcap.planning.options import commands
-from slurmcap.planning.options.study import Study
-from slurmcap.planning.options.trials import Apart, Bench, Lever
+from slurmcap.planning.options import commands, splits
+from slurmcap.planning.options.study import WORK, Study
+from slurmcap.planning.options.trials import Bench, Lever
 from slurmcap.planning.whatif import Checkpoints
-from slurmcap.units import HOUR, MINUTE, counted, duration
+from slurmcap.units import counted, duration
 
 USUAL_CHECKPOINT = Checkpoint.model_validate({"every": "15m"})
 TIME_LIMIT_FACTOR = 2
-SMALL_SIZE = 3
-SHORT_SECONDS = (10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 4 * HOUR, 12 * HOUR)
-# Short jobs are worth their own nodes where they are many, and little of the work.
-MOST_SHORT_WORK, FEWEST_SHORT_JOBS = 0.15, 0.2
-NEARLY_ALL = 0.9
 MOST_RELAXED_RULES = 20
-_WORK = pl.col("size") * pl.col("run_seconds")
 
 
 def levers(study: Study, explanation: Explanation, troubled: Sequence[str]) -> list[list[Lever]]:
@@ -38,8 +33,8 @@ def levers(study: Study, explanation: Explanation, troubled: Sequence[str]) -> l
         ("backfill", _backfill(study)),
         ("priorities", _priorities(study, order)),
         *(("preemption", [lever]) for lever in _preemption(study, order)),
-        ("split", _split_by_size(study, troubled)),
-        ("split", _split_short_jobs(study, troubled)),
+        ("split", splits.by_size(study, troubled)),
+        ("split", splits.short_jobs(study, troubled)),
         ("time_limits", _time_limits(study)),
     ]
     return [settings for name, settings in found if settings and study.allows(name)]
@@ -53,24 +48,18 @@ def filler_lever(bench: Bench) -> Lever:
 
 
 def urgency(study: Study) -> list[str]:
-    """The tightest target first, then today's order, then the smallest jobs."""
-    work = dict(_arrivals(study).group_by("tier").agg(_WORK.mean().round()).rows())
-    targets = study.bench.promises.targets
-    return sorted(
-        work, key=lambda t: (targets[t].seconds, study.tiers[t].priority_rank, work[t], t)
-    )
+    """The tightest target first, then today's order, then what names suggest, then small jobs."""
+    work = dict(study.arrivals().group_by("tier").agg(WORK.mean().round()).rows())
+
+    def standing(tier: str) -> tuple[float, ...]:
+        target = study.bench.promises.targets[tier]
+        return target.seconds, study.tiers[tier].priority_rank, usual_place(tier), work[tier]
+
+    return sorted(sorted(work), key=standing)
 
 
 def checkpoints(study: Study) -> dict[str, Checkpoint]:
     return {tier.name: tier.checkpoint for tier in study.config.tiers if tier.checkpoint}
-
-
-def _arrivals(study: Study, pools: Sequence[str] = ()) -> pl.DataFrame:
-    return study.bench.usual.jobs.filter(
-        "is_arrival",
-        pl.col("tier").is_in(list(study.bench.promises.targets)),
-        pl.col("pool").is_in(list(pools or study.pools)),
-    )
 
 
 def _binding(explanation: Explanation, bench: Bench) -> tuple[list[LimitRule], list[LimitRule]]:
@@ -111,7 +100,7 @@ def _backfill(study: Study) -> list[Lever]:
 
 def _share_a_pool(study: Study) -> bool:
     return bool(
-        (_arrivals(study).group_by("pool").agg(pl.col("tier").n_unique())["tier"] > 1).any()
+        (study.arrivals().group_by("pool").agg(pl.col("tier").n_unique())["tier"] > 1).any()
     )
 
 
@@ -171,75 +160,9 @@ def _preemption(study: Study, order: list[str]) -> list[Lever]:
     return [hoped] if is_in_place else [replace(plain, requirements=lost), hoped]
 
 
-def _split_by_size(study: Study, pools: Sequence[str]) -> list[Lever]:
-    apart = Apart(tuple(pools), "size", SMALL_SIZE, 0)
-    jobs, work = _shares(study, apart)
-    if not 0 < jobs < 1:
-        return []
-    title = f"give jobs of under {SMALL_SIZE + 1} {UNIT[study.resource]}s nodes of their own"
-    return [Lever("split_by_size", title, replace(apart, share=round(work, 3)))]
-
-
-def _split_short_jobs(study: Study, pools: Sequence[str]) -> list[Lever]:
-    """By time limit, as that is all that the scheduler knows of a job's length."""
-    cuts = (Apart(tuple(pools), "time_limit_seconds", seconds, 0) for seconds in SHORT_SECONDS)
-    shares = {apart: _shares(study, apart) for apart in cuts}
-    most = max((jobs for jobs, work in shares.values() if work <= MOST_SHORT_WORK), default=0)
-    if most < FEWEST_SHORT_JOBS:
-        return []
-    # A longer limit that brings few more jobs would only take more nodes from the others.
-    apart = next(apart for apart, (jobs, _) in shares.items() if jobs >= NEARLY_ALL * most)
-    own = [study.pools[name] for name in pools]
-    load = shares[apart][1] * sum(p.load * p.growth for p in own) / sum(p.capacity for p in own)
-    title = f"keep nodes for jobs that ask for {duration(apart.most)} or less"
-    sizes = (round(min(0.5, load * room), 3) for room in (2, 4))
-    return [Lever("split_short_jobs", title, replace(apart, share=size)) for size in sizes]
-
-
-def _shares(study: Study, apart: Apart) -> tuple[float, float]:
-    """Of the jobs, and of the work."""
-    jobs, work = (
-        _arrivals(study, apart.pools)
-        .select(jobs=apart.applies.mean(), work=_WORK.filter(apart.applies).sum() / _WORK.sum())
-        .fill_nan(0)
-        .row(0)
-    )
-    return jobs or 0.0, work or 0.0
-
-
-def split_commands(study: Study, apart: Apart, add: dict[str, float]) -> list[str]:
-    """With as many nodes as the replay set apart: their share, but each side's widest must fit."""
-    unit, lines = UNIT[study.resource], []
-    is_by_size = apart.column == "size"
-    condition = "QOS=small" if is_by_size else f"MaxTime={apart.most / MINUTE:.0f}"
-    if is_by_size:
-        tres = "gres/gpu" if study.resource == "gpu" else "cpu"
-        lines.append(
-            f"sacctmgr add qos small MaxTRESPerJob={tres}={apart.most:.0f} Flags=DenyOnLimit"
-        )
-    for name in apart.pools:
-        pool = study.pools[name]
-        width = pl.col("asks_nodes") if pool.has_nodes else pl.col("size")
-        sides = _arrivals(study, [name]).filter("has_run").group_by(apart.applies).agg(width.max())
-        widest = dict(sides.rows())
-        total = round((pool.capacity + add.get(name, 0) - pool.serving) / pool.node_size)
-        if len(widest) == 2 and sum(widest.values()) <= total:
-            count = min(max(round(apart.share * total), widest[True]), total - widest[False])
-            nodes = (
-                counted(count, "node") if pool.has_nodes else f"nodes with {counted(count, unit)}"
-            )
-            kind = "small" if is_by_size else "short"
-            if len(study.pools) > 1:
-                kind, nodes = f"{kind}-{name}", f"{nodes} of the {commands.word(name)} pool"
-            lines += commands.partition(kind, nodes, condition)
-    return lines
-
-
 def _time_limits(study: Study) -> list[Lever]:
-    is_loose = pl.col("time_limit_seconds").fill_null(math.inf) > TIME_LIMIT_FACTOR * pl.col(
-        "run_seconds"
-    )
-    if not study.bench.model.policy.backfill_depth or not _arrivals(study).filter(is_loose).height:
+    is_loose = pl.col("time_limit_seconds") > TIME_LIMIT_FACTOR * pl.col("run_seconds")
+    if not study.bench.model.policy.backfill_depth or not study.arrivals().filter(is_loose).height:
         return []
     return [
         Lever(

@@ -55,7 +55,9 @@ def drawn(
     for quantile in quantiles:
         draw = ranked[round(quantile * DRAWS)]
         factors = {
-            pool: growth_to(forecast, _demand_at(forecast, quantile) * work[pool].sum() / total)
+            pool: growth_to(
+                forecast, _demand_at(forecast, quantile) * float(work[pool].sum()) / total
+            )
             for pool, forecast in forecasts.items()
             if (total := float(work[pool][draw].sum()))
         }

@@ -1,8 +1,10 @@
 """What is known of each pool before any option is tried, and what counts as meeting the targets."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+
+import polars as pl
 
 from slurmcap.analysis.waits import Tier
 from slurmcap.config import Config, Resource
@@ -16,6 +18,7 @@ from slurmcap.planning.results import Forecast, Price
 MOST_BACKLOG_SHARE = 0.05
 # No replay tells capacities apart more finely than this.
 MOST_STEPS = 100
+WORK = pl.col("size") * pl.col("run_seconds")
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,14 @@ class Study:
     def policy(self, *levers: Lever) -> Choice:
         """Any change starts by moving filler out of the way, so that it never costs a purchase."""
         return Choice((self.filler_lever, *levers) if self.filler_lever else levers)
+
+    def arrivals(self, pools: Sequence[str] = ()) -> pl.DataFrame:
+        """The jobs that have a target, in these pools or in all."""
+        return self.bench.usual.jobs.filter(
+            "is_arrival",
+            pl.col("tier").is_in(list(self.bench.promises.targets)),
+            pl.col("pool").is_in(list(pools or self.pools)),
+        )
 
     def missing(self, outcome: Outcome) -> list[str]:
         return [name for name, pool in self.pools.items() if not pool.meets(outcome.pools[name])]

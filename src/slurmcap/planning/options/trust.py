@@ -45,12 +45,14 @@ def measure_trust(
     least = LEAST_FACTOR if unseen else LEAST_IN_SAMPLE_FACTOR
     factor = max(least, measured)
     how = (
-        f"on this period, or when predicting it from {accuracy.fitted_on}"
+        f"both on this period and when predicting it from {accuracy.fitted_on}"
         if unseen
         else "on the period that it was fitted to, which flatters it"
     )
     if max(max(pair) for pair in tests) <= NEGLIGIBLE:
         found = "Waits were far below the targets, both in the record and in the replay"
+    elif measured < 1.05:
+        found = f"The replay was within 5% {how}"
     else:
         found = f"The replay was off by up to {times(measured)} {how}"
     statement = f"{found}. The plan allows for an error of {times(factor)} either way."
