@@ -29,7 +29,8 @@ PUBLIC = {
 
 
 def commands() -> str:
-    pages = "\n".join(_helps(main, click.Context(main, info_name="slurmcap", terminal_width=96)))
+    top = click.Context(main, info_name="slurmcap", terminal_width=96, help_option_names=[])
+    pages = "\n".join(_helps(main, top))
     return (
         f"# Commands\n\n{GENERATED}\nOptions follow the command's name. Results go to standard "
         "output, and progress and warnings to\nstandard error. The exit status is 0 for success, "
@@ -39,7 +40,7 @@ def commands() -> str:
 
 def _helps(command: click.Command, context: click.Context) -> Iterator[str]:
     if not isinstance(command, click.Group):
-        text = command.get_help(context).replace("\n  --help", "\0").split("\0")[0].rstrip()
+        text = command.get_help(context)
         yield f"## {context.command_path.removeprefix('slurmcap ')}\n\n```text\n{text}\n```\n"
         return
     for name in command.list_commands(context):

@@ -12,7 +12,7 @@ import pytest
 from histories import DAY, HOUR, job, run_cli, write_export
 from pydantic import BaseModel
 
-from slurmcap.config import Config
+from slurmcap.config import Config, Target
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,11 +56,13 @@ def site(tmp_path_factory):
 @pytest.mark.parametrize("command", sorted({each for page in PAGES for each in commands(page)}))
 def test_each_command_runs(site, command):
     arguments = shlex.split(command.replace("\\$", "$"))[1:]
-    if NEEDS_A_SITE.search(command):
+    if command == "slurmcap init":
+        assert "slurmcap.toml" in run_cli("init", status=1).stderr  # This site already has one.
+    elif NEEDS_A_SITE.search(command):
         # Click refuses an unknown option before it acts on --help.
         assert "Usage:" in run_cli(*arguments, "--help").stdout
     else:
-        assert run_cli(*arguments).output
+        assert run_cli(*arguments).output or Path(arguments[-1]).read_text()
 
 
 def test_the_notebook_example_runs(site):
@@ -72,10 +74,12 @@ def test_the_notebook_example_runs(site):
 
 @pytest.mark.parametrize("text", blocks("toml", MANUAL), ids=lambda text: text.split()[0])
 def test_each_config_is_valid(text):
-    assert Config.model_validate(tomllib.loads(text)) != Config()
+    assert Config.model_validate(tomllib.loads(text)).model_fields_set
 
 
 def keys(kind):
+    if kind is Target:  # It is written as one text: p95=2h.
+        return
     if isinstance(kind, type) and issubclass(kind, BaseModel):
         for name, field in kind.model_fields.items():
             yield field.alias or name

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.calendar import make_outages, make_reservations, reserved_from
-from slurmcap.cluster.fit import fits, free_in_set, share
+from slurmcap.cluster.fit import fits, share
 from slurmcap.cluster.jit import compiled
 from slurmcap.cluster.limits import JOBS, Limit, blocking_limit, charge, make_limits
 from slurmcap.cluster.nodes import (
@@ -49,7 +49,6 @@ def test_free_gpus_in_the_wrong_shape_or_pool_do_not_fit():
         amounts([4, 4, 6, 6], [1, 1, 4, 8]), nodes=[1, 1, 2, 2], node_set=[0, 1, 0, 0]
     )
     assert [fits(nodes, free, requests, job) for job in range(4)] == [False, True, True, False]
-    assert free_in_set(nodes, free, 0) == 6
 
 
 def test_a_flat_pool_of_cpus_has_no_shape():

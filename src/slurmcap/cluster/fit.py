@@ -58,12 +58,3 @@ def _fits_first(nodes: Nodes, free: Ints, requests: Requests, job: int, count: i
         if count == 0:
             return True
     return False
-
-
-@kernel
-def free_in_set(nodes: Nodes, free: Ints, node_set: int) -> int:
-    """The free GPUs (or CPUs) on a set's nodes, whatever shape they are in."""
-    total = 0
-    for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
-        total += max(0, free[nodes.set_nodes[member], nodes.resource])
-    return total

@@ -31,9 +31,10 @@ def waits_against_utilization(memo: Memo) -> Chart:
             if curve.today:
                 place = (curve.today.utilization, max(1, curve.today.seconds))
                 axes.plot(*place, "o", color=colour, markersize=10, markeredgecolor="white")
-                axes.annotate(
+                label = axes.annotate(
                     "today", place, (-8, 6), textcoords="offset points", ha="right", weight="bold"
                 )
+                label.set_bbox({"color": "white", "alpha": 0.85, "pad": 1})
                 shares.append(place[0])
                 seconds.append(place[1])
         axes.set(

@@ -6,10 +6,10 @@ from datetime import UTC, date, datetime
 
 import polars as pl
 
-from slurmcap.analysis.causes.explanation import Explanation, explain
+from slurmcap.analysis.causes.explanation import Explanation
 from slurmcap.analysis.causes.names import CAUSES
 from slurmcap.analysis.causes.verdict import Verdict, judge_pool
-from slurmcap.analysis.recorded import Recorded, read_recorded
+from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.usage import Totals
 from slurmcap.analysis.waits import Tier, read_tiers
 from slurmcap.units import HOUR
@@ -72,12 +72,6 @@ class Waiting:
 
     overall: Causes | None = None
     pools: dict[str, PoolCauses] = field(default_factory=dict)
-
-
-def find_causes(history: History) -> Waiting:
-    """Explains the period's waiting."""
-    recorded = read_recorded(history)
-    return summarise(history, recorded, explain(history, recorded))
 
 
 def summarise(history: History, recorded: Recorded, explanation: Explanation) -> Waiting:

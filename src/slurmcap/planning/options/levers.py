@@ -154,7 +154,7 @@ def _preemption(study: Study, order: list[str]) -> list[Lever]:
     hoped = replace(
         saved,
         name="preemption_with_checkpoints",
-        title=f"{title}, which save their progress every {every}",
+        title=f"{title}, if those can save their progress every {every}",
         is_enforceable=False,
     )
     return [hoped] if is_in_place else [replace(plain, requirements=lost), hoped]
