@@ -3,15 +3,21 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 BENCHMARKS ?= ingest causes ledger replay plan
 
-.PHONY: install demo test lint docs bench bundle check-wheel lock
+.PHONY: install demo test compiled lint docs bench bundle check-wheel lock
 
 install: $(INSTALLED)
 
 demo: $(INSTALLED)
 	$(BIN)/slurmcap demo --out demo
 
-test: lint
-	$(BIN)/pytest -n 2 --dist loadfile
+# A third worker fills the time in which the end-to-end tests wait for their servers.
+test: $(INSTALLED)
+	$(MAKE) -j2 lint compiled
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+
+# Fills numba's cache, which each worker would otherwise do for itself.
+compiled: $(INSTALLED)
+	$(BIN)/pytest -q tests/replay/test_mechanisms.py tests/causes/test_sweep.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

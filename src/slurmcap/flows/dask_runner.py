@@ -1,6 +1,5 @@
 """Runs the plan's replays on the Dask cluster that the config names."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -73,6 +72,13 @@ def _cluster(config: Config, settings: Dask, stack: ExitStack) -> Any:
     """One that slurmcap starts lets in only those with its throwaway certificate."""
     if settings.cluster not in ("local", "slurm"):
         return settings.cluster
+    import dask
+
+    # Dask always opens HTTP ports, which have no password, so they are given nothing to serve.
+    routes: dict[str, Any] = {
+        f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")
+    }
+    stack.enter_context(dask.config.set(routes))
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     if settings.cluster == "local":
         from distributed import LocalCluster
@@ -90,10 +96,12 @@ def _cluster(config: Config, settings: Dask, stack: ExitStack) -> Any:
     from dask_jobqueue import SLURMCluster
 
     # The workers read their certificate from here, so it is on the site's shared file system.
-    config.archive.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix=".dask-", dir=config.archive))
-    usual = {"cores": 4, "processes": 1, "memory": "8GB", "walltime": "02:00:00"}
-    usual |= {"security": True, "shared_temp_directory": folder, "log_directory": folder}
+    folder = (config.archive / "dask").resolve()
+    for each in (config.archive, folder):
+        each.mkdir(mode=0o700, parents=True, exist_ok=True)
+    usual: dict[str, Any] = {"cores": 4, "processes": 1, "memory": "8GB", "walltime": "02:00:00"}
+    usual |= {"security": True, "shared_temp_directory": str(folder), "log_directory": str(folder)}
+    usual["job_script_prologue"] = ["export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"]
     try:
         cluster = SLURMCluster(**{**usual, "scheduler_options": scheduler, **settings.options})
     except (TypeError, ValueError) as error:
