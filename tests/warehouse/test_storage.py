@@ -5,14 +5,17 @@ import stat
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 import duckdb
+import polars as pl
 import pytest
 from histories import job, rows, write_export
 
 import slurmcap
 from slurmcap.warehouse import storage
+from slurmcap.warehouse.statements import append
 
 DATABASE = Path("slurmcap.duckdb")
 
@@ -106,3 +109,14 @@ def test_the_config_can_share_it(cli):
     Path("slurmcap.toml").write_text('readable_by = "group"')
     cli("ingest", "first.psv")
     assert stat.S_IMODE(DATABASE.stat().st_mode) == 0o640
+
+
+def test_a_load_does_not_keep_the_batches_that_it_has_stored():
+    frame = pl.DataFrame({"n": [1, 2]})
+    kept = weakref.ref(frame)
+    with duckdb.connect() as con:
+        con.execute("create table numbers (n bigint); begin")
+        append(con, "numbers", frame)
+        del frame
+        assert kept() is None
+        assert con.execute("select sum(n) from numbers").fetchall() == [(3,)]

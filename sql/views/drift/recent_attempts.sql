@@ -13,6 +13,7 @@ select
     if(resource = 'gpu', gpus * gpu_fraction, cpus) as size
 from attempts join period using (cluster)
 where (resource = 'cpu' or gpus > 0)
+    and may_last_until(period_start() - interval 1 year, eligible_at, started_at, ended_at)
     and least(eligible_at, used_from_at) < to_at
     and greatest(eligible_at, used_until_at) >= (select min(from_at) from compared_quarters)
     and tier not in (select label from rules where is_filler);

@@ -82,24 +82,31 @@ placed as (
         and partition_pools.partition_name = split_part(timed.partition_name, ',', 1)
 ),
 
+-- A list, since a join with `rules` would keep a query's filters from reaching the stored rows.
+matched as (
+    select
+        placed.*,
+        list_filter(all_rules, lambda rule:
+            matches(qos, rule.qos_patterns)
+            and matches(partition_name, rule.partition_patterns)
+            and matches(account, rule.account_patterns)
+            and matches(user_name, rule.user_patterns)
+            and matches(name, rule.name_patterns)
+            and matches(coalesce(gpu_type, hardware_pool), rule.gpu_type_patterns)
+            and (rule.min_gpus is null or gpus >= rule.min_gpus)
+            and (rule.max_gpus is null or gpus <= rule.max_gpus)
+            and (rule.min_nodes is null or nodes >= rule.min_nodes)
+        ) as own_rules
+    from placed cross join (select list(rules order by position) as all_rules from rules)
+),
+
 ruled as (
-    select placed.*, ruled_tier, ruled_class, ruled_pool
-    from placed left join lateral (
-        select
-            arg_min(label, position) filter (kind = 'tier') as ruled_tier,
-            arg_min(label, position) filter (kind = 'job_class') as ruled_class,
-            arg_min(label, position) filter (kind = 'pool') as ruled_pool
-        from rules
-        where matches(qos, qos_patterns)
-            and matches(partition_name, partition_patterns)
-            and matches(account, account_patterns)
-            and matches(user_name, user_patterns)
-            and matches(name, name_patterns)
-            and matches(coalesce(gpu_type, hardware_pool), gpu_type_patterns)
-            and (min_gpus is null or gpus >= min_gpus)
-            and (max_gpus is null or gpus <= max_gpus)
-            and (min_nodes is null or nodes >= min_nodes)
-    ) on true
+    select
+        *,
+        list_filter(own_rules, lambda rule: rule.kind = 'tier')[1].label as ruled_tier,
+        list_filter(own_rules, lambda rule: rule.kind = 'job_class')[1].label as ruled_class,
+        list_filter(own_rules, lambda rule: rule.kind = 'pool')[1].label as ruled_pool
+    from matched
 )
 
 select

@@ -14,6 +14,7 @@ with relevant as (
         seconds_after(from_at, floor(seconds_between(from_at, eligible_at) / 3600) * 3600) as hour_at
     from attempts join period using (cluster)
     where (resource = 'cpu' or gpus > 0)
+        and may_last_until(period_start(), eligible_at, started_at, ended_at)
         and least(eligible_at, used_from_at) < to_at
         and greatest(eligible_at, used_until_at, seconds_after(eligible_at, queued_seconds)) >= from_at
 ),

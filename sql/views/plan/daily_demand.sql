@@ -1,9 +1,9 @@
--- One row for each pool and covered day of the three years up to the period's end, with the work that arrived. Filler is left out.
+-- One row for each pool and covered day of the two years up to the period's end, with the work that arrived. Filler is left out.
 create or replace view daily_demand as
 with calendar as (
     select
         unnest(range(
-            timezone(timezone, to_at)::date - interval 3 year, timezone(timezone, to_at)::date, interval 1 day
+            timezone(timezone, to_at)::date - interval 2 year, timezone(timezone, to_at)::date, interval 1 day
         )) as midnight,
         cluster,
         timezone
@@ -35,7 +35,8 @@ arrived as (
             seconds_between(used_from_at, used_until_at)
         ) as held_seconds
     from attempts join period using (cluster)
-    where size > 0 and eligible_at < to_at and tier not in (select label from rules where is_filler)
+    where eligible_at >= period_start() - interval '2 years 2 days' and eligible_at < to_at
+        and size > 0 and tier not in (select label from rules where is_filler)
 ),
 
 -- Without a guess at the jobs that have not finished, a growing queue would look like falling demand.

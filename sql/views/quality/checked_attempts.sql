@@ -16,4 +16,5 @@ select
     has_run and origin != 'log' and if(resource = 'gpu', gpus, cpus) is null as is_unsized
 from attempts join period using (cluster)
 where least(submitted_at, started_at, ended_at) < to_at
+    and may_last_until(period_start(), eligible_at, started_at, ended_at)
     and greatest(submitted_at, eligible_at, ended_at, used_until_at) >= from_at;

@@ -38,6 +38,7 @@ join period using (cluster)
 cross join horizon
 left join fillers using (tier)
 where (is_measured or (has_run and node_list is not null))
+    and may_last_until(period_start(), eligible_at, started_at, ended_at)
     and least(eligible_at, used_from_at) < greatest(to_at, last_wait_at)
     and greatest(eligible_at, attempts.used_until_at, seconds_after(eligible_at, queued_seconds))
         >= from_at;

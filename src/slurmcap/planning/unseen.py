@@ -36,7 +36,10 @@ def predict_unseen(seen: History, unseen: History) -> tuple[Model, Result]:
             "Export sacct's Start column, or choose another quarter with --fit."
         )
     # Laid out together, so that the unseen jobs are asked of the nodes that the others showed.
-    recorded = read_recorded(seen, pl.concat([known, _blinded(unseen)], how="diagonal_relaxed"))
+    attempts = pl.concat([known, _blinded(unseen)], how="diagonal_relaxed")
+    seen.free_memory()
+    unseen.free_memory()
+    recorded = read_recorded(seen, attempts)
     fitted = fit(seen, recorded)
     from_at = unseen.period.from_at.timestamp()
     jobs = _unseen_jobs(recorded, from_at)

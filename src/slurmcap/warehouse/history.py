@@ -7,7 +7,7 @@ follow today's config and today's slurmcap, and reading never writes.
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,6 +64,13 @@ class History:
         views.create_views(self.con, missing, as_tables=True)
         self._computed |= missing
 
+    def free_memory(self) -> None:
+        """Has DuckDB drop its cache of the file, which it would otherwise keep up to its cap."""
+        cap_gib = self.config.machine.memory_gib
+        with suppress(duckdb.OutOfMemoryException):
+            self.con.execute("set memory_limit = ?", [f"{cap_gib / 8}GiB"])
+        self.con.execute("set memory_limit = ?", [f"{cap_gib}GiB"])
+
     def rows(self, view: str, row_type: type[Row], **where: object) -> list[Row]:
         """A small view's rows as dataclasses, in the order of their fields. None matches NULL."""
         return as_rows(self._matching(view, where), row_type)
@@ -96,7 +103,7 @@ class History:
 
 @contextmanager
 def open_period(path: Path, config: Config, selection: Selection) -> Iterator[History]:
-    with attach_history(path, config) as con:
+    with _explaining_memory(config), attach_history(path, config) as con:
         settings.apply_rules(con, config, selection)
         if config.review.anonymize:
             run(con, "settings/anonymize")
@@ -106,6 +113,18 @@ def open_period(path: Path, config: Config, selection: Selection) -> Iterator[Hi
         require_data(con, config, history.period)
         _require_known_pools(history, selection)
         yield history
+
+
+@contextmanager
+def _explaining_memory(config: Config) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, MemoryError) as error:
+        raise SlurmcapError(
+            f"This period needs more memory than the cap of {config.machine.memory_gib:g} GiB.\n"
+            "Raise memory_gib or lower threads under [machine] in the config, or take a shorter "
+            "period."
+        ) from error
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ def apply_period(con: Connection, config: Config, selection: Selection) -> Perio
     period = choose_period(con, config, selection)
     con.execute("set TimeZone = $zone", {"zone": period.timezone})
     insert(con, "period", [asdict(period)])
+    run(con, "settings/period_bounds")
     insert(con, "stated_capacity", _capacity_rows(config, selection, period))
     return period
 

@@ -57,11 +57,14 @@ class _ArrowStream:
 
 def append(con: Connection, table: str, rows: "pl.DataFrame") -> None:
     """Inserts by column name."""
-    con.register("incoming", _ArrowStream(rows))
+    stream = _ArrowStream(rows)
+    con.register("incoming", stream)
     try:
         con.execute(f"insert into {identifier(table)} by name from incoming")
     finally:
         con.unregister("incoming")
+        # DuckDB holds on to the stream until the transaction ends, which would keep every batch.
+        del stream.__arrow_c_stream__
 
 
 def insert(con: Connection, table: str, rows: Sequence[Mapping[str, object]]) -> None:

@@ -58,6 +58,7 @@ def prepare(
         key=lambda name: -((totals[name].resource_hours or 0) if name in totals else 0),
     )
     forecasts, spares = forecast_pools(history, names), spare_capacity(history)
+    history.free_memory()
     extra = {name: own.extra_gpus for name, own in serving.pools.items()} if serving else {}
     pools = {
         name: PoolFacts(

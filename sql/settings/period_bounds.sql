@@ -1,0 +1,1 @@
+set variable period_from_at = (select from_at from period);
