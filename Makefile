@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+TESTS ?= not slow
 BENCHMARKS ?= ingest causes ledger replay plan
 
-.PHONY: install demo test compiled lint docs bench bundle check-wheel lock
+.PHONY: install demo test test-all compiled lint docs bench bundle check-wheel lock
 
 install: $(INSTALLED)
 
@@ -13,7 +14,10 @@ demo: $(INSTALLED)
 # A third worker fills the time in which the end-to-end tests wait for their servers.
 test: $(INSTALLED)
 	$(MAKE) -j2 lint compiled
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "$(TESTS)"
+
+test-all:
+	$(MAKE) test TESTS=
 
 # Fills numba's cache, which each worker would otherwise do for itself.
 compiled: $(INSTALLED)

@@ -21,6 +21,7 @@ MANUAL = "\n".join(page.read_text() for page in PAGES)
 NEEDS_A_SITE = re.compile(
     r"slurmcap (collect(?! --print)|send|schedule|serving sweep|.*--email$|.*--resend)|/raw"
 )
+MAKES_A_PLAN = re.compile(r"slurmcap (plan|review(?! .*--no-plan))")
 
 
 def blocks(language, text):
@@ -53,7 +54,13 @@ def site(tmp_path_factory):
         yield folder
 
 
-@pytest.mark.parametrize("command", sorted({each for page in PAGES for each in commands(page)}))
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(each, marks=[pytest.mark.slow] * bool(MAKES_A_PLAN.match(each)))
+        for each in sorted({each for page in PAGES for each in commands(page)})
+    ],
+)
 def test_each_command_runs(site, command):
     arguments = shlex.split(command.replace("\\$", "$"))[1:]
     if command == "slurmcap init":

@@ -36,6 +36,7 @@ def test_a_local_dask_cluster_gives_the_same_plan(cluster, tmp_path):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_in_a_flow_the_replays_are_prefect_tasks(cluster, tmp_path):
     options, alone = cluster
     run(sys.executable, ROOT / "flows" / "review.py", *options, folder=tmp_path)

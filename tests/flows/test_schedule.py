@@ -152,6 +152,7 @@ def test_the_mail_password_is_written_nowhere(story):
     assert [path for path in files if SMTP_PASSWORD.encode() in path.read_bytes()] == []
 
 
+@pytest.mark.slow
 def test_the_review_script_runs_as_a_flow_on_a_sites_server(story):
     done = script(story, "review.py", "drop", "--db", "other.duckdb", "--out", "out")
     assert done.returncode == 0, done.stderr

@@ -116,6 +116,7 @@ def test_three_days_give_no_forecast_and_no_advice(tmp_path):
     assert found["sizing"]["replay"] > 16
 
 
+@pytest.mark.slow
 def test_part_of_a_quarter_gives_advice_that_is_not_sure(tmp_path):
     found = plan(*site(tmp_path, schedule(stream(16, days=35), 16), {"h100": 16}))
     assert (found["verdict"], found["confidence"]["level"]) == ("buy", "low")
@@ -146,6 +147,7 @@ def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     assert "stays at 3 h 15 min. Those jobs had room" in found["reasons"][1]
 
 
+@pytest.mark.slow
 def test_the_config_rules_options_out(tmp_path):
     config = '[plan]\nrule_out = ["add_nodes"]\n'
     found = plan(*site(tmp_path, saturated(), {"h100": 16}, config))
@@ -153,6 +155,7 @@ def test_the_config_rules_options_out(tmp_path):
     assert all(option["capacity"] == 16 for option in found["options"])
 
 
+@pytest.mark.slow
 def test_a_known_project_is_bought_for_beside_renting(tmp_path):
     config = """
     [cost]
@@ -176,6 +179,7 @@ def test_a_known_project_is_bought_for_beside_renting(tmp_path):
     assert found["pools"]["h100"]["runs_out"] == "2026Q2"
 
 
+@pytest.mark.slow
 def test_the_next_review_scores_the_stored_forecast(tmp_path):
     later = stream(12, days=90, seed=1)
     for ask in later:
