@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import date
 
 MINUTE = 60
 HOUR = 3600
@@ -56,6 +57,10 @@ def duration(seconds: float | None) -> str:
 def _two_units(count: int, per_large: int, large: str, small: str) -> str:
     whole, rest = divmod(count, per_large)
     return f"{whole:,} {large} {rest} {small}" if rest else f"{whole:,} {large}"
+
+
+def long_date(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
 
 
 def percent(share: float | None) -> str:

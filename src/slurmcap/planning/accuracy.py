@@ -12,7 +12,7 @@ from slurmcap.config import Resource
 from slurmcap.errors import SlurmcapError
 from slurmcap.planning.fitting import Fitted
 from slurmcap.planning.unseen import predict_unseen
-from slurmcap.planning.whatif import Model, Result, Stats, Waits
+from slurmcap.planning.whatif import WORK, Model, Result, Stats, Waits
 from slurmcap.planning.whatif.model import Mechanism
 from slurmcap.units import WEEK
 from slurmcap.warehouse.history import History
@@ -176,11 +176,10 @@ def dependent_work_share(history: History) -> float | None:
     is_first = pl.col("submitted_at") == pl.col("submitted_at").min().over("job_id")
     is_held = (pl.col("held_seconds") > 1) & (pl.col("restarts").fill_null(0) == 0)
     is_held &= is_first | pl.col("job_id").is_null()
-    work = pl.col("size") * pl.col("run_seconds")
     held, total = (
         attempts.with_columns(is_held=is_held)
         .filter("is_arrival", ~pl.col("is_filler"), pl.col("held_seconds").is_not_null())
-        .select(held=work.filter("is_held").sum(), total=work.sum())
+        .select(held=WORK.filter("is_held").sum(), total=WORK.sum())
         .row(0)
     )
     return ratio(held, total)

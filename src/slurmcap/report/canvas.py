@@ -6,9 +6,11 @@ titles are HTML, so they wrap, and no text that a user wrote is ever drawn.
 
 import base64
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Literal
 
 import matplotlib as mpl
@@ -98,6 +100,12 @@ def log_durations(axis: Axis) -> None:
     axis.set_major_locator(FixedLocator(ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: duration(value)))
+
+
+def week_ticks(axes: Axes, places: Sequence[float], weeks: Sequence[date]) -> None:
+    """At most five, which is what fits on a phone."""
+    every = math.ceil(len(weeks) / 5)
+    axes.set_xticks(places[::every], [f"{week.day} {week:%b}" for week in weeks[::every]])
 
 
 def percentages(axis: Axis) -> None:

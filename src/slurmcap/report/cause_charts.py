@@ -1,6 +1,5 @@
 """The chart of why jobs waited."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.ticker import FuncFormatter
 from slurmcap.analysis.causes.names import LABELS
 from slurmcap.analysis.causes.summary import Week
 from slurmcap.report import palette
-from slurmcap.report.canvas import Chart, Key, drawing
+from slurmcap.report.canvas import Chart, Key, drawing, week_ticks
 from slurmcap.units import number
 
 # From the bottom of a bar up: first the one that hardware cures, last the one that is unknown.
@@ -41,9 +40,7 @@ def weekly(title: str, weeks: Sequence[Week]) -> Chart:
                 axes.bar(places, hours, bottom=floor, color=key.colour, width=0.72)
                 chart.legend.append(key)
                 floor = floor + hours
-        every = math.ceil(len(weeks) / 5)
-        labels = [f"{week.week.day} {week.week:%b}" for week in weeks[::every]]
-        axes.set_xticks(places[::every], labels)
+        week_ticks(axes, places, [week.week for week in weeks])
         axes.set(ylim=(0, floor.max() * 1.05), xlabel="Week of arrival", ylabel="Hours waited")
         axes.yaxis.set_major_formatter(FuncFormatter(lambda hours, _: f"{hours:,.10g}"))
     return chart

@@ -20,6 +20,7 @@ from slurmcap.report.canvas import (
     linear_durations,
     log_durations,
     percentages,
+    week_ticks,
 )
 from slurmcap.units import duration, number, percent
 
@@ -45,9 +46,7 @@ def weekly_waits(title: str, tier: Tier, weeks: Sequence[Week], colour: str) -> 
             above = [seconds[i] + top * 0.045 for i in missed]
             axes.plot([places[i] for i in missed], above, "o", color=palette.MISSED, markersize=4)
             chart.legend.append(Key("missed", palette.MISSED, "dot"))
-        every = math.ceil(len(weeks) / 5)
-        labels = [f"{week.week.day} {week.week:%b}" for week in weeks[::every]]
-        axes.set_xticks(places[::every], labels)
+        week_ticks(axes, places, [week.week for week in weeks])
         axes.set(ylim=(0, top), xlabel="Week starting", ylabel=name)
         linear_durations(axes.yaxis, top)
     return chart

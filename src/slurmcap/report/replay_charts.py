@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from slurmcap.planning.accuracy import WeekScore
 from slurmcap.report import palette
-from slurmcap.report.canvas import Chart, Key, drawing, linear_durations
+from slurmcap.report.canvas import Chart, Key, drawing, linear_durations, week_ticks
 from slurmcap.units import duration
 
 
@@ -20,12 +20,11 @@ def weekly_replay(title: str, weeks: Sequence[WeekScore]) -> Chart:
         [Key("observed", palette.FILLER), Key("replay", palette.ACCENT, "line")],
     )
     places = [(week.week - weeks[0].week).days / 7 for week in weeks]
-    top, every = max(*peaks, 1) * 1.08, math.ceil(len(weeks) / 5)
+    top = max(*peaks, 1) * 1.08
     with drawing(chart) as axes:
         axes.bar(places, observed, color=palette.FILLER, width=0.72)
         axes.plot(places, replayed, "o-", color=palette.ACCENT, markersize=3.5)
-        labels = [f"{week.week.day} {week.week:%b}" for week in weeks[::every]]
-        axes.set_xticks(places[::every], labels)
+        week_ticks(axes, places, [week.week for week in weeks])
         axes.set(ylim=(0, top), xlabel="Week starting", ylabel="Mean wait")
         linear_durations(axes.yaxis, top)
     return chart

@@ -2,7 +2,6 @@
 
 import glob
 import re
-from datetime import date
 
 import tomlkit
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
@@ -36,16 +35,12 @@ def environment() -> Environment:
         "counted": units.counted,
         "times": wording.times,
         "promise": wording.promise,
-        "day": _day,
+        "day": units.long_date,
         "prose": _prose,
         "toml": lambda value: tomlkit.item(value).as_string(),
         "glob": glob.escape,
     }
     return jinja
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"
 
 
 def _prose(text: str) -> Markup:

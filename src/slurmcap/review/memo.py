@@ -1,14 +1,13 @@
 """The one page that a director reads: what to do, what it costs and how sure that is."""
 
 from dataclasses import dataclass
-from datetime import date
 
 from slurmcap.analysis.wording import listed, promise
 from slurmcap.config import Config
 from slurmcap.config.review import EXCLUDED_TIER, Exclusion
 from slurmcap.planning.results import Option, Plan
 from slurmcap.review.assembly import Review
-from slurmcap.units import counted
+from slurmcap.units import counted, long_date
 
 # What fits on a page. The sections that follow have the rest.
 MOST_PROMISES = 6
@@ -176,14 +175,10 @@ def _disclosed(exclusion: Exclusion, review: Review, config: Config) -> str | No
         # Drift and the forecast look back a year, and also leave these days out.
         if first > review.coverage.last_day or (review.coverage.first_day - last).days > 366:
             return None
-        days = _day(first) if first == last else f"{_day(first)} to {_day(last)}"
+        days = long_date(first) if first == last else f"{long_date(first)} to {long_date(last)}"
         return f"{days} ({reason})"
     if EXCLUDED_TIER not in review.tiers:
         return None
     accounts = exclusion.account
     names = counted(len(accounts), "account") if config.review.anonymize else listed(accounts, 99)
     return f"the jobs of {names} ({reason})"
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"

@@ -12,7 +12,7 @@ from slurmcap import sources
 from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import Reading, ReadOptions
-from slurmcap.units import duration
+from slurmcap.units import counted, duration
 from slurmcap.warehouse import settings, storage, views
 from slurmcap.warehouse.period import Selection, require_data
 from slurmcap.warehouse.statements import Connection, append, identifier, insert, run
@@ -231,7 +231,7 @@ class _Loader:
             "step_rows": summary.steps,
             "folded_rows": summary.duplicates,
             "unreadable_rows": summary.rejected,
-            "warnings": [f"{text} ({count:,} rows)" for text, count in summary.warnings.items()],
+            "warnings": [f"{text} ({counted(n, 'row')})" for text, n in summary.warnings.items()],
         }
         insert(self.con, "files", [row])
         window = stamp.window if stamp and stamp.window and reading.origin == "sacct" else None

@@ -13,6 +13,7 @@ from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import Choice, Trial
 from slurmcap.planning.options.weighing import Weighed, weigh
 from slurmcap.planning.results import Verdict
+from slurmcap.planning.whatif import WORK
 from slurmcap.units import WEEK
 
 # Why a whole history supports no advice, and why nothing is to be bought for a pool that misses.
@@ -154,7 +155,7 @@ def _deciding_user(study: Study, name: str) -> Work[str | None]:
     work = (
         study.bench.usual.jobs.filter("is_arrival", ~pl.col("is_filler"), pool=name)
         .group_by("user_name")
-        .agg(work=(pl.col("size") * pl.col("run_seconds")).sum().round())
+        .agg(work=WORK.sum().round())
         .sort("work", "user_name", descending=True)
     )
     if work.height < 2:

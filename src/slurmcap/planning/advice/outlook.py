@@ -9,6 +9,7 @@ from slurmcap.planning.options.scenarios import expected_growth, grown
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.sweeps import is_overloaded
 from slurmcap.planning.options.trials import Choice, Trial
+from slurmcap.units import long_date
 
 NOW = -1
 
@@ -69,7 +70,7 @@ def _stated(study: Study, name: str, ahead: int | None, policy: Choice) -> Outlo
     if lead_weeks:
         order_by = quarter.first_day - timedelta(weeks=lead_weeks)
         is_late = order_by <= quarters[0].first_day
-        order = f", so order {'now' if is_late else f'by {order_by.day} {order_by:%B %Y}'}"
+        order = f", so order {'now' if is_late else f'by {long_date(order_by)}'}"
     return Outlook(
         quarter.quarter, order_by, f"{subject} runs out in {quarter.quarter}{given}{order}."
     )

@@ -5,7 +5,7 @@ import polars as pl
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import NONE, ints
 from slurmcap.planning.fitting.whole_jobs import IS_PREEMPTED
-from slurmcap.planning.whatif import Model, Result, Workload
+from slurmcap.planning.whatif import WORK, Model, Result, Workload
 from slurmcap.planning.whatif.prediction import NAMES
 from slurmcap.planning.whatif.usage import mean_capacity, mean_use
 from slurmcap.units import HOUR
@@ -27,7 +27,7 @@ def observed_result(
             *("job", "eligible_at", "run_seconds", "wait_seconds", "queued_seconds"),
             carried_seconds=0.0,
             is_preempted=IS_PREEMPTED,
-            lost_hours=is_lost * pl.col("size") * pl.col("run_seconds") / HOUR,
+            lost_hours=is_lost * WORK / HOUR,
             overhead_hours=0.0,
             replay=0,
         ),

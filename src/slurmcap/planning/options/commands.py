@@ -97,15 +97,15 @@ def preemption(model: Model, higher: Sequence[str], victims: Sequence[str]) -> l
 
 
 def filler(model: Model, others: Sequence[str], fillers: Sequence[str]) -> list[str]:
-    lines = [*priorities(model, [*others, *fillers]), *preemption(model, others, fillers)]
-    if qos := _names(model, "qos", [*others, *fillers]):
-        lines = preemption(model, others, fillers)
-        lines += [
-            f"sacctmgr modify qos {name} set Priority=0 PreemptExemptTime=0 GraceTime=0"
-            for tier in fillers
-            for name in qos[tier]
-        ]
-    return lines
+    preempting = preemption(model, others, fillers)
+    if not (qos := _names(model, "qos", [*others, *fillers])):
+        # Both may need the same QOS made first.
+        return list(dict.fromkeys([*priorities(model, [*others, *fillers]), *preempting]))
+    return preempting + [
+        f"sacctmgr modify qos {name} set Priority=0 PreemptExemptTime=0 GraceTime=0"
+        for tier in fillers
+        for name in qos[tier]
+    ]
 
 
 def partition(name: str, nodes: str, condition: str) -> list[str]:

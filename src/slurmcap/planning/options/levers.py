@@ -15,9 +15,9 @@ from slurmcap.analysis.wording import listed
 from slurmcap.config.plan import Checkpoint
 from slurmcap.planning.fitting.scheduler import levels
 from slurmcap.planning.options import commands, splits
-from slurmcap.planning.options.study import WORK, Study
+from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import Bench, Lever
-from slurmcap.planning.whatif import Checkpoints
+from slurmcap.planning.whatif import WORK, Checkpoints
 from slurmcap.units import counted, duration
 
 USUAL_CHECKPOINT = Checkpoint.model_validate({"every": "15m"})

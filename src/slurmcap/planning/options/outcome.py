@@ -10,7 +10,7 @@ import polars as pl
 from slurmcap.cluster.arrays import Floats
 from slurmcap.config import Target
 from slurmcap.planning.results import TierOutlook
-from slurmcap.planning.whatif import Result
+from slurmcap.planning.whatif import WORK, Result
 from slurmcap.units import HOUR
 
 # With fewer jobs than this a p95 is one job's wait, which is no ground for a purchase.
@@ -134,12 +134,11 @@ def _pool(
     if not rows.height:
         return PoolOutcome(utilization=utilization)
     kept = _kept(rows, promises, result.replays)
-    work = pl.col("size") * pl.col("run_seconds")
     waited = pl.col("wait_seconds")
     is_left = (waited > pl.col("target_seconds")) & (pl.col("eligible_at") + waited > to_at)
     backlog, stranded, unexplained = (
         rows.select(
-            backlog=work.filter(is_left).sum() / work.sum(),
+            backlog=WORK.filter(is_left).sum() / WORK.sum(),
             stranded=pl.col("seconds").is_infinite().mean(),
             unexplained=pl.col("carried_seconds").filter("is_late").sum()
             / waited.filter("is_late").sum(),

@@ -9,7 +9,7 @@ import polars as pl
 from slurmcap.planning.demand.forecast import INTERVAL_SHARE
 from slurmcap.planning.options.trials import Scenario, by_pool
 from slurmcap.planning.results import Forecast
-from slurmcap.planning.whatif import Workload
+from slurmcap.planning.whatif import WORK, Workload
 from slurmcap.units import WEEK
 
 # Each stands for a fifth of the forecast's range. The expected quarter is the one in the middle.
@@ -75,5 +75,5 @@ def _demand_at(forecast: Forecast, quantile: float) -> float:
 def _weekly_work(workload: Workload, pool: str) -> np.ndarray:
     jobs = workload.jobs.filter("is_arrival", ~pl.col("is_filler"), pool=pool)
     week = ((jobs["eligible_at"] - workload.from_at) // WEEK).to_numpy().astype(int).clip(0)
-    work = (jobs["size"] * jobs["run_seconds"]).to_numpy()
+    work = jobs.select(WORK).to_series().to_numpy()
     return np.bincount(week, work, max(workload.weeks) + 1)

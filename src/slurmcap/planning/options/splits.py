@@ -7,8 +7,9 @@ import polars as pl
 
 from slurmcap.analysis.wording import UNIT
 from slurmcap.planning.options import commands
-from slurmcap.planning.options.study import WORK, Study
+from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import Apart, Lever
+from slurmcap.planning.whatif import WORK
 from slurmcap.units import HOUR, MINUTE, counted, duration
 
 SMALL_SIZE = 3

@@ -18,7 +18,6 @@ from slurmcap.planning.results import Forecast, Price
 MOST_BACKLOG_SHARE = 0.05
 # No replay tells capacities apart more finely than this.
 MOST_STEPS = 100
-WORK = pl.col("size") * pl.col("run_seconds")
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from slurmcap.planning.whatif.change import Change, Checkpoints, Split
 from slurmcap.planning.whatif.model import Model
 from slurmcap.planning.whatif.prediction import predict
 from slurmcap.planning.whatif.result import Result, Stats, Waits
-from slurmcap.planning.whatif.workload import Workload
+from slurmcap.planning.whatif.workload import WORK, Workload
 
 __all__ = [
+    "WORK",
     "Change",
     "Checkpoints",
     "Model",

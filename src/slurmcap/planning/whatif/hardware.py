@@ -12,6 +12,7 @@ from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import make_nodes, node_sets
 from slurmcap.planning.whatif.change import Change, Split
 from slurmcap.planning.whatif.model import Model, Pool
+from slurmcap.planning.whatif.workload import WORK
 
 # Who may use a node: any job of an undivided pool, one side of a split, or the spot tiers.
 SHARED, APART, REST, SPOT = range(4)
@@ -111,7 +112,7 @@ def _split(draft: _Draft, own: list[int], jobs: pl.DataFrame, split: Split) -> N
     sides = (
         jobs.filter("has_run")
         .group_by("is_apart")
-        .agg(work=(pl.col("size") * pl.col("run_seconds")).sum() + 1, widest=width.max())
+        .agg(work=WORK.sum() + 1, widest=width.max())
         .sort("is_apart")
     )
     if sides.height == 2:

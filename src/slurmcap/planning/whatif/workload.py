@@ -9,7 +9,8 @@ import polars as pl
 
 from slurmcap.units import DAY, WEEK
 
-_WORK = pl.col("size") * pl.col("run_seconds")
+# In GPU-seconds, or CPU-seconds.
+WORK = pl.col("size") * pl.col("run_seconds")
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def _some_days(jobs: pl.DataFrame, share: float, rng: np.random.Generator) -> pl
     if share == 1:
         return jobs
     day = _user_days(jobs)
-    work = np.bincount(day, jobs.select(_WORK).to_series().to_numpy())
+    work = np.bincount(day, jobs.select(WORK).to_series().to_numpy())
     order = rng.permutation(len(work))
     is_kept = np.empty(len(work), np.bool_)
     is_kept[order] = work[order].cumsum() - work[order] / 2 < share * work.sum()
