@@ -79,8 +79,9 @@ def lab(require, tmp_path_factory):
     require(subprocess.run([*UNSHARE, "true"]).returncode == 0, "private namespaces")
     folder = tmp_path_factory.mktemp("slurm")
     script = Path(__file__).with_name("real_slurm.sh")
+    command = [*UNSHARE, "bash", script, folder, script.with_name("site")]
     with (folder / "output").open("w") as output:
-        slurm = subprocess.Popen([*UNSHARE, "bash", script, folder], stdout=output, stderr=output)
+        slurm = subprocess.Popen(command, stdout=output, stderr=output)
     try:
         eventually(lambda: (folder / "ready").exists() or slurm.poll() is not None, "Slurm")
         assert slurm.poll() is None, (folder / "output").read_text()

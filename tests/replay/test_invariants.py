@@ -43,6 +43,7 @@ def replays(draw):
         cancelled_at=np.where(rng.random(COUNT) < 0.1, arrivals + 100, math.inf),
         after=np.where(rng.random(COUNT) < 0.1, np.arange(COUNT) - 1, -1),
         tier=rng.integers(3, size=COUNT),
+        partition=rng.integers(-1, 2, COUNT),
         qos_factor=rng.random(COUNT),
         user=rng.integers(USERS, size=COUNT),
     )

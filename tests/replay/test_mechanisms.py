@@ -47,6 +47,14 @@ def test_a_promise_can_keep_a_whole_node():
     assert starts(cluster, jobs, AT_ONCE._replace(plans_whole_nodes=True))[2] == 100
 
 
+def test_a_coarse_promise_lets_a_longer_job_pass():
+    # The ends at 1,000 and 1,050 fall in one batch, from 120 + 480 to 120 + 960.
+    jobs = jobs_of((0, 4, 1000), (0, 1, 100), (0, 8, 1050), (1, 8, 10), (2, 1, 1020))
+    cluster = make_cluster(nodes_of(8, 8))
+    assert starts(cluster, jobs, AT_ONCE)[3:] == [1000, 1010]
+    assert starts(cluster, jobs, AT_ONCE._replace(plans_coarsely=True))[3:] == [1022, 2]
+
+
 def test_free_gpus_on_two_nodes_are_no_use_to_a_one_node_job():
     jobs = jobs_of((0, 5, 100), (0, 5, 200), (1, 4, 10))
     assert starts(make_cluster(nodes_of(8, 8)), jobs, AT_ONCE)[2] == 100
@@ -67,6 +75,13 @@ def test_cpus_or_memory_can_strand_gpus(asked):
 def test_a_full_pool_holds_back_only_its_own_jobs():
     jobs = jobs_of((0, 8, 100), (1, 8, 10), (2, 8, 10), node_set=[0, 0, 1])
     assert starts(make_cluster(nodes_of(8, 8, pool=[0, 1])), jobs, FCFS) == [0, 100, 2]
+
+
+@pytest.mark.parametrize(("partition", "start"), [([0, 0, 0], 100), ([0, 0, 1], 2)])
+def test_without_backfill_a_full_pool_holds_back_its_whole_partition(partition, start):
+    jobs = jobs_of((0, 8, 100), (1, 8, 10), (2, 8, 10), node_set=[0, 0, 1], partition=partition)
+    cluster = make_cluster(nodes_of(8, 8, pool=[0, 1]))
+    assert starts(cluster, jobs, FCFS._replace(blocks_partitions=True)) == [0, 100, start]
 
 
 def test_a_node_is_of_no_use_before_it_is_installed():

@@ -14,7 +14,9 @@ from slurmcap.cluster.fit import amount_at, share
 from slurmcap.cluster.jit import kernel
 from slurmcap.replay import queue, timeline
 from slurmcap.replay.launch import can_start, start
-from slurmcap.replay.state import Sim
+from slurmcap.replay.state import RUNNING, Sim
+
+FIRST_BATCH_SECONDS = 30.0
 
 
 @kernel
@@ -110,7 +112,11 @@ def _promise(sim: Sim, job: int) -> None:
     lane = sim.lanes.of_job[job]
     if sim.lanes.unplanned_in[lane] == sim.counters.pass_number:
         return
-    start_at = _earliest_gang_start(sim, job)
+    start_at = _earliest_gang_start(sim, job, sim.counters.now)
+    if sim.policy.plans_coarsely and start_at < math.inf:
+        later = _end_of_batch(sim, job, start_at)
+        if later > start_at:
+            start_at = _earliest_gang_start(sim, job, later)
     if start_at == math.inf:
         sim.lanes.unplanned_in[lane] = sim.counters.pass_number
         return
@@ -133,15 +139,59 @@ def _promise(sim: Sim, job: int) -> None:
 
 
 @kernel
-def _earliest_gang_start(sim: Sim, job: int) -> float:
-    """When enough nodes are ready at once. Those are left with a cost no later than that."""
+def _end_of_batch(sim: Sim, job: int, start_at: float) -> float:
+    """When Slurm would notice the room that a running job leaves at `start_at`.
+
+    It takes the jobs' ends in batches, each reaching twice as far as the one before, and looks
+    for room only after a whole batch (see bf_window_linear). Flat pools may not be Slurm's.
+    """
+    nodes, marks, node_set = sim.nodes, sim.timeline, sim.requests.node_set[job]
+    members = range(nodes.set_first[node_set], nodes.set_first[node_set + 1])
+    first_end = start_at
+    for member in members:
+        node = nodes.set_nodes[member]
+        if nodes.is_flat[node]:
+            return start_at
+        mark = marks.first[node]
+        while mark != NONE and marks.at[mark] < first_end:
+            if _must_wait_for(sim, job, marks.job[mark]):
+                first_end = marks.at[mark]
+            mark = marks.next[mark]
+    origin, reach = (
+        (first_end // FIRST_BATCH_SECONDS + 1) * FIRST_BATCH_SECONDS,
+        FIRST_BATCH_SECONDS,
+    )
+    while origin + reach < start_at:
+        reach *= 2
+    last_end, is_an_end = start_at, False
+    for member in members:
+        mark = marks.first[nodes.set_nodes[member]]
+        while mark != NONE and marks.at[mark] <= origin + reach:
+            if _must_wait_for(sim, job, marks.job[mark]):
+                last_end = max(last_end, marks.at[mark])
+                is_an_end |= marks.at[mark] == start_at
+            mark = marks.next[mark]
+    return last_end if is_an_end else start_at
+
+
+@kernel
+def _must_wait_for(sim: Sim, job: int, other: int) -> bool:
+    if other == NONE or sim.progress.stage[other] != RUNNING:
+        return False
+    return not (sim.tiers.can_preempt[sim.jobs.tier[job]] and timeline.may_preempt(sim, job, other))
+
+
+@kernel
+def _earliest_gang_start(sim: Sim, job: int, since: float) -> float:
+    """When enough nodes are ready at once. The first such are left with a cost no later."""
     nodes, node_set, count = sim.nodes, sim.requests.node_set[job], sim.requests.nodes[job]
     ready_at, soonest = sim.scratch.costs, sim.scratch.smallest
     need = share(sim.requests, job, count - 1)
     preempting = sim.tiers.can_preempt[sim.jobs.tier[job]]
-    since = sim.counters.now
     while True:
         latest = sim.counters.now + sim.policy.backfill_window_seconds
+        if since > latest:
+            return math.inf
         for place in range(count):
             soonest[place] = math.inf
         for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
@@ -155,6 +205,8 @@ def _earliest_gang_start(sim: Sim, job: int) -> float:
                     place -= 1
                 soonest[place] = at
                 latest = min(latest, soonest[count - 1])
+                if soonest[count - 1] == since:
+                    break
         # A node that is ready sooner than the rest may be taken again by the time that they are.
         if soonest[0] == soonest[count - 1] or soonest[count - 1] == math.inf:
             return float(soonest[count - 1])

@@ -41,6 +41,7 @@ def check_inputs(
         "the reservations were made for other nodes",
     )
     _check_range("tier", jobs.tier, 0, len(tiers))
+    _check_range("partition", jobs.partition, NONE, math.inf)
     _check_range("user", jobs.user, 0, math.inf)
     _check_range("account", jobs.account, 0, len(account_shares))
     _check_range("qos_factor", jobs.qos_factor, 0, math.inf)

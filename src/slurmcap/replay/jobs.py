@@ -25,6 +25,7 @@ class Jobs(NamedTuple):
     cancelled_at: Floats  # the job ends then, whether it is waiting or running
     after: Ints  # it is not eligible until this earlier row has ended, however it ended
     tier: Ints  # its place in the replay's `tiers`
+    partition: Ints  # any number for it; NONE for a queue of just those with the same node set
     qos_factor: Floats  # its QOS's priority over the highest QOS's
     partition_factor: Floats  # the same for its partition's PriorityJobFactor
     partition_tier: Ints  # PriorityTier: a higher one goes first, whatever the priorities
@@ -44,6 +45,7 @@ def make_jobs(
     cancelled_at: ArrayLike = math.inf,
     after: ArrayLike = NONE,
     tier: ArrayLike = 0,
+    partition: ArrayLike = NONE,
     qos_factor: ArrayLike = 0,
     partition_factor: ArrayLike = 0,
     partition_tier: ArrayLike = 0,
@@ -72,6 +74,7 @@ def make_jobs(
         cancelled_at=np.fmin(floats(cancelled_at, count), math.inf),
         after=ints(after, count),
         tier=ints(tier, count),
+        partition=ints(partition, count),
         qos_factor=floats(qos_factor, count),
         partition_factor=floats(partition_factor, count),
         partition_tier=ints(partition_tier, count),

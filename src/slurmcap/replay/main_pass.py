@@ -1,4 +1,4 @@
-"""The main scheduler: strict priority order, up to the first job that must wait for each node."""
+"""The main scheduler: strict priority order, up to the first job that waits in each partition."""
 
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.calendar import reserved_from
@@ -22,7 +22,10 @@ def main_pass(sim: Sim) -> None:
         if can_start(sim, job):
             start(sim, job, False)
         elif _only_needs_jobs_to_end(sim, job):
-            _fence(sim, sim.requests.node_set[job])
+            partition = sim.lanes.partition[sim.lanes.of_job[job]]
+            for node_set in range(len(sim.scratch.closed_in)):
+                if sim.lanes.partition_sets[partition, node_set]:
+                    _fence(sim, node_set)
         else:
             # Slurm's ReqNodeNotAvail: such a job holds nobody back.
             queue.park(sim, sim.lanes.of_job[job], len(sim.limit_used))

@@ -69,9 +69,6 @@ def _rate_candidates(
     if preempting:
         for index in range(found):
             costs[index] = harm_on(sim, job, candidates[index], need)
-    elif sim.policy.packs_nodes:
-        for index in range(found):
-            costs[index] = sim.free[candidates[index], sim.nodes.resource]
     else:
         _rate_by_runs(sim, found, wanted)
 

@@ -20,7 +20,8 @@ class Policy(NamedTuple):
     backfill_window_seconds: float = float(DAY)  # bf_window: no promise beyond this
     backfill_resolution_seconds: float = 60.0  # bf_resolution
     plans_whole_nodes: bool = True  # a promise keeps the whole node, however small the job
-    packs_nodes: bool = False  # take the fullest node that has room, in place of Slurm's choice
+    plans_coarsely: bool = True  # a promise may be up to twice as far off as it need be
+    blocks_partitions: bool = True  # only backfill passes a waiting job, even to other GPU types
 
     weight_qos: float = 0.0  # PriorityWeightQOS, and so on
     weight_partition: float = 0.0
@@ -36,7 +37,12 @@ class Policy(NamedTuple):
     reservation_notice_seconds: float = 2.0 * WEEK  # how far ahead a reservation is known
 
 
-FCFS = Policy(main_interval_seconds=0.0, backfill_interval_seconds=0.0, backfill_depth=0)
+FCFS = Policy(
+    main_interval_seconds=0.0,
+    backfill_interval_seconds=0.0,
+    backfill_depth=0,
+    blocks_partitions=False,
+)
 
 # The textbook's EASY, but for the depth, which keeps a very long queue from being quadratic.
 EASY = FCFS._replace(
@@ -45,6 +51,7 @@ EASY = FCFS._replace(
     backfill_window_seconds=math.inf,
     backfill_resolution_seconds=0.0,
     plans_whole_nodes=False,
+    plans_coarsely=False,
 )
 
 

@@ -53,7 +53,7 @@ def prepare(
         free=nodes.capacity.copy(),
         exposed=np.zeros((len(tiers) * len(nodes.pool), RESOURCES), np.int64),
         limit_used=ints(0, len(limits.cap)),
-        lanes=_lanes(nodes, jobs, limits, priority, association),
+        lanes=_lanes(nodes, jobs, policy, limits, priority, association),
         timeline=timeline,
         fair_share=fair_share,
         scratch=_scratch(nodes, jobs, len(tiers)),
@@ -135,9 +135,13 @@ def _progress(count: int) -> state.Progress:
 
 
 def _lanes(
-    nodes: Nodes, jobs: Jobs, limits: Limits, priority: Floats, association: Ints
+    nodes: Nodes, jobs: Jobs, policy: Policy, limits: Limits, priority: Floats, association: Ints
 ) -> state.Lanes:
-    requests = jobs.requests
+    requests, set_count = jobs.requests, len(nodes.set_first) - 1
+    is_blocked = policy.blocks_partitions & (jobs.partition != NONE)
+    partition = np.where(is_blocked, set_count + jobs.partition, requests.node_set)
+    partition_sets = np.zeros((partition.max() + 1, set_count), np.bool_)
+    partition_sets[partition, requests.node_set] = True
     limits_so_far = np.append(np.uint64(0), np.cumsum(_scramble(limits.charge_limit + 1)))
     fingerprint = np.diff(limits_so_far[limits.job_first])
     for column in (
@@ -147,6 +151,7 @@ def _lanes(
         requests.reservation,
         jobs.time_limit_seconds,
         jobs.tier,
+        partition,
         priority,
         association,
     ):
@@ -164,6 +169,8 @@ def _lanes(
         tail=ints(NONE, count),
         cursor=ints(NONE, count),
         node_set=node_set,
+        partition=partition[example],
+        partition_sets=partition_sets,
         base_priority=priority[example],
         association=association[example],
         refused_in=ints(NONE, count),
@@ -172,7 +179,7 @@ def _lanes(
         limited_until=floats(-math.inf, count),
         next_parked=ints(NONE, count),
         first_parked=ints(NONE, len(limits.cap) + 1),
-        order=make_heaps(np.bincount(node_set, minlength=len(nodes.set_first) - 1)),
+        order=make_heaps(np.bincount(node_set, minlength=set_count)),
     )
 
 

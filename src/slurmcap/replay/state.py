@@ -80,6 +80,8 @@ class Lanes(NamedTuple):
     tail: Ints
     cursor: Ints  # the job that the lane offers next: its head, except during backfill
     node_set: Ints
+    partition: Ints
+    partition_sets: Bools  # (partition, node set): whether any of its jobs has that set
     base_priority: Floats
     association: Ints
     refused_in: Ints  # the last backfill pass in which it could not start

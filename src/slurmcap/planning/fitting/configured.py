@@ -80,6 +80,7 @@ def configured_backfill(policy: Policy, config: Configuration) -> Policy | None:
         backfill_interval_seconds=max(0, interval),
         backfill_depth=0 if is_off else depth,
         backfill_plans=depth,
+        plans_coarsely="bf_window_linear" not in given,
         backfill_window_seconds=max(0, given.get("bf_window", DAY / MINUTE)) * MINUTE,
         backfill_resolution_seconds=max(
             0, given.get("bf_resolution", usual.backfill_resolution_seconds)

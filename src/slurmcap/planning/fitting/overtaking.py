@@ -21,6 +21,8 @@ class Overtaking:
     wins: Floats  # the same, each counted by the share of those that it went ahead of
     meetings: int  # sampled jobs that met a waiting job of their own kind, of any size
     passes: int  # those of them that went ahead of one
+    crossings: int  # sampled jobs that passed their own kind, and only jobs bound for other nodes
+    backfilled_crossings: int
 
     def ranks(self) -> Ints:
         """For each kind, how many kinds it goes ahead of as a rule, directly or through others."""
@@ -35,22 +37,33 @@ class Overtaking:
     def is_strictly_in_order(self) -> bool:
         return self.meetings >= 5 * FEWEST_CONTESTS and self.passes < 0.02 * self.meetings
 
+    @property
+    def blocks_partitions(self) -> bool:
+        """With a queue for each GPU type, no crossing would have needed backfill."""
+        return self.backfilled_crossings >= max(FEWEST_CONTESTS, self.crossings / 4)
+
 
 def measure_overtaking(starts: pl.DataFrame, nodes: Nodes, kind_count: int) -> Overtaking:
     """`starts` are the attempts whose start is known, less those that a limit held back."""
-    waited = _evenly(starts.filter(pl.col("wait_seconds") > 0), SAMPLED_WAITS)
+    waited = evenly(starts.filter(pl.col("wait_seconds") > 0), SAMPLED_WAITS)
     columns = ("eligible_at", "started_at", "size", "asks_nodes", "time_limit_seconds")
     eligible_at, started_at, size, width, limit = (waited[name].to_numpy() for name in columns)
     kind, node_set = waited["kind"].to_numpy(), waited["node_set"].to_numpy()
-    covers = _covers(nodes)
+    covers, overlaps = _compared(nodes)
     contests, wins = np.zeros((2, kind_count, kind_count))
-    meetings = passes = 0
+    meetings = passes = crossings = backfilled_crossings = 0
     most = max(3 * FEWEST_CONTESTS, SAMPLED_STARTS // kind_count)
     for own in starts.partition_by("kind"):
-        for job in _evenly(own, most).iter_rows(named=True):
+        for job in evenly(own, most).iter_rows(named=True):
             met = np.flatnonzero(
                 (eligible_at < job["eligible_at"]) & (started_at > job["eligible_at"])
             )
+            passed = met[started_at[met] > job["started_at"]]
+            if (kind[passed] == job["kind"]).any() and not overlaps[
+                node_set[passed], job["node_set"]
+            ].any():
+                crossings += 1
+                backfilled_crossings += bool(job["is_backfilled"])
             met = met[
                 covers[node_set[met], job["node_set"]] & (started_at[met] != job["started_at"])
             ]
@@ -64,15 +77,17 @@ def measure_overtaking(starts: pl.DataFrame, nodes: Nodes, kind_count: int) -> O
             wins[job["kind"]] += np.bincount(
                 kind[met], is_easier & is_passed, kind_count
             ) / rivals.clip(1)
-    return Overtaking(floats(contests), floats(wins), int(meetings), int(passes))
+    return Overtaking(
+        floats(contests), floats(wins), int(meetings), int(passes), crossings, backfilled_crossings
+    )
 
 
-def _covers(nodes: Nodes) -> Bools:
-    """(node set, node set): whether the first has every node of the second."""
+def _compared(nodes: Nodes) -> tuple[Bools, Bools]:
+    """(node set, node set): whether the first has every node of the second, and whether any."""
     members = node_sets(nodes).astype(np.float32)
-    covers: Bools = members @ members.T == members.sum(axis=1)
-    return covers
+    common = members @ members.T
+    return common == members.sum(axis=1), common > 0
 
 
-def _evenly(rows: pl.DataFrame, most: int) -> pl.DataFrame:
+def evenly(rows: pl.DataFrame, most: int) -> pl.DataFrame:
     return rows.gather_every(-(-max(1, rows.height) // most))

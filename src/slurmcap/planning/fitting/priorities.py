@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from slurmcap.cluster.arrays import Floats, floats
+from slurmcap.planning.fitting.ageing import priority_per_second
 from slurmcap.planning.fitting.overtaking import Overtaking
 from slurmcap.planning.whatif.model import Kind
 from slurmcap.replay import Policy
@@ -45,7 +46,7 @@ def priorities_from_figures(
     levels = _filled_in(levels, kinds)
     starts = starts.with_columns(left=rest - rest.median().over("kind"))
     policy = policy._replace(
-        weight_age=per_second * policy.max_age_seconds,
+        weight_age=(per_second or priority_per_second(starts)) * policy.max_age_seconds,
         weight_size=per_size,
         weight_fair_share=_fair_share_weight(starts),
     )

@@ -46,6 +46,7 @@ def fit_scheduler(
     policy = preemption.measured_hold(handover or Policy(), attempts)
     backfill = configured.configured_backfill(policy, config)
     policy = backfill or timing.measured_backfill(policy, starts, ends_at, overtaking)
+    policy = policy._replace(blocks_partitions=overtaking.blocks_partitions)
 
     weighted = configured.configured_priorities(policy, kinds, config)
     figured = weighted or priorities.priorities_from_figures(policy, kinds, starts)

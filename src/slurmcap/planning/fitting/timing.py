@@ -10,9 +10,10 @@ from slurmcap.planning.fitting.overtaking import Overtaking
 from slurmcap.replay import Policy
 from slurmcap.units import MINUTE
 
-FEWEST_STARTS = 10
+FEWEST_STARTS, AMPLE_STARTS = 10, 200
 # A start that comes later than this after the last end was not set off by that end.
 LONGEST_LAG_SECONDS = 5 * MINUTE
+LEAST_BEAT_SHARE = 0.1
 
 
 def measured_handover(policy: Policy, starts: pl.DataFrame, ends_at: Floats) -> Policy | None:
@@ -31,9 +32,10 @@ def measured_handover(policy: Policy, starts: pl.DataFrame, ends_at: Floats) -> 
 def measured_backfill(
     policy: Policy, starts: pl.DataFrame, ends_at: Floats, overtaking: Overtaking
 ) -> Policy:
-    """Off if nobody ever passed anybody. Otherwise it plans as far ahead as it needs to."""
+    """Off if it never started a job. Otherwise it plans as far ahead as it needs to."""
     flagged = starts.filter("is_backfilled")
-    if overtaking.is_strictly_in_order and flagged.is_empty():
+    by_main = starts.filter(~pl.col("is_backfilled"), pl.col("wait_seconds") > MINUTE)
+    if flagged.is_empty() and (overtaking.is_strictly_in_order or by_main.height >= AMPLE_STARTS):
         return policy._replace(backfill_depth=0)
     if starts["is_backfilled"].is_null().all():
         flagged = starts.filter(pl.col("started_at") < pl.col("started_at").cum_max())
@@ -42,11 +44,21 @@ def measured_backfill(
     interval = policy.backfill_interval_seconds
     if len(lags) >= FEWEST_STARTS:
         interval = float(np.percentile(lags, 90))
+        interval = max(interval, _beat(starts.filter("is_backfilled")["started_at"]))
     return policy._replace(
         backfill_interval_seconds=interval,
         backfill_resolution_seconds=2 * interval,  # as in Slurm's defaults
         backfill_window_seconds=math.inf,
     )
+
+
+def _beat(started_at: pl.Series) -> float:
+    """The commonest time from one backfill start to the next, if it stands out, and else 0."""
+    gaps = started_at.unique().sort().diff().drop_nulls()
+    counts = gaps.filter(gaps < LONGEST_LAG_SECONDS).rename("seconds").value_counts()
+    counts = counts.filter(pl.col("count") >= max(FEWEST_STARTS, LEAST_BEAT_SHARE * len(gaps)))
+    commonest = counts.sort("count", "seconds", descending=[True, False])["seconds"]
+    return float(commonest[0]) if len(commonest) else 0.0
 
 
 def _since_last_end(starts: pl.DataFrame, ends_at: Floats) -> Floats:

@@ -80,11 +80,11 @@ def changed_hardware(
     model: Model, cluster: Cluster, jobs: pl.DataFrame, change: Change
 ) -> tuple[Cluster, pl.DataFrame]:
     """The cluster after the change, and the jobs with their node sets in it."""
+    jobs = jobs.with_columns(is_apart=_is_apart(change.split))
     if not (change.add or change.spot or change.split):
         return cluster, jobs
     count = len(cluster.nodes.pool)
     draft = _Draft(cluster, list(range(count)), list(cluster.nodes.capacity), [SHARED] * count)
-    jobs = jobs.with_columns(is_apart=_is_apart(change.split))
     for name, pool in model.pools.items():
         if not pool.nodes:
             continue

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.recorded.limits import apply_rules
-from slurmcap.cluster.arrays import NONE, Floats, floats, ints
+from slurmcap.cluster.arrays import NONE, Floats, Ints, floats, ints
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import amounts, make_requests
 from slurmcap.planning.whatif.calendar import cluster_for
@@ -90,6 +90,7 @@ def _as_arrays(jobs: pl.DataFrame, kinds: list[Kind], change: Change) -> Jobs:
         limit_seconds,
         cancelled_at=column("cancelled_at"),
         tier=kind,
+        partition=_partitions(jobs, kinds),
         qos_factor=floats([each.qos_factor for each in kinds])[kind],
         partition_factor=floats([each.partition_factor for each in kinds])[kind],
         partition_tier=ints([each.partition_tier for each in kinds])[kind],
@@ -98,6 +99,13 @@ def _as_arrays(jobs: pl.DataFrame, kinds: list[Kind], change: Change) -> Jobs:
         started_at=column("started_at"),
         started_on=dict(jobs.select("started_on").with_row_index().drop_nulls().rows()),
     )
+
+
+def _partitions(jobs: pl.DataFrame, kinds: list[Kind]) -> Ints:
+    """The jobs that a split sets apart are in a partition of their own."""
+    names = [kind.partition_name for kind in kinds]
+    own = ints([names.index(name) if name else NONE for name in names])[jobs["kind"].to_numpy()]
+    return ints(np.where(own == NONE, NONE, 2 * own + jobs["is_apart"].to_numpy()))
 
 
 def _within_the_second(jobs: Jobs, seed: int) -> Jobs:
