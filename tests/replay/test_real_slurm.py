@@ -66,7 +66,9 @@ def close_to(seconds):
 @pytest.mark.parametrize("gpus", [32, 40, 48])
 def test_waits_at_each_capacity(data, gpus):
     real, _ = observed(data, f"{gpus}gpu")
-    waits = predicted(data, gpus)[0].wait_seconds
+    # A fraction of a second can reorder the queue, so one replay is only one draw.
+    policies = (POLICY._replace(main_interval_seconds=tick) for tick in (0.9, 1, 1.1))
+    waits = np.concatenate([predicted(data, gpus, policy=p)[0].wait_seconds for p in policies])
     assert waits.mean() == close_to(real.mean())
     assert np.percentile(waits, 95) == close_to(np.percentile(real, 95))
 

@@ -34,6 +34,11 @@ def kernel(function: Function) -> Function:
     return register_jitable(_nrt=False, error_model="numpy")(function)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """A kernel that is run for every node in a loop, where a call costs as much as its work."""
+    return register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function)
+
+
 @cache
 def _digest(folder: Path) -> str:
     sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})

@@ -2,7 +2,7 @@
 
 Slurm promises each waiting job its earliest start, in priority order. Promises are costly and
 matter only to a later job that would fit now, so here they are made only once such a job is
-reached, and only until one of them rules it out. The same jobs start either way.
+reached, and only until one of them rules it out.
 """
 
 import math
@@ -13,10 +13,9 @@ from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import amount_at, share
 from slurmcap.cluster.jit import kernel
 from slurmcap.replay import queue, timeline
+from slurmcap.replay.batches import end_of_batch
 from slurmcap.replay.launch import can_start, start
-from slurmcap.replay.state import RUNNING, Sim
-
-FIRST_BATCH_SECONDS = 30.0
+from slurmcap.replay.state import Sim
 
 
 @kernel
@@ -24,7 +23,7 @@ def backfill_pass(sim: Sim) -> None:
     queue.begin_pass(sim)
     lanes, this_pass, passed_over = sim.lanes, sim.counters.pass_number, sim.scratch.passed_over
     hopeful = _count_hopeful_lanes(sim)
-    tested = waiting = promised = 0
+    tested = waiting = 0
     while hopeful and tested < sim.policy.backfill_depth:
         job = queue.next_job(sim)
         lane = lanes.of_job[job]
@@ -34,15 +33,7 @@ def backfill_pass(sim: Sim) -> None:
             continue
         tested += 1
         if is_hopeful:
-            owed = min(waiting, sim.policy.backfill_plans)
-            has_room = can_start(sim, job)
-            while has_room and promised < owed:
-                first_mark = sim.counters.next_mark
-                _promise(sim, passed_over[promised])
-                if _touches(sim, job, first_mark):
-                    has_room = can_start(sim, job)
-                promised += 1
-            if has_room:
+            if _delays_nobody(sim, job, min(waiting, sim.policy.backfill_plans)):
                 hopeful -= _start_from_lane(sim, job)
                 continue
             lanes.refused_in[lane] = this_pass
@@ -51,6 +42,21 @@ def backfill_pass(sim: Sim) -> None:
         waiting += 1
         queue.offer(sim, lane, lanes.behind[job])
     _end_pass(sim, waiting)
+
+
+@kernel
+def _delays_nobody(sim: Sim, job: int, owed: int) -> bool:
+    """Whether the job can start, once the first `owed` jobs passed over have their promises."""
+    islands, promised = sim.lanes.island, sim.scratch.promised
+    island = islands[sim.requests.node_set[job]]
+    has_room = can_start(sim, job)
+    while has_room and promised[island] < owed:
+        other, first_mark = sim.scratch.passed_over[promised[island]], sim.counters.next_mark
+        promised[island] += 1
+        if islands[sim.requests.node_set[other]] == island:
+            _promise(sim, other)
+            has_room = not _touches(sim, job, first_mark) or can_start(sim, job)
+    return has_room
 
 
 @kernel
@@ -65,10 +71,21 @@ def _count_hopeful_lanes(sim: Sim) -> int:
             reach[tier, 0] = NONE
         first = order.first[node_set]
         for place in range(first, first + min(order.size[node_set], sim.policy.backfill_depth)):
-            if _is_out_of_reach(sim, lanes.head[order.items[place]]):
-                lanes.refused_in[order.items[place]] = sim.counters.pass_number
+            lane = order.items[place]
+            if _is_still_refused(sim, lane) or _is_out_of_reach(sim, lanes.head[lane]):
+                lanes.refused_in[lane] = sim.counters.pass_number
                 hopeful -= 1
     return hopeful
+
+
+@kernel
+def _is_still_refused(sim: Sim, lane: int) -> bool:
+    """An arrival, or a change on other nodes, makes no room for a lane that had none.
+
+    But for a job past its time limit, that is. So a policy that has no delays looks every time.
+    """
+    changed_in = sim.scratch.changed_in[sim.lanes.island[sim.lanes.node_set[lane]]]
+    return bool(sim.policy.backfill_interval_seconds and sim.lanes.refused_in[lane] > changed_in)
 
 
 @kernel
@@ -109,16 +126,16 @@ def _touches(sim: Sim, job: int, first_mark: int) -> bool:
 @kernel
 def _promise(sim: Sim, job: int) -> None:
     """Keeps nodes for the job from its earliest start, if that is within the window."""
-    lane = sim.lanes.of_job[job]
-    if sim.lanes.unplanned_in[lane] == sim.counters.pass_number:
-        return
-    start_at = _earliest_gang_start(sim, job, sim.counters.now)
-    if sim.policy.plans_coarsely and start_at < math.inf:
-        later = _end_of_batch(sim, job, start_at)
+    lanes, lane = sim.lanes, sim.lanes.of_job[job]
+    is_repeat = lanes.planned_in[lane] == sim.counters.pass_number
+    since = lanes.planned_at[lane] if is_repeat else sim.counters.now
+    start_at = _earliest_gang_start(sim, job, since)
+    if sim.policy.plans_coarsely and since < start_at < math.inf:
+        later = end_of_batch(sim, job, start_at)
         if later > start_at:
             start_at = _earliest_gang_start(sim, job, later)
+    lanes.planned_in[lane], lanes.planned_at[lane] = sim.counters.pass_number, start_at
     if start_at == math.inf:
-        sim.lanes.unplanned_in[lane] = sim.counters.pass_number
         return
     end_at = start_at + sim.jobs.time_limit_seconds[job]
     step = sim.policy.backfill_resolution_seconds
@@ -139,49 +156,6 @@ def _promise(sim: Sim, job: int) -> None:
 
 
 @kernel
-def _end_of_batch(sim: Sim, job: int, start_at: float) -> float:
-    """When Slurm would notice the room that a running job leaves at `start_at`.
-
-    It takes the jobs' ends in batches, each reaching twice as far as the one before, and looks
-    for room only after a whole batch (see bf_window_linear). Flat pools may not be Slurm's.
-    """
-    nodes, marks, node_set = sim.nodes, sim.timeline, sim.requests.node_set[job]
-    members = range(nodes.set_first[node_set], nodes.set_first[node_set + 1])
-    first_end = start_at
-    for member in members:
-        node = nodes.set_nodes[member]
-        if nodes.is_flat[node]:
-            return start_at
-        mark = marks.first[node]
-        while mark != NONE and marks.at[mark] < first_end:
-            if _must_wait_for(sim, job, marks.job[mark]):
-                first_end = marks.at[mark]
-            mark = marks.next[mark]
-    origin, reach = (
-        (first_end // FIRST_BATCH_SECONDS + 1) * FIRST_BATCH_SECONDS,
-        FIRST_BATCH_SECONDS,
-    )
-    while origin + reach < start_at:
-        reach *= 2
-    last_end, is_an_end = start_at, False
-    for member in members:
-        mark = marks.first[nodes.set_nodes[member]]
-        while mark != NONE and marks.at[mark] <= origin + reach:
-            if _must_wait_for(sim, job, marks.job[mark]):
-                last_end = max(last_end, marks.at[mark])
-                is_an_end |= marks.at[mark] == start_at
-            mark = marks.next[mark]
-    return last_end if is_an_end else start_at
-
-
-@kernel
-def _must_wait_for(sim: Sim, job: int, other: int) -> bool:
-    if other == NONE or sim.progress.stage[other] != RUNNING:
-        return False
-    return not (sim.tiers.can_preempt[sim.jobs.tier[job]] and timeline.may_preempt(sim, job, other))
-
-
-@kernel
 def _earliest_gang_start(sim: Sim, job: int, since: float) -> float:
     """When enough nodes are ready at once. The first such are left with a cost no later."""
     nodes, node_set, count = sim.nodes, sim.requests.node_set[job], sim.requests.nodes[job]
@@ -190,7 +164,7 @@ def _earliest_gang_start(sim: Sim, job: int, since: float) -> float:
     preempting = sim.tiers.can_preempt[sim.jobs.tier[job]]
     while True:
         latest = sim.counters.now + sim.policy.backfill_window_seconds
-        if since > latest:
+        if since > latest or since == math.inf:
             return math.inf
         for place in range(count):
             soonest[place] = math.inf
@@ -223,6 +197,8 @@ def _end_pass(sim: Sim, waiting: int) -> None:
             sim.scratch.fenced_in[node] = sim.counters.pass_number  # so as to clear it only once
             timeline.erase(sim.timeline, node, first, end)
     sim.counters.next_mark = first
+    for island in range(len(sim.scratch.promised)):
+        sim.scratch.promised[island] = 0
     for index in range(waiting):
         lane = sim.lanes.of_job[sim.scratch.passed_over[index]]
         if sim.lanes.cursor[lane] != sim.lanes.head[lane]:

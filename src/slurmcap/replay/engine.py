@@ -84,6 +84,8 @@ def _on_agenda(sim: Sim, kind: int, subject: int) -> None:
             lifecycle.arrive(sim, subject)
         return
     sim.counters.has_changed = True
+    for island in range(len(sim.scratch.changed_in)):
+        sim.scratch.changed_in[island] = sim.counters.pass_number
     if kind == state.CANCELLED:
         # A running job's own timer has ended it by now.
         if sim.progress.stage[subject] < state.RUNNING:

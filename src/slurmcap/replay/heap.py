@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slurmcap.cluster.arrays import NONE, Floats, Ints, offsets
-from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.jit import inlined_kernel, kernel
 
 
 class Heaps(NamedTuple):
@@ -61,7 +61,7 @@ def remove(heaps: Heaps, heap: int, item: int) -> None:
         _settle(heaps, heap, heaps.items[heaps.first[heap] + heaps.size[heap]], place)
 
 
-@kernel
+@inlined_kernel
 def _settle(heaps: Heaps, heap: int, item: int, place: int) -> None:
     """Moves a hole at `place` up or down to where the item belongs, and fills it."""
     first, size, items = heaps.first[heap], heaps.size[heap], heaps.items

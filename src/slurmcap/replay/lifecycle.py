@@ -42,6 +42,7 @@ def set_timer(sim: Sim, job: int, at: float) -> None:
 def occupy(sim: Sim, job: int, start_at: float) -> None:
     """Gives a job the nodes in its slots from now on. It starts to run at `start_at`."""
     progress, tier = sim.progress, sim.jobs.tier[job]
+    _note_change(sim, job)
     progress.stage[job] = RUNNING
     progress.started_at[job] = start_at
     ends_at = min(start_at + seconds_to_finish(sim, job), max(start_at, sim.jobs.cancelled_at[job]))
@@ -54,6 +55,11 @@ def occupy(sim: Sim, job: int, start_at: float) -> None:
     exposed_at = start_at + sim.tiers.exempt_seconds[tier]
     wakes_others = sim.tiers.can_be_preempted[tier] and sim.counters.now < exposed_at < ends_at
     set_timer(sim, job, exposed_at if wakes_others else ends_at)
+
+
+@kernel
+def _note_change(sim: Sim, job: int) -> None:
+    sim.scratch.changed_in[sim.lanes.island[sim.requests.node_set[job]]] = sim.counters.pass_number
 
 
 @kernel
@@ -90,7 +96,9 @@ def on_timer(sim: Sim, job: int) -> None:
     heap.remove(sim.timers, 0, job)
     if progress.stage[job] == DELAYED:
         queue.join(sim, job)
-    elif progress.stage[job] == RELEASING:
+        return
+    _note_change(sim, job)
+    if progress.stage[job] == RELEASING:
         progress.stage[job] = DONE
         _free_nodes(sim, job)
     elif now < progress.ends_at[job]:
@@ -105,6 +113,7 @@ def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
     """Ends the job's attempt, whatever stage it is at, and requeues it if that is due."""
     progress, now = sim.progress, sim.counters.now
     stage = progress.stage[job]
+    _note_change(sim, job)
     heap.remove(sim.timers, 0, job)
     if stage == QUEUED:
         queue.leave(sim, job)

@@ -2,14 +2,14 @@
 
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import Amount, has_room, share
-from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.jit import inlined_kernel, kernel
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY
 from slurmcap.replay.preemption import harm_on
 from slurmcap.replay.state import Sim
 from slurmcap.replay.timeline import earliest_start, exposed_to
 
 
-@kernel
+@inlined_kernel
 def can_host(sim: Sim, job: int, node: int, need: Amount, preempting: bool) -> bool:
     now = sim.counters.now
     if not preempting and sim.requests.reservation[job] == NONE:

@@ -6,11 +6,12 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
 
 from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, floats, ints
 from slurmcap.cluster.limits import Limits
 from slurmcap.cluster.model import Cluster
-from slurmcap.cluster.nodes import RESOURCES, Nodes
+from slurmcap.cluster.nodes import RESOURCES, Nodes, node_sets
 from slurmcap.replay import state
 from slurmcap.replay.heap import make_heaps
 from slurmcap.replay.jobs import Jobs
@@ -171,16 +172,23 @@ def _lanes(
         node_set=node_set,
         partition=partition[example],
         partition_sets=partition_sets,
+        island=_islands(nodes),
         base_priority=priority[example],
         association=association[example],
         refused_in=ints(NONE, count),
-        unplanned_in=ints(NONE, count),
+        planned_in=ints(NONE, count),
+        planned_at=np.zeros(count),
         is_parked=bools(False, count),
         limited_until=floats(-math.inf, count),
         next_parked=ints(NONE, count),
         first_parked=ints(NONE, len(limits.cap) + 1),
         order=make_heaps(np.bincount(node_set, minlength=set_count)),
     )
+
+
+def _islands(nodes: Nodes) -> Ints:
+    members = node_sets(nodes).astype(np.float32)
+    return ints(connected_components(members @ members.T)[1])
 
 
 def _scramble(values: Ints | NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -281,5 +289,7 @@ def _scratch(nodes: Nodes, jobs: Jobs, tier_count: int) -> state.Scratch:
         costs=np.zeros(count),
         smallest=np.zeros(jobs.requests.nodes.max()),
         reach=np.zeros((tier_count, 2), np.int64),
+        promised=ints(0, len(nodes.set_first) - 1),
+        changed_in=ints(0, len(nodes.set_first) - 1),
         passed_over=np.empty(len(jobs.tier), np.int64),
     )

@@ -82,10 +82,12 @@ class Lanes(NamedTuple):
     node_set: Ints
     partition: Ints
     partition_sets: Bools  # (partition, node set): whether any of its jobs has that set
+    island: Ints  # (node set): the same for sets that share nodes, directly or through others
     base_priority: Floats
     association: Ints
     refused_in: Ints  # the last backfill pass in which it could not start
-    unplanned_in: Ints  # the last one in which it could be promised no start
+    planned_in: Ints  # the last one in which a start was sought for it
+    planned_at: Floats  # that start, or infinity. Its next job can have none sooner.
     is_parked: Bools
     limited_until: Floats  # when it was last parked on a limit
     next_parked: Ints
@@ -147,7 +149,9 @@ class Scratch(NamedTuple):
     candidates: Ints
     costs: Floats
     smallest: Floats
+    changed_in: Ints  # (island): the last pass in or after which anything but an arrival happened
     passed_over: Ints
+    promised: Ints  # (island): how many of those its promises have got through
     reach: Ints  # (tier, 2): what it could get in one node set, in all and on the best node
 
 

@@ -4,7 +4,7 @@ import math
 
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import Amount, amount_at
-from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.jit import inlined_kernel, kernel
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY
 from slurmcap.replay.state import RUNNING, Sim, Timeline
 
@@ -51,7 +51,7 @@ def erase(timeline: Timeline, node: int, first_mark: int, last_mark: int) -> Non
     timeline.claimed_at[node] = claimed_at
 
 
-@kernel
+@inlined_kernel
 def may_preempt(sim: Sim, job: int, other: int) -> bool:
     tier = sim.jobs.tier[other]
     return bool(
@@ -61,13 +61,13 @@ def may_preempt(sim: Sim, job: int, other: int) -> bool:
     )
 
 
-@kernel
+@inlined_kernel
 def exposed_to(sim: Sim, job: int, node: int) -> Amount:
     """The most that the job could gain on a node by preempting."""
     return amount_at(sim.exposed, sim.jobs.tier[job] * len(sim.free) + node)
 
 
-@kernel
+@inlined_kernel
 def _is_open_to(sim: Sim, job: int, mark: int, preempting: bool) -> bool:
     """Whether the job may have what a mark stands for: its own reservation, or a victim's share."""
     other = sim.timeline.job[mark]
@@ -77,7 +77,7 @@ def _is_open_to(sim: Sim, job: int, mark: int, preempting: bool) -> bool:
     return bool(own != NONE and own == sim.timeline.reservation[mark])
 
 
-@kernel
+@inlined_kernel
 def earliest_start(
     sim: Sim, job: int, node: int, need: Amount, since: float, latest: float, preempting: bool
 ) -> float:

@@ -34,6 +34,7 @@ LACKS: dict[Lack, tuple[str, str]] = {
         "So short a time may have been unusually busy or quiet. Four weeks allow a forecast.",
     ),
 }
+CLOSE_CALL_CHANCE = 0.375  # from here on it is printed as 40%
 FEWEST_SURE_WEEKS = 7
 _SURE: dict[Level, str] = {"high": "Confident", "medium": "Fairly sure", "low": "Not sure"}
 
@@ -123,7 +124,9 @@ def confidence(case: Case) -> Confidence:
     check = (
         f"Our replay of past waits was off by up to {times(measured)}." if measured >= 1.05 else ""
     )
-    return Confidence(level, " ".join(filter(None, [f"{_SURE[level]}. {risk}.", check, *doubts])))
+    is_close = level == "medium" and best and chance >= CLOSE_CALL_CHANCE
+    lead = "It is a close call" if is_close else _SURE[level]
+    return Confidence(level, " ".join(filter(None, [f"{lead}. {risk}.", check, *doubts])))
 
 
 def _doubts(case: Case, pools: Sequence[PoolFacts]) -> list[str]:
