@@ -62,6 +62,7 @@ class Decision:
     lack: Lack | None = None
     bars: dict[str, Bar] = field(default_factory=dict)  # of the pools that stay short
     users: dict[str, str] = field(default_factory=dict)  # by pool: who decides its verdict
+    relieved: tuple[str, ...] = ()  # pools that miss, and that another pool's new nodes mend
 
 
 def find_lack(study: Study) -> Lack | None:
@@ -110,12 +111,13 @@ def _concluded(
             return _VERDICTS.get(bars[name], "no_advice")
         if name in changes:
             return "buy" if changes[name] > 0 else "retire"
-        return "policy" if name in mended else "nothing"
+        return "policy" if name in mended and best.choice.levers else "nothing"
 
     pools = {name: own(name) for name in study.pools}
     verdict = min(pools.values(), key=_PRECEDENCE.index)
     is_advice = verdict in ("buy", "policy", "retire", "nothing")
-    return Decision(verdict, pools, best if is_advice else None, None, bars, users)
+    relieved = tuple(name for name in mended if pools[name] == "nothing")
+    return Decision(verdict, pools, best if is_advice else None, None, bars, users, relieved)
 
 
 def _bar(study: Study, name: str, options: Sequence[Weighed], *, has_user: bool) -> Bar | None:

@@ -26,10 +26,15 @@ def outlooks(study: Study, decision: Decision) -> Work[dict[str, Outlook]]:
     best = decision.recommended
     policy = replace(best.choice, add=(), spot=()) if best else study.nothing
     pools = [
-        n for n, verdict in decision.pools.items() if verdict not in ("no_advice", "unreachable")
+        name
+        for name, verdict in decision.pools.items()
+        if verdict not in ("no_advice", "unreachable") and name not in decision.relieved
     ]
     first = yield from _first_misses(study, policy, pools)
-    return {name: _stated(study, name, first.get(name), policy) for name in pools}
+    return {name: _stated(study, name, first.get(name), policy) for name in pools} | {
+        name: Outlook(statement=f"The {name} pool misses only because another pool is short.")
+        for name in decision.relieved
+    }
 
 
 def _first_misses(study: Study, policy: Choice, pools: list[str]) -> Work[dict[str, int]]:

@@ -2,7 +2,7 @@
 
 import math
 
-from slurmcap.analysis.wording import jobs_of, sentence, times
+from slurmcap.analysis.wording import jobs_of, listed, sentence, times
 from slurmcap.planning.advice.decision import Bar
 from slurmcap.planning.advice.describing import action, hardware
 from slurmcap.planning.advice.wording import LACKS, Case
@@ -123,7 +123,8 @@ def _policy_falls_short(case: Case) -> str:
         else "No change of policy applies here."
     )
     spares = sum(case.study.pools[name].spare_within(amount) for name, amount in best.choice.add)
-    return found + (f" Of the new {case.unit}s, {number(spares)} are spares." if spares else "")
+    are = "is a spare" if spares == 1 else "are spares"
+    return found + (f" Of the new {case.unit}s, {number(spares)} {are}." if spares else "")
 
 
 def _hardware_alone(case: Case) -> int | None:
@@ -166,9 +167,11 @@ def _who_loses(case: Case) -> str:
 def _after_retiring(case: Case) -> str:
     if case.best is None:
         return ""
+    shrunk = [name for name, verdict in case.decision.pools.items() if verdict == "retire"]
+    where = f" in {listed(shrunk)}" if len(shrunk) < len(case.study.pools) else ""
     return (
-        f"What is left would be {percent(case.best.utilization)} full, and would meet the targets "
-        f"with at least {percent(RETIRING_GROWTH - 1)} more work, with spares for failures."
+        f"What is left would be {percent(case.best.utilization)} full, and would meet the targets"
+        f"{where} with at least {percent(RETIRING_GROWTH - 1)} more work, with spares for failures."
     )
 
 

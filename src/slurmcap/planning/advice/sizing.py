@@ -84,6 +84,9 @@ def size(
     replay = replay if pool.load else 0
     formula = _formula(history, study, name)
     peak = whole_nodes(pool.busy * pool.growth / PEAK_UTILIZATION, pool.node_size)
+    explanation = _explained(study, pool, (formula, peak, replay), _deciding(study, points))
+    if change == 0 and any(point.is_today and not point.meets_targets for point in points):
+        explanation.insert(1, "It misses today only because another pool is short.")
     return Sizing(
         formula=formula,
         peak_demand=peak,
@@ -91,9 +94,7 @@ def size(
         today=pool.capacity,
         spare=pool.spare_for(pool.capacity if replay is None else replay),
         serving=pool.serving,
-        explanation=_explained(study, pool, (formula, peak, replay), _deciding(study, points))
-        if pool.load
-        else [],
+        explanation=explanation if pool.load else [],
     )
 
 

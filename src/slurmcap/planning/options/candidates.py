@@ -37,7 +37,7 @@ def find_candidates(study: Study, explanation: Explanation) -> Work[Candidates]:
     short = study.missing(today)
     settings = levers(study, explanation, short or list(study.pools)[:1])
     searches = {
-        name: upwards(pool, pool.growth, pool.capacity / 8, lowest=pool.step)
+        name: upwards(pool, pool.growth, max(pool.capacity / 8, pool.step))
         for name, pool in study.pools.items()
         if name in short
     }
@@ -142,7 +142,9 @@ def _bought(study: Study, policy: Choice, needed: Amounts) -> Work[list[Choice]]
 def _mixes(study: Study, policies: list[Choice], needed: Amounts) -> Work[list[Choice]]:
     """A policy is worth a search only if it meets the targets with a node fewer than today's."""
     fewer = {
-        name: own - pool.step if own else max(0, 2 * pool.peak * pool.growth - pool.capacity)
+        name: max(
+            0, 2 * pool.peak * pool.growth - pool.capacity if own is None else own - pool.step
+        )
         for name, own in needed.items()
         if (pool := study.pools[name])
     }

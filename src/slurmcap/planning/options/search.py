@@ -5,6 +5,7 @@ class Search:
     """Strides up from `start` until something is enough, and then bisects."""
 
     def __init__(self, lowest: int, highest: int, start: int, stride: int = 1) -> None:
+        self.lowest = lowest
         self.least: int | None = None  # the answer, once there is no `probe` left
         self.probe: int | None = min(max(start, lowest), highest) if lowest <= highest else None
         self._too_little, self._highest, self._stride = lowest - 1, highest, max(1, stride)

@@ -54,6 +54,10 @@ class PoolFacts(Load):
         return expected_growth(self.forecast)
 
     @property
+    def fullness(self) -> float:
+        return self.load * self.growth / self.capacity
+
+    @property
     def is_outgrown(self) -> bool:
         """So much more work is coming that today's jobs cannot stand in for it."""
         most = MOST_GROWTH * (self.forecast.observed or 0)

@@ -12,6 +12,7 @@ from slurmcap.planning.options.trials import Choice, Scenario, Trial
 from slurmcap.planning.options.trust import miss_chance
 
 Amounts = dict[str, float | None]  # by pool; None where no amount is enough
+Steps = dict[str, int | None]  # the same, in each pool's steps
 GROWTHS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1.0)
 # Once a miss is this sure, a busier quarter is not worth its replay, which is a slow one.
 SURE = 0.97
@@ -39,31 +40,60 @@ def least_nodes(
     *,
     with_margin: bool = False,
 ) -> Work[Amounts]:
-    """Each replay tries a size for every pool. Pools can share jobs, so the last one checks all."""
+    """Each replay tries a size for every pool. Pools can share jobs, so the last ones check all."""
 
-    def tried(steps: Mapping[str, int | None]) -> Work[dict[str, bool]]:
+    def met(steps: Steps) -> Work[set[str]]:
         amounts = {name: (own or 0) * study.pools[name].step for name, own in steps.items()}
         outcome = yield from replayed(Trial(choose(amounts), scenario))
         return {
-            name: pool.meets(outcome.pools[name], pool.trust.factor if with_margin else 1)
+            name
             for name, pool in study.pools.items()
+            if pool.meets(outcome.pools[name], pool.trust.factor if with_margin else 1)
         }
+
+    def enough(steps: Steps) -> Work[set[str]]:
+        """Where shrinking some pools makes another miss, it is they that have too little."""
+        found = yield from met(steps)
+        shrunk = {name for name, own in steps.items() if own and own < 0}
+        failing = study.pools.keys() - shrunk - found
+        harmed = failing & (yield from met({})) if shrunk and failing else set()
+        return (found - shrunk) | harmed if harmed else found
 
     while any(search.probe is not None for search in searches.values()):
         probes = {n: own.least if own.probe is None else own.probe for n, own in searches.items()}
-        meets = yield from tried(probes)
+        found = yield from enough(probes)
         for name, search in searches.items():
-            search.learn(meets[name])
+            search.learn(name in found)
     steps = {name: search.least for name, search in searches.items()}
     for repair in range(MOST_REPAIRS + 1):
-        meets = yield from tried(steps)
-        short = {name: own for name, own in steps.items() if own is not None and not meets[name]}
+        found = yield from enough(steps)
+        short = {name: own for name, own in steps.items() if own is not None and name not in found}
         if not short:
             break
         steps |= {
             n: own + repair + 1 if repair < MOST_REPAIRS else None for n, own in short.items()
         }
+    steps = yield from _trimmed(study, steps, searches, met)
     return {n: None if own is None else own * study.pools[n].step for n, own in steps.items()}
+
+
+def _trimmed(
+    study: Study,
+    steps: Steps,
+    searches: Mapping[str, Search],
+    met: Callable[[Steps], Work[set[str]]],
+) -> Work[Steps]:
+    """Tries each pool smaller in turn, as its waits may have been another's overflow."""
+    sized = {name: own for name, own in steps.items() if own is not None}
+    if len(sized) < 2:
+        return steps
+    kept = yield from met(steps)
+    for name in sorted(sized, key=lambda name: study.pools[name].fullness):
+        search = Search(searches[name].lowest, sized[name], start=sized[name] - 1)
+        while search.probe is not None:
+            search.learn(kept <= (yield from met(steps | {name: search.probe})))
+        steps = steps | {name: search.least}
+    return steps
 
 
 def is_overloaded(study: Study, choice: Choice, name: str, growth: float) -> bool:
