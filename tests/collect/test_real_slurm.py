@@ -185,6 +185,7 @@ def test_collects_what_slurmdbd_holds(lab, tmp_path):
     assert query(tmp_path, total, "by-hand.duckdb") == [{"seconds": lab.gpu_seconds()}]
 
 
+@pytest.mark.slow
 def test_private_data_stops_an_ordinary_user_but_not_an_operator(lab, tmp_path):
     configure(tmp_path, lab.prefix("ada"))
     refused = slurmcap(tmp_path, "collect")

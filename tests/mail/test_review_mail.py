@@ -110,6 +110,7 @@ def test_the_body_fits_a_phone(written, require):
         assert page.evaluate("document.images[0].naturalWidth") > 640
 
 
+@pytest.mark.slow
 def test_the_extra_adds_a_pdf(run, server, monkeypatch, require):
     require(find_spec("weasyprint"), "the pdf extra")
     monkeypatch.setattr("slurmcap.report.pdf.find_spec", find_spec)

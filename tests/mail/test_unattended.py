@@ -117,6 +117,7 @@ def test_a_quarter_waits_for_its_last_weeks_and_the_admin_hears_weekly(night, dr
     assert quarters(server.subjects(DIRECTOR)) == ["2025Q3"]
 
 
+@pytest.mark.slow
 def test_a_blocked_quarter_goes_out_once_its_data_is_whole(night, drop, server):
     drop("2025-09-01", "2025-10-05")
     night("2025-10-05")

@@ -102,6 +102,7 @@ def test_an_oversized_cluster_retires_and_saves_only_what_it_runs_for(tmp_path):
     assert best["annual_cost_change"] == (best["capacity"] - 64) * 2000
 
 
+@pytest.mark.slow
 def test_a_healthy_cluster_buys_nothing(tmp_path):
     found = plan(*site(tmp_path, schedule(stream(11.5), 16), {"h100": 16}))
     assert (found["verdict"], found["recommended"]["name"]) == ("nothing", "do_nothing")
@@ -137,6 +138,7 @@ def test_one_users_flood_is_no_ground_to_buy(tmp_path):
     assert "flood" in " ".join(found["reasons"])
 
 
+@pytest.mark.slow
 def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     asks = stream(6)
     for ask in asks:

@@ -82,7 +82,7 @@ def _count_hopeful_lanes(sim: Sim) -> int:
 def _is_still_refused(sim: Sim, lane: int) -> bool:
     """An arrival, or a change on other nodes, makes no room for a lane that had none.
 
-    But for a job past its time limit, that is. So a policy that has no delays looks every time.
+    That is inexact while a job overruns its time limit, so the textbook policies always look.
     """
     changed_in = sim.scratch.changed_in[sim.lanes.island[sim.lanes.node_set[lane]]]
     return bool(sim.policy.backfill_interval_seconds and sim.lanes.refused_in[lane] > changed_in)

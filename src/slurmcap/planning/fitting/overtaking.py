@@ -59,9 +59,8 @@ def measure_overtaking(starts: pl.DataFrame, nodes: Nodes, kind_count: int) -> O
                 (eligible_at < job["eligible_at"]) & (started_at > job["eligible_at"])
             )
             passed = met[started_at[met] > job["started_at"]]
-            if (kind[passed] == job["kind"]).any() and not overlaps[
-                node_set[passed], job["node_set"]
-            ].any():
+            has_passed_a_rival = overlaps[node_set[passed], job["node_set"]].any()
+            if (kind[passed] == job["kind"]).any() and not has_passed_a_rival:
                 crossings += 1
                 backfilled_crossings += bool(job["is_backfilled"])
             met = met[
