@@ -85,6 +85,12 @@ def node_sets(nodes: Nodes) -> Bools:
     return members
 
 
+def common_nodes(nodes: Nodes) -> Ints:
+    """(node set, node set): how many nodes the two share."""
+    members = node_sets(nodes).astype(np.float32)  # which BLAS multiplies, unlike integers
+    return ints(members @ members.T)
+
+
 def make_requests(
     total: ArrayLike,
     *,

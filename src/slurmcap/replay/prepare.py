@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, floats, ints
 from slurmcap.cluster.limits import Limits
 from slurmcap.cluster.model import Cluster
-from slurmcap.cluster.nodes import RESOURCES, Nodes, node_sets
+from slurmcap.cluster.nodes import RESOURCES, Nodes, common_nodes
 from slurmcap.replay import state
 from slurmcap.replay.heap import make_heaps
 from slurmcap.replay.jobs import Jobs
@@ -172,7 +172,7 @@ def _lanes(
         node_set=node_set,
         partition=partition[example],
         partition_sets=partition_sets,
-        island=_islands(nodes),
+        island=ints(connected_components(common_nodes(nodes))[1]),
         base_priority=priority[example],
         association=association[example],
         refused_in=ints(NONE, count),
@@ -184,11 +184,6 @@ def _lanes(
         first_parked=ints(NONE, len(limits.cap) + 1),
         order=make_heaps(np.bincount(node_set, minlength=set_count)),
     )
-
-
-def _islands(nodes: Nodes) -> Ints:
-    members = node_sets(nodes).astype(np.float32)
-    return ints(connected_components(members @ members.T)[1])
 
 
 def _scramble(values: Ints | NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, ints, offsets
+from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, ints, offsets
 from slurmcap.cluster.calendar import Reservations, reserved_from
 from slurmcap.cluster.fit import Amount
 from slurmcap.cluster.jit import kernel
-from slurmcap.cluster.nodes import CPU, GPU, MEMORY, RESOURCES, node_sets
+from slurmcap.cluster.nodes import CPU, GPU, MEMORY, RESOURCES, common_nodes, node_sets
 
 # Two views of the cluster: as it was, and as it looked to a job that could preempt the filler.
 AS_IT_WAS, WITHOUT_FILLER = 0, 1
@@ -46,7 +46,7 @@ def empty_room(recorded: Recorded) -> Room:
         reserved=np.zeros(len(nodes.pool), np.int64),
         known_at=_known_at(recorded),
         is_member=is_member,
-        overlaps=bools(is_member @ is_member.T),
+        overlaps=common_nodes(nodes) > 0,
         part_first=offsets(np.bincount(parts // pools, minlength=len(is_member))),
         part_of=ints(part_of),
         part_free=ints([sizes] * 2),

@@ -84,9 +84,6 @@ def size(
     replay = replay if pool.load else 0
     formula = _formula(history, study, name)
     peak = whole_nodes(pool.busy * pool.growth / PEAK_UTILIZATION, pool.node_size)
-    explanation = _explained(study, pool, (formula, peak, replay), _deciding(study, points))
-    if change == 0 and any(point.is_today and not point.meets_targets for point in points):
-        explanation.insert(1, "It misses today only because another pool is short.")
     return Sizing(
         formula=formula,
         peak_demand=peak,
@@ -94,7 +91,9 @@ def size(
         today=pool.capacity,
         spare=pool.spare_for(pool.capacity if replay is None else replay),
         serving=pool.serving,
-        explanation=explanation if pool.load else [],
+        explanation=_explained(study, pool, (formula, peak, replay), change, points)
+        if pool.load
+        else [],
     )
 
 
@@ -153,9 +152,11 @@ def _explained(
     study: Study,
     pool: PoolFacts,
     sizes: tuple[float | None, float, float | None],
-    tightest: str | None,
+    change: float | None,
+    points: list[SweepPoint],
 ) -> list[str]:
     formula, peak, replay = sizes
+    tightest = _deciding(study, points)
     whose = f" for {jobs_of(tightest)}" if tightest and tightest != "all" else ""
     if replay is None:
         return [
@@ -163,6 +164,8 @@ def _explained(
             "and peak demand know of no cause of waiting but a shortage, so they still give one."
         ]
     lines = [f"The replay needs {counted(replay, UNIT[study.resource])} to meet the target{whose}."]
+    if change == 0 and any(point.is_today and not point.meets_targets for point in points):
+        lines.append("It misses today only because another pool is short.")
     if formula is not None and formula != replay:
         lines.append(
             f"The formula asks for {number(replay - formula)} fewer, since it sees neither busy "

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from slurmcap.cluster.arrays import Bools, Floats, Ints, floats
-from slurmcap.cluster.nodes import Nodes, node_sets
+from slurmcap.cluster.arrays import Floats, Ints, floats
+from slurmcap.cluster.nodes import Nodes, common_nodes
 
 # Enough to tell a rule from chance, and the cost no longer grows with the history.
 SAMPLED_STARTS, SAMPLED_WAITS = 2000, 20_000
@@ -49,7 +49,9 @@ def measure_overtaking(starts: pl.DataFrame, nodes: Nodes, kind_count: int) -> O
     columns = ("eligible_at", "started_at", "size", "asks_nodes", "time_limit_seconds")
     eligible_at, started_at, size, width, limit = (waited[name].to_numpy() for name in columns)
     kind, node_set = waited["kind"].to_numpy(), waited["node_set"].to_numpy()
-    covers, overlaps = _compared(nodes)
+    common = common_nodes(nodes)
+    # Whether one node set has every node of another, and whether it has any.
+    covers, overlaps = common == common.diagonal(), common > 0
     contests, wins = np.zeros((2, kind_count, kind_count))
     meetings = passes = crossings = backfilled_crossings = 0
     most = max(3 * FEWEST_CONTESTS, SAMPLED_STARTS // kind_count)
@@ -79,13 +81,6 @@ def measure_overtaking(starts: pl.DataFrame, nodes: Nodes, kind_count: int) -> O
     return Overtaking(
         floats(contests), floats(wins), int(meetings), int(passes), crossings, backfilled_crossings
     )
-
-
-def _compared(nodes: Nodes) -> tuple[Bools, Bools]:
-    """(node set, node set): whether the first has every node of the second, and whether any."""
-    members = node_sets(nodes).astype(np.float32)
-    common = members @ members.T
-    return common == members.sum(axis=1), common > 0
 
 
 def evenly(rows: pl.DataFrame, most: int) -> pl.DataFrame:
