@@ -1,9 +1,8 @@
 import os
 import shutil
-from pathlib import Path
 
 import pytest
-from histories import run_cli
+from histories import DATA, run_cli
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -15,8 +14,6 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
-
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")

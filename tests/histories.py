@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -12,6 +13,7 @@ from slurmcap.config import Config
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection
 
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 HOUR = 3600
 DAY = 24 * HOUR
 START = datetime(2026, 1, 1, tzinfo=UTC)

@@ -10,14 +10,12 @@ from pathlib import Path
 import pytest
 from histories import HOUR, job, rows, write_export
 
-from slurmcap.warehouse.storage import migrations
-
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=range(3, len(migrations()) + 1), autouse=True)
+@pytest.fixture(params=sorted(folder.name for folder in HERE.glob("[0-9]*")), autouse=True)
 def stored(request, cli):
-    folder = HERE / str(request.param)
+    folder = HERE / request.param
     Path("slurmcap.duckdb").write_bytes(
         gzip.decompress((folder / "slurmcap.duckdb.gz").read_bytes())
     )

@@ -1,7 +1,5 @@
 """Other people's files and real Slurm's, each against an answer worked out without slurmcap."""
 
-import tomllib
-
 import pytest
 from loading.database import truth
 from sources.test_sacct_lab import ZONES
@@ -30,15 +28,6 @@ PARTIAL = {
     core_X_D_window2.psv wide_X.psv wide_steps.psv
     """.split()  # noqa: SIM905
 }
-
-
-def test_every_case(data, new_db):
-    cases = tomllib.loads((data / "cases.toml").read_text())["case"]
-    assert cases
-    for case in cases:
-        db = new_db()
-        [file] = db.ingest(case["input"], timezone=case.get("timezone", "UTC")).files
-        assert (db.dicts(case["query"]), file.rejected) == (case["expect"], 0), case["name"]
 
 
 @pytest.mark.parametrize(

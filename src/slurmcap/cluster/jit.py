@@ -3,14 +3,24 @@
 import hashlib
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """The cache only saves time, so a full disk or quota must not stop the work."""
+
+    def save_overload(self, signature: object, data: object) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, data)
 
 
 def compiled(function: Function) -> Function:
@@ -18,10 +28,9 @@ def compiled(function: Function) -> Function:
     # numba notices edits to the function's own file only, not to the kernels that it calls.
     # The cache is filed under this name, so any edit nearby starts a new one.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
-    try:
-        dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # Neither the install nor the home folder is writable.
-        dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Neither the install nor the home folder is writable.
+        dispatcher._cache = _OptionalCache(function)
     return cast(Function, dispatcher)
 
 

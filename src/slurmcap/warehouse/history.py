@@ -39,7 +39,7 @@ def attach_history(path: Path, config: Config) -> Connection:
     con = duckdb.connect(
         config=storage.engine_settings(config.machine) | {"temp_directory": str(spill)}
     )
-    if storage.attach(con, path, "stored", read_only=True) < len(storage.migrations()):
+    if storage.is_old(storage.attach(con, path, "stored", read_only=True)):
         con.close()
         with storage.editing(path, config.machine) as draft:
             settings.apply_all(draft.con, config, Selection(), views.catalog())

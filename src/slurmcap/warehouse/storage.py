@@ -36,9 +36,9 @@ def engine_settings(machine: Machine) -> dict[str, Any]:
     }
 
 
-def migrations() -> list[Path]:
-    """In order. A database's format version is the number of these that it has had."""
-    return sorted((asset_dir("sql") / "schema").glob("[0-9]*.sql"))
+def formats() -> list[int]:
+    """In order. Each has a folder in sql/schema/, with what it adds to the one before."""
+    return sorted(int(folder.name) for folder in (asset_dir("sql") / "schema").glob("[0-9]*"))
 
 
 def attach(con: Connection, path: Path, name: str, *, read_only: bool) -> int:
@@ -53,10 +53,10 @@ def attach(con: Connection, path: Path, name: str, *, read_only: bool) -> int:
     # DuckDB would notice a lost tail only once a query reached it.
     if path.stat().st_size < size:
         raise _unusable(path, "cut short")
-    if version > len(migrations()):
+    if version > formats()[-1]:
         raise SlurmcapError(
             f"{path} has format {version}, from a newer slurmcap; this one reads up to "
-            f"{len(migrations())}. It was left untouched.\nUpgrade slurmcap, or name another --db."
+            f"{formats()[-1]}. It was left untouched.\nUpgrade slurmcap, or name another --db."
         )
     return int(version)
 
@@ -101,7 +101,7 @@ def editing(path: Path, machine: Machine) -> Iterator[Draft]:
                 version = _copy(path, copy, machine)
                 with duckdb.connect(copy, config=engine_settings(machine)) as con:
                     con.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-                    draft = Draft(con, was_migrated=version > 0 and _is_old(version))
+                    draft = Draft(con, was_migrated=version > 0 and is_old(version))
                     _migrate(con, version)
                     yield draft
                     con.execute("checkpoint")
@@ -128,8 +128,8 @@ def editing(path: Path, machine: Machine) -> Iterator[Draft]:
         ) from error
 
 
-def _is_old(version: int) -> bool:
-    return version < len(migrations())
+def is_old(version: int) -> bool:
+    return version < formats()[-1]
 
 
 def _copy(path: Path, copy: Path, machine: Machine) -> int:
@@ -152,11 +152,11 @@ def _copy(path: Path, copy: Path, machine: Machine) -> int:
 
 
 def _migrate(con: Connection, version: int) -> None:
-    for number, script in enumerate(migrations()[version:], start=version + 1):
-        con.execute("begin")
-        con.execute(script.read_text(encoding="utf-8"))
-        insert(con, "schema_versions", [{"version": number}])
-        con.execute("commit")
+    for number in formats():
+        if number > version:
+            for script in sorted((asset_dir("sql") / "schema" / str(number)).glob("*.sql")):
+                con.execute(script.read_text(encoding="utf-8"))
+            insert(con, "schema_versions", [{"version": number}])
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
