@@ -12,8 +12,14 @@ flagged as (
         merged_records.* replace (
             coalesce(has_run, started_at is not null) as has_run,
             -- A better record that says it never ran overrules a log's start.
-            if(has_run is not false, started_at, null) as started_at,
-            if(is_never_eligible, null, coalesce(eligible_at, submitted_at)) as eligible_at
+            case when has_run is not false then started_at end as started_at,
+            case
+                when is_never_eligible then null
+                -- Eligible is the begin time, even if the job was cancelled first or it is still to come.
+                when not coalesce(has_run, started_at is not null)
+                    and eligible_at > greatest(submitted_at, coalesce(ended_at, observed_at)) then null
+                else coalesce(eligible_at, submitted_at)
+            end as eligible_at
         ),
         seconds_between(submitted_at, merged_records.eligible_at) as held_seconds,
         coalesce(
@@ -35,11 +41,11 @@ timed as (
             else coalesce(started_at, eligible_at, submitted_at)
         end as used_from_at,
         case when has_run then greatest(used_from_at, coalesce(
-            if(started_at is not null, ended_at, null),
+            case when started_at is not null then ended_at end,
             seconds_after(
                 coalesce(started_at, used_from_at), run_seconds + coalesce(suspended_seconds, 0)
             ),
-            if(state in ('RUNNING', 'SUSPENDED'), observed_at, null)
+            case when state in ('RUNNING', 'SUSPENDED') then observed_at end
         )) end as used_until_at,
         case
             when is_continuation or started_at < submitted_at then null
@@ -63,11 +69,11 @@ placed as (
         coalesce(
             gpu_types.gpu_pool,
             node_pools.gpu_pool,
-            if(node_list is null, coalesce(partition_pools.gpu_pool, clusters.gpu_pool), null),
+            case when node_list is null then coalesce(partition_pools.gpu_pool, clusters.gpu_pool) end,
             'untyped'
         ) as device,
         case
-            when is_gpu_work then if(has_gpu_types, device, 'all')
+            when is_gpu_work then case when has_gpu_types then device else 'all' end
             else coalesce(partition_pools.cpu_pool, clusters.cpu_pool, 'all')
         end as hardware_pool
     from timed
@@ -122,7 +128,7 @@ select
     coalesce(
         ruled_tier,
         stated_tier,
-        if(has_several_qos, coalesce(qos, 'no QOS'), split_part(partition_name, ',', 1)),
+        case when has_several_qos then coalesce(qos, 'no QOS') else split_part(partition_name, ',', 1) end,
         qos,
         'all'
     ) as tier,
@@ -133,7 +139,7 @@ select
             or contains(partition_name, 'interactive') or contains(qos, 'interactive')
             then 'interactive'
         when nodes > 1 then 'multi-node'
-        when if(gpus > 0, gpus, cpus) >= 4 then 'large'
+        when case when gpus > 0 then gpus else cpus end >= 4 then 'large'
         else 'small'
     end) as job_class,
     coalesce(ruled_pool, stated_pool, hardware_pool) as pool,
@@ -147,15 +153,15 @@ select
     held_seconds,
     wait_seconds,
     queued_seconds,
-    if(has_run, run_seconds, null) as run_seconds,
+    case when has_run then run_seconds end as run_seconds,
     time_limit_seconds,
     gpus,
     gpu_type,
     cpus,
     memory_mib,
     nodes,
-    gpus * if(has_run, seconds_between(used_from_at, used_until_at), 0) as gpu_seconds,
-    cpus * if(has_run, seconds_between(used_from_at, used_until_at), 0) as cpu_seconds,
+    gpus * case when has_run then seconds_between(used_from_at, used_until_at) else 0 end as gpu_seconds,
+    cpus * case when has_run then seconds_between(used_from_at, used_until_at) else 0 end as cpu_seconds,
     used_from_at,
     used_until_at,
     suspended_seconds,
