@@ -1,7 +1,5 @@
 """The folder of raw exports. Its file names are the only record of what has been fetched."""
 
-import errno
-import fcntl
 import gzip
 import os
 import re
@@ -16,7 +14,8 @@ from pathlib import Path
 
 from slurmcap.collect.windows import Window
 from slurmcap.config import Config
-from slurmcap.errors import SlurmcapError, TemporaryError
+from slurmcap.errors import SlurmcapError
+from slurmcap.locks import locked
 from slurmcap.sources.reading import Stamp
 from slurmcap.sources.stamp import format_stamp
 from slurmcap.units import DAY
@@ -78,17 +77,7 @@ def open_raw_files(config: Config, cluster: str) -> Iterator[RawFiles]:
     try:
         for each in (config.archive, folder.parent, folder):
             each.mkdir(0o700, parents=True, exist_ok=True)
-        with open(folder / ".lock", "wb", opener=_private) as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise TemporaryError(
-                    f"Another `slurmcap collect` is writing to {folder}. Wait for it to finish."
-                ) from None
-            except OSError as error:
-                # Lustre without `flock` has no locks. Each collection has its own scratch files.
-                if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
-                    raise
+        with locked(folder / ".lock", wait_seconds=0):
             _remove_abandoned(folder)
             files = RawFiles(folder)
             files.scratch.touch(0o600)

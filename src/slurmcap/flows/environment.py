@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 
 from slurmcap.config import Config
-from slurmcap.mail.records import locked
+from slurmcap.locks import locked
 from slurmcap.private_files import write_text
 
 _NO_TELEMETRY = {
@@ -43,7 +43,7 @@ def prepare(config: Config, *, port: int | None = None) -> None:
     os.environ["no_proxy"] = ",".join(filter(None, [exempt, "127.0.0.1,localhost"]))
 
     home = password_file(config).parent.resolve()
-    with locked(config.archive, "password"):
+    with locked(config.archive / ".password.lock"):
         # Prefect's own database is readable by all, and holds the names of files and users.
         home.mkdir(mode=0o700, exist_ok=True)
         os.environ.setdefault("PREFECT_HOME", str(home))
