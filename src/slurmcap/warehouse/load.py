@@ -82,7 +82,7 @@ def load(
             loader.add(each)
         result = loader.finish()
         draft.con.execute("commit")
-        if result.files or draft.keep:
+        if result.files or loader.is_reordered or draft.keep:
             progress("Updating the views")
             _store_views(draft.con, config, options.must_cover)
             draft.keep = True
@@ -111,6 +111,7 @@ class _Loader:
         self.options = options
         self.progress = progress
         self.result = LoadResult()
+        self.is_reordered = False
         self.loaded: dict[str, LoadedFile] = {}
         self.tables: dict[str, list[str]] = dict(run(con, "load/file_tables"))
         self.known_clusters = self._clusters()
@@ -166,9 +167,8 @@ class _Loader:
     def _make_room(self, file: Input, sha256: str, place: str) -> str | None:
         """The id to store the file under, or None if the database has it already."""
         file_id = sha256[:16]
-        for old_id, old_sha256, cluster, zone in run(
-            self.con, "load/earlier_loads", sha256=sha256, path=place
-        ):
+        earlier = run(self.con, "load/earlier_loads", sha256=sha256, path=place)
+        for old_id, old_sha256, cluster, zone in earlier:
             if self.options.cluster and cluster not in (None, self.options.cluster):
                 if old_sha256 == sha256 and self.options.replace:
                     self._drop(old_id)
@@ -186,6 +186,10 @@ class _Loader:
                         f"{self.options.read.timezone} would count its jobs twice.\n"
                         f"Use --timezone {zone}, or add --replace if that zone was wrong."
                     )
+                # The file was changed and then changed back, so this content is its latest again.
+                if earlier[0][1] != sha256:
+                    run(self.con, "load/mark_loaded_last", file_id=old_id)
+                    self.is_reordered = True
                 return None
         return file_id
 
@@ -234,6 +238,7 @@ class _Loader:
             "warnings": [f"{text} ({counted(n, 'row')})" for text, n in summary.warnings.items()],
         }
         insert(self.con, "files", [row])
+        run(self.con, "load/mark_loaded_last", file_id=file_id)
         window = stamp.window if stamp and stamp.window and reading.origin == "sacct" else None
         from_at, to_at = window or (None, None)
         run(
