@@ -7,7 +7,8 @@ select
     max(priority) as priority,
     max(allowed_qos) as allowed_qos,
     max(default_qos) as default_qos,
-    taken_at, valid_from_at, valid_to_at
+    taken_at, valid_from_at, valid_to_at,
+    user_name as "user"
 from association_records
 join snapshots using (cluster, file_id)
 where kind = 'associations'

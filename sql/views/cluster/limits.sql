@@ -111,7 +111,8 @@ select
     cluster, source, scope, qos, account, accounts, user_name, partition_names, gpu_type,
     max_gpus, max_cpus, max_memory_mib, max_nodes, max_jobs,
     nullif(min(from_at), '-infinity') as valid_from_at,
-    nullif(max(to_at), 'infinity') as valid_to_at
+    nullif(max(to_at), 'infinity') as valid_to_at,
+    user_name as "user"
 from spells
 group by
     cluster, source, scope, qos, account, accounts, user_name, partition_names, gpu_type,

@@ -19,7 +19,7 @@ with marked as (
 
 select
     * exclude (id, is_first),
-    last_value(if(is_first, attempt_id, null) ignore nulls) over (
+    arg_max(attempt_id, (submitted_at, attempt_id)) filter (is_first) over (
         partition by cluster, id order by submitted_at, attempt_id
     ) as first_attempt_id
 from marked;

@@ -14,6 +14,7 @@ select
     sum(queued_seconds) as queued_seconds,
     sum(gpu_seconds) as gpu_seconds,
     sum(cpu_seconds) as cpu_seconds,
-    first_attempt_id
+    first_attempt_id,
+    arg_max(user_name, submitted_at) as "user"
 from job_attempts
 group by cluster, first_attempt_id;

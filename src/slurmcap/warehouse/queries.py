@@ -17,6 +17,7 @@ from slurmcap.warehouse import settings, views
 from slurmcap.warehouse.history import attach_history
 from slurmcap.warehouse.period import Period, Selection
 from slurmcap.warehouse.statements import Connection, run, sql_text
+from slurmcap.warehouse.total_rows import refuse_double_counting
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ def ask(con: Connection, text: str, parameters: Mapping[str, str]) -> Result:
     if unused := sorted(set(parameters) - wanted):
         takes = ", ".join(sorted(wanted)) or "none"
         raise SlurmcapError(f"The query has no parameter {unused[0]!r}.\nIt takes: {takes}.")
+    refuse_double_counting(con, text, parameters)
     return Result(con, text, parameters)
 
 
