@@ -7,7 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources import cells, parquet
+from slurmcap.sources import cells, gres, parquet
 from slurmcap.sources.batches import (
     MAX_COUNT,
     MAX_SECONDS,
@@ -32,7 +32,7 @@ _LIMIT_UNITS = {"time_limit_seconds": 1, "time_limit_minutes": 60, "time_limit":
 _NEEDS = {
     "submitted_at": {"submitted_at"},
     "runtime_seconds": {*_RUN_UNITS, "ended_at"},
-    "gpus_needed": {"gpus", "requested_gpus", "alloc_tres", "cpus"},
+    "gpus_needed": {"gpus", "requested_gpus", "alloc_tres", "requested_gres", "cpus"},
 }
 _SQUEUE_ONLY = {"trespernode", "nodelistreason", "timeleft", "st"}
 _TEXTS = ("cluster", "job_id", "name", "user_name", "account", "partition_name", "qos", "exit_code")
@@ -149,9 +149,15 @@ def _resources(columns: Columns) -> dict[str, pl.Expr]:
         return unit_mib * columns.number(name, lambda cell: cells.size_mib(cell) / unit_mib, 2**40)
 
     tres = columns.text("alloc_tres")
-    requested = amount("requested_gpus")
-    gpus = pl.coalesce(amount("gpus"), cells.tres_gpus(tres), requested)
-    gpu_type = pl.coalesce(columns.text("gpu_type"), cells.tres_gpu_type(tres))
+    nodes = pl.coalesce(columns.count("nodes"), cells.count(cells.tres(tres, "node")))
+    given, asked = _gres_lists(columns, nodes)
+
+    def listed(name: str) -> pl.Expr:
+        return pl.coalesce(given.struct[name], asked.struct[name])
+
+    requested = pl.coalesce(amount("requested_gpus"), asked.struct["gpus"])
+    gpus = pl.coalesce(amount("gpus"), given.struct["gpus"], requested)
+    gpu_type = pl.coalesce(columns.text("gpu_type"), listed("gpu_type"))
     memory = pl.coalesce(size_mib("memory_mib", 1), size_mib("memory_gib", 1024))
     return {
         "gpus": gpus.ceil(),
@@ -159,15 +165,31 @@ def _resources(columns: Columns) -> dict[str, pl.Expr]:
         "gpu_fraction": pl.coalesce(
             pl.when(gpus != gpus.ceil()).then(gpus / gpus.ceil()),
             columns.number("gpu_fraction", _percent, 1),
-            cells.gpu_fraction(gpu_type),
+            listed("gpu_fraction"),
+            gres.slice_fraction(columns.text("gpu_type")),
         ),
+        **{
+            name: pl.coalesce(columns.count(name).replace(0, None), listed(name))
+            for name in ("gpu_shards", "mps_count")
+        },
         "requested_gpus": requested.ceil(),
         "cpus": pl.coalesce(amount("cpus").ceil(), cells.count(cells.tres(tres, "cpu"))),
-        "nodes": pl.coalesce(columns.count("nodes"), cells.count(cells.tres(tres, "node"))),
+        "nodes": nodes,
         "memory_mib": pl.when(memory > 0).then(memory),
         "peak_memory_mib": size_mib("peak_memory_mib", 1),
         "gpu_busy_share": columns.number("gpu_busy_share", _percent, 1),
     }
+
+
+def _gres_lists(columns: Columns, nodes: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """What the table's lists say that each job was given, and what it asked for."""
+    request = columns.raw("requested_gres")
+    request = request.fill_null("") if "requested_gres" in columns else request
+    lists = pl.DataFrame({"given": columns.raw("alloc_tres"), "asked": request}).with_columns(
+        given=gres.total(pl.col("given")), asked=gres.total(pl.col("asked"))
+    )
+    lists = lists.with_columns(asked=gres.for_whole_job(pl.col("asked"), nodes))
+    return pl.lit(lists["given"]), pl.lit(lists["asked"])
 
 
 def _spans(columns: Columns) -> dict[str, pl.Expr]:

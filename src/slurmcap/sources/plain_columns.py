@@ -28,8 +28,11 @@ gpus gpus_needed gpu_count num_gpus n_gpus gpu_num num_gpu gpu alloc_gpus gpus_a
 requested_gpus gpus_req gpus_requested req_gpus
 gpu_type gpu_model
 gpu_fraction
+gpu_shards shards
+mps_count
 requested_gpu_type
-alloc_tres tres_alloc tres
+alloc_tres tres_alloc tres alloc_gres gres_alloc
+requested_gres req_gres gres_req gres
 cpus ncpus num_cpus cpu_count cpu_num alloc_cpus cpus_alloc cpus_needed cores num_cores processors
     cpus_req req_cpus processors_req
 nodes nnodes num_nodes node_count node_num alloc_nodes nodes_alloc nodes_req req_nodes

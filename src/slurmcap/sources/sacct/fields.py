@@ -32,7 +32,7 @@ READ = _names("""
     Start End Elapsed ElapsedRaw Suspended Timelimit TimelimitRaw AllocTRES ReqTRES AllocGRES
     ReqGRES NCPUS AllocCPUS ReqCPUS NNodes AllocNodes ReqNodes ReqMem NodeList Constraints
     Reservation Reason Flags Priority Restarts FailedNode TotalCPU UserCPU SystemCPU MaxRSS
-    TRESUsageInTot TRESUsageInMax TRESUsageInAve
+    NTasks TRESUsageInTot TRESUsageInMax TRESUsageInAve
 """)
 IDS = ("JobID", "JobIDRaw")
 GPU_LISTS = ("AllocTRES", "ReqTRES", "AllocGRES", "ReqGRES")

@@ -14,13 +14,13 @@ from slurmcap.sources.batches import (
     as_duration,
     as_readings,
     keep_together,
-    map_distinct,
     reject_undated,
     seconds_between,
 )
 from slurmcap.sources.numbers import as_ids
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.sacct import arrays, fields
+from slurmcap.sources.sacct.resources import with_resources
 from slurmcap.sources.sacct.signs import Signs
 from slurmcap.sources.sacct.usage import STEP_FIELDS, with_usage
 from slurmcap.sources.source import with_last
@@ -39,10 +39,6 @@ _LABELS = {
 }
 _RELATIVE_TIME = r"^(?:[0-9]{2}:|(?:[0-9]{1,2} )?[A-Z][a-z]{2,5} )[0-9]{2}:[0-9]{2}$"
 _ORPHANS = "Steps do not follow their job's row, so what they measured was left out."
-_SHARDS = (
-    "Jobs hold shares of a GPU (gres/shard or gres/mps), which are not counted as GPUs because "
-    "the export does not say how many make one."
-)
 # The id that a job shares with its steps, and the rows of `--array` with each other.
 _FAMILY = pl.coalesce(pl.col("^JobIDRaw$"), pl.col("^JobID$")).str.extract(r"^([^.]*)")
 
@@ -83,7 +79,7 @@ def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
     _refuse_relative_times(job_rows["Submit"].filter(times["submitted_at"].is_null()))
     records = times.with_columns(job_rows["line"], **_identity(jobs, warnings), **_spans(jobs))
     records = records.with_columns(has_run=_has_run(jobs))
-    records = _with_resources(records, jobs, warnings)
+    records = with_resources(records, jobs, warnings)
     records = with_usage(records, jobs, Columns(step_rows, delimiter, warnings))
     undated = reject_undated(jobs, records["submitted_at"], "Submit")
     dated = records.filter(pl.col("submitted_at").is_not_null())
@@ -187,86 +183,3 @@ def _has_run(jobs: Columns) -> pl.Expr:
         & ~is_unassigned
         & (took_time | (has_start & (was_given | end.is_null())))
     )
-
-
-def _with_resources(records: pl.DataFrame, jobs: Columns, warnings: Counter[str]) -> pl.DataFrame:
-    records = records.with_columns(
-        given=_tres(jobs, "AllocTRES", "AllocGRES"), asked=_tres(jobs, "ReqTRES", "ReqGRES")
-    )
-    given, asked = pl.col("given").struct, pl.col("asked").struct
-
-    def held(name: str) -> pl.Expr:
-        return pl.coalesce(pl.when("has_run").then(given[name]), asked[name], given[name])
-
-    def first_count(*names: str) -> pl.Expr:
-        counts = [jobs.count(name) for name in names]
-        return pl.coalesce(pl.when(count > 0).then(count) for count in counts)
-
-    records = records.with_columns(
-        gpus=held("gpus"),
-        gpu_type=held("gpu_type"),
-        gpu_fraction=held("gpu_fraction"),
-        requested_gpus=asked["gpus"],
-        requested_gpu_type=asked["gpu_type"],
-        cpus=pl.coalesce(
-            pl.when("has_run").then(given["cpus"]),
-            pl.when("has_run").then(first_count("AllocCPUS", "NCPUS")),
-            held("cpus"),
-            first_count("ReqCPUS", "NCPUS", "AllocCPUS"),
-        ),
-        nodes=pl.coalesce(
-            pl.when("has_run").then(given["nodes"]),
-            pl.when("has_run").then(first_count("AllocNodes", "NNodes")),
-            held("nodes"),
-            first_count("ReqNodes", "NNodes", "AllocNodes"),
-        ),
-    )
-    warnings[_SHARDS] += records.select(held("has_shards").sum()).item()
-    memory = pl.coalesce(held("memory_mib"), _requested_memory_mib(jobs))
-    return records.with_columns(memory_mib=pl.when(memory > 0).then(memory)).drop("given", "asked")
-
-
-def _tres(jobs: Columns, tres_name: str, gres_name: str) -> pl.Expr:
-    """What a TRES list holds. Where GPUs are not tracked as TRES, the older GRES list has them."""
-    lists = jobs.raw(tres_name).str.strip_chars().replace("", None)
-    if gres_name in jobs:
-        gres = jobs.parse(gres_name, cells.gres_as_tres).fill_null("")
-        tres = pl.lit(lists).fill_null("")
-        both = pl.when(tres.str.contains("gres/gpu[:=]")).then(tres).otherwise(tres + "," + gres)
-        lists = pl.select(both).to_series()
-    return pl.lit(map_distinct(lists, _parse_tres))
-
-
-def _parse_tres(lists: pl.Series) -> pl.Series:
-    cell = pl.col("cell")
-    # Lists differ mostly in their CPUs and memory, so their GPU entries repeat far more.
-    entries = lists.str.extract_all(r"(?:^|,)gres/(?:gpu|shard|mps)[:=][^,]*").list.join("")
-    gpus = map_distinct(entries, _parse_gpus).struct.unnest()
-    parsed = gpus.with_columns(cell=lists).with_columns(
-        # Anything other than a list is no evidence that there were no GPUs.
-        gpus=pl.when(cell.str.contains("=|^,")).then("gpus"),
-        cpus=cells.count(cells.tres(cell, "cpu")),
-        nodes=cells.count(cells.tres(cell, "node")),
-        memory_mib=cells.size_mib(cells.tres(cell, "mem")),
-    )
-    return parsed.drop("cell").to_struct()
-
-
-def _parse_gpus(entries: pl.Series) -> pl.Series:
-    cell = pl.col("cell")
-    parsed = entries.to_frame("cell").select(
-        gpus=cells.tres_gpus(cell),
-        gpu_type=cells.tres_gpu_type(cell),
-        has_shards=cell.str.contains("gres/(?:shard|mps)"),
-    )
-    return parsed.with_columns(gpu_fraction=cells.gpu_fraction(pl.col("gpu_type"))).to_struct()
-
-
-def _requested_memory_mib(jobs: Columns) -> pl.Expr:
-    """Before 21.08, ReqMem ends in `c` for each CPU or `n` for each node."""
-    cell = jobs.text("ReqMem")
-    size = jobs.parse("ReqMem", lambda text: cells.size_mib(text.str.strip_chars_end("cn?")))
-    times = (
-        pl.when(cell.str.ends_with("c")).then("cpus").when(cell.str.ends_with("n")).then("nodes")
-    )
-    return size.cast(pl.Float64) * times.otherwise(1)
