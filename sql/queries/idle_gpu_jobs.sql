@@ -3,9 +3,11 @@
 -- $top = 20
 select
     job_id, name, user_name, gpus,
-    100 * coalesce(monitored.gpu_busy_share, period_attempts.gpu_busy_share) as busy_percent,
+    100 * at_most_busy_share as busy_percent,
+    -- Slurm records only peaks, so a job that is not listed may have been idle too.
+    case when mean_busy_share is null then 'at most' else 'mean' end as busy_percent_is,
     resource_hours
-from period_attempts left join monitored_gpu_use as monitored using (cluster, job_id)
-where gpus > 0 and busy_percent < $under_percent::double
+from gpu_use
+where busy_percent < $under_percent::double
 order by resource_hours desc, attempt_id
 limit $top::bigint;

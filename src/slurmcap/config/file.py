@@ -1,8 +1,6 @@
 """Reads slurmcap.toml, and explains what is wrong with it."""
 
-import codecs
 import difflib
-import re
 import tomllib
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +8,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from slurmcap.config.root import Config
+from slurmcap.decoding import decode
 from slurmcap.errors import SlurmcapError
 
 DEFAULT_PATH = Path("slurmcap.toml")
@@ -26,7 +25,7 @@ def load_config(path: Path | None = None) -> Config:
         raise SlurmcapError(
             f"{path}: {error.strerror}.\nCheck the path, or write a config with `slurmcap init`."
         ) from error
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+    except tomllib.TOMLDecodeError as error:
         raise SlurmcapError(
             f"{path} is not valid TOML: {error}.\n"
             'Write each setting as timezone = "UTC", with straight double quotes and plain spaces: '
@@ -37,18 +36,6 @@ def load_config(path: Path | None = None) -> Config:
     except ValidationError as error:
         problems = (_explain(each["type"], each["loc"], each["msg"]) for each in error.errors())
         raise SlurmcapError("\n".join(f"{path}: {problem}" for problem in problems)) from error
-
-
-def decode(data: bytes) -> str:
-    """Text as Windows and older Mac editors save it, too."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252")
-    return re.sub(r"\r+\n?", "\n", text)
 
 
 def _explain(kind: str, location: tuple[int | str, ...], message: str) -> str:

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources import gpu_util, logs, plain, shape, swf
+from slurmcap.sources import cut_files, gpu_util, logs, plain, shape, swf
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.sacct import json as sacct_json
 from slurmcap.sources.sacct import text as sacct_text
-from slurmcap.sources.source import Reader, Source, UnrecognisedFile
+from slurmcap.sources.source import Reader, Source, UnrecognisedFile, with_last
 
 # The first to recognise a file reads it, so the stricter formats come first.
 READERS: tuple[Reader, ...] = (
@@ -36,7 +36,10 @@ def read(path: Path, options: ReadOptions, name: str | None = None) -> Iterator[
             source = Source(file, name)
             if source.stamp:
                 options = replace(options, timezone="UTC", fields=())
-            for reading in _choose_reader(source, options).read(source, options):
+            readings = _choose_reader(source, options).read(source, options)
+            for reading, is_last in with_last(readings):
+                if is_last and source.lacks_final_newline and "records" in reading.tables:
+                    cut_files.mark_last_record(reading)
                 reading.stamp = source.stamp
                 yield reading
     except SlurmcapError as error:

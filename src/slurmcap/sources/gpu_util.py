@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from slurmcap.sources.job_ids import as_ids
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.source import Reader, Source
 from slurmcap.sources.table import find_header, read_table, reject
@@ -33,7 +34,8 @@ def _read(source: Source, _: ReadOptions) -> Iterator[Reading]:
     use_name = next(filter(None, map(_USE.fullmatch, header.names)))
     batches = list(read_table(source, header))
     cell, use = pl.col(use_name[0]), pl.col("use")
-    rows = pl.concat(batch.frame for batch in batches).select(
+    rows = pl.concat(batch.frame for batch in batches)
+    rows = rows.with_columns(as_ids(rows[job_name])).select(
         "line",
         "text",
         cluster="cluster" if "cluster" in header.names else pl.lit(None, pl.String),

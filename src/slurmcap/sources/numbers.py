@@ -23,11 +23,6 @@ def with_decimal_points(column: pl.Series, delimiter: str, is_whole: bool = Fals
     return column.replace(suspects, plain.str.replace(decimal, ".", literal=True))
 
 
-def as_ids(column: pl.Series) -> pl.Series:
-    """Job ids, without the `.0` that every one of them gets where they were taken for numbers."""
-    return column.str.strip_suffix(".0") if column.str.ends_with(".0").all() else column
-
-
 def _decimal_mark(column: pl.Series, numbers: pl.Series, delimiter: str, is_whole: bool) -> str:
     doubtful = numbers.str.contains(r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$")
     clear = numbers.filter(~doubtful)

@@ -18,7 +18,7 @@ from slurmcap.sources.batches import (
     is_blank,
     reject_undated,
 )
-from slurmcap.sources.numbers import as_ids
+from slurmcap.sources.job_ids import as_ids, lacks_what_its_job_has
 from slurmcap.sources.plain_columns import rename, squash
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.repeated_hour import TIMES
@@ -117,13 +117,16 @@ def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
 
 def _without_steps(frame: pl.DataFrame) -> pl.DataFrame:
     """A table made from sacct's output may still have steps, which repeat their job's GPUs."""
+    frame = frame.with_columns(as_ids(ids) for ids in frame.select(pl.col("^job_id(_raw)?$")))
     if "job_id" not in frame.columns:
         return frame
-    frame = frame.with_columns(as_ids(frame["job_id"]))
     job_id = pl.col("job_id")
     parent = job_id.str.extract(r"^([0-9_+]+)\.[0-9]+$")
     is_step = job_id.str.contains(r"^[0-9_+]+\.(?:batch|extern|interactive)$")
-    return frame.filter(~(is_step | parent.is_in(job_id.implode())).fill_null(False))
+    is_step = (is_step | parent.is_in(job_id.implode())).fill_null(False)
+    if names := [name for name in ("user_name", "partition_name", "qos") if name in frame.columns]:
+        is_step |= is_step.any() & lacks_what_its_job_has(job_id, names)
+    return frame.filter(~is_step)
 
 
 def _labels(columns: Columns) -> dict[str, pl.Expr]:

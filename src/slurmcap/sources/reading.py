@@ -59,7 +59,8 @@ RECORDS = pl.Schema(
         "failed_node": pl.String(),
         "used_cpu_seconds": pl.Float64(),
         "peak_memory_mib": pl.Float64(),
-        "gpu_busy_share": pl.Float64(),  # 0 to 1, for each GPU
+        "gpu_busy_share": pl.Float64(),  # the most that its GPUs can have been busy, from 0 to 1
+        "may_be_cut": pl.Boolean(),  # the last record of a file with no final newline
         # From a CSV that names them itself. The config's rules come first.
         "stated_tier": pl.String(),
         "stated_job_class": pl.String(),
@@ -127,6 +128,7 @@ class Reading:
     rows: int  # rows of data in this batch, whatever became of them
     steps: int = 0
     folded: int = 0  # rows that the reader merged into another, or that repeat one
+    routine: int = 0  # of `folded`, the lines of a log that tell of no event of a job or a node
     rejected: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=REJECTED_ROWS))
     warnings: Counter[str] = field(default_factory=Counter)  # sentence -> rows it applies to
     timezone: str | None = None  # the zone that times without an offset were read in, if any

@@ -1,19 +1,18 @@
 """A file as readers see it: decompressed, decoded, and in pieces of bounded size."""
 
-import bz2
-import codecs
-import gzip
 import io
-import lzma
+import re
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, TypeVar
 
+from xopen import xopen
+
+from slurmcap.decoding import as_utf8
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import Reading, ReadOptions, Stamp
 from slurmcap.sources.stamp import parse_stamp
@@ -31,12 +30,9 @@ MAX_CHUNK_LINES = CHUNK_BYTES // 8
 
 T = TypeVar("T")
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_ZIP = b"PK\x03\x04"
+_PARALLEL_ZSTD = b"\x50\x2a\x4d\x18"  # a start that xopen does not know
+_CODE_FENCE = re.compile(rb"(?m)^```[a-z]*[ \t\r]*$")
 
 
 class UnrecognisedFile(SlurmcapError):
@@ -49,15 +45,15 @@ class Source:
     def __init__(self, path: Path, name: str | None = None) -> None:
         self.path = path
         self.name = name or str(path)
-        with self._open() as (stream, _):
-            start = stream.read(HEAD_BYTES)
+        with closing(self._decompressed(HEAD_BYTES)) as blocks:
+            start = next(blocks, b"")
         self.is_parquet = start.startswith(b"PAR1")
-        self._encoding = _detect_encoding(start)
-        text = start.decode(self._encoding, "replace")
+        text = b"".join(as_utf8([start])).decode()
         self.is_binary = self.is_parquet or _is_binary(text[:1024])
         self._ends_lines_with_cr = "\r" in text.rstrip("\r") and "\n" not in text.rstrip("\n")
         self.stamp = _read_stamp(text)
         self.first_line = 2 if self.stamp else 1  # the file's own number for the first line given
+        self.lacks_final_newline = False  # known once `chunks` has reached the end
 
     @cached_property
     def head(self) -> str:
@@ -78,7 +74,8 @@ class Source:
                 chunk, rest = self._tidy(rest + memoryview(block)[:end]), block[end:]
                 _check_line_lengths(chunk)
                 _check_line_count(chunk)
-                yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
+                self.lacks_final_newline = not chunk.endswith(b"\n")
+                yield chunk + b"\n" if self.lacks_final_newline else chunk
             else:
                 rest += block
             _check_line_lengths(rest)
@@ -96,48 +93,35 @@ class Source:
         return whole.decode()
 
     def blocks(self, size: int) -> Iterator[bytes]:
-        """The text as UTF-8, unchecked and cut anywhere, for a format that has no lines."""
-        blocks = self._decompressed(size)
-        if self._encoding != "utf-8":
-            blocks = (
-                text.encode() for text in codecs.iterdecode(blocks, self._encoding, "replace")
-            )
+        """Valid UTF-8 that is cut between any two characters, for a format that has no lines."""
+        blocks = as_utf8(self._decompressed(size))
         first = b""
         for block in blocks:
             first += block
             if not self.stamp or b"\n" in first:
                 break
-        first = first.removeprefix(codecs.BOM_UTF8)
         if first := first.partition(b"\n")[2] if self.stamp else first:
             yield first
         del first
         yield from blocks
 
-    def _decompressed(self, size: int) -> Iterator[bytes]:
-        with self._open() as (stream, raw):
-            total = 0
-            while block := stream.read(size):
-                total += len(block)
-                if total > max(EXPANSION_FLOOR_BYTES, MAX_EXPANSION * raw.tell()):
-                    raise SlurmcapError(
-                        f"it expands to over {MAX_EXPANSION} times its size, which no real export "
-                        "does. If it is what you meant, decompress it first."
-                    )
-                yield block
-
-    @contextmanager
-    def _open(self) -> Iterator[tuple[Any, io.BufferedReader]]:
-        """The decompressed stream, and the file under it."""
+    def _decompressed(self, size: int) -> Generator[bytes, None, None]:
         try:
-            raw = self.path.open("rb")
+            file = self.path.open("rb")
         except OSError as error:
             raise SlurmcapError(
                 f"cannot open it ({error.strerror}). Check the path and its permissions."
             ) from error
         try:
-            with raw, ExitStack() as stack:
-                yield stack.enter_context(_decompress(raw, stack)), raw
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            with file, _decompress(file) as stream:
+                total = 0
+                while block := stream.read(size):
+                    total += len(block)
+                    _check_expansion(total, file.tell())
+                    yield block
+        except (SlurmcapError, MemoryError):
+            raise
+        except Exception as error:  # each decompressor has errors of its own
             raise SlurmcapError(
                 f"it is damaged or cut short ({error}). Copy or export it again."
             ) from error
@@ -147,10 +131,9 @@ class Source:
             data = data.replace(b"\r" if self._ends_lines_with_cr else b"\r\n", b"\n")
         if b"\0" in data:  # a crash leaves runs of these in a log
             data = data.replace(b"\0", b"")
-        if data.isascii():
-            return data
-        # Files joined with `cat` keep each one's byte order mark.
-        return data.decode("utf-8", AS_WINDOWS_1252).replace("\n\ufeff", "\n").encode()
+        if b"\xbb" in data:  # files joined with `cat` keep each one's byte order mark
+            data = data.replace("\n\ufeff".encode(), b"\n")
+        return without_code_fences(data)
 
 
 @dataclass(frozen=True)
@@ -170,34 +153,20 @@ def with_last(batches: Iterator[T]) -> Iterator[tuple[T, bool]]:
         batch = following
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+def without_code_fences(data: bytes) -> bytes:
+    """Text copied from a chat or a ticket keeps its Markdown fences. They become blank lines."""
+    return _CODE_FENCE.sub(b"", data) if b"`" in data and b"```" in data else data
 
 
-# Bytes that are not UTF-8 nearly always come from a Western Windows machine or a Latin-1 locale.
-AS_WINDOWS_1252 = "slurmcap-windows-1252"
-codecs.register_error(AS_WINDOWS_1252, _as_windows_1252)
+def _decompress(file: io.BufferedReader) -> IO[bytes]:
+    if file.peek(4).startswith(_ZIP):
+        return _only_member(zipfile.ZipFile(file))
+    file.raw.name = ""  # type: ignore[attr-defined]  # xopen would believe it over the content
+    is_zstd = file.peek(4).startswith(_PARALLEL_ZSTD)
+    return xopen(file, "rb", threads=0, format="zst" if is_zstd else None)
 
 
-def _decompress(raw: io.BufferedReader, stack: ExitStack) -> Any:
-    magic = raw.peek(6)
-    if magic.startswith(b"\x1f\x8b"):
-        return gzip.open(raw)
-    if magic.startswith(b"BZh") and magic[4:6] in (b"1A", b"\x17r"):
-        return bz2.open(raw)
-    if magic.startswith(b"\xfd7zXZ\0"):
-        return lzma.open(raw)
-    if magic.startswith((b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")):  # the second is pzstd's
-        import pyarrow as pa
-
-        return pa.CompressedInputStream(raw, "zstd")
-    if magic.startswith(b"PK\x03\x04"):
-        return _only_member(stack.enter_context(zipfile.ZipFile(raw)))
-    return raw
-
-
-def _only_member(archive: zipfile.ZipFile) -> Any:
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
     names = [name for name in archive.namelist() if not name.endswith("/")]
     names = [name for name in names if not name.startswith("__MACOSX/")]
     if len(names) != 1:
@@ -210,18 +179,6 @@ def _only_member(archive: zipfile.ZipFile) -> Any:
         raise SlurmcapError(f"cannot unpack it ({error}). Unpack it first.") from error
 
 
-def _detect_encoding(start: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0:64:2], start[1:64:2]
-    if len(odd) >= 4 and not any(odd) and all(even):
-        return "utf-16-le"
-    if len(odd) >= 4 and not any(even) and all(odd):
-        return "utf-16-be"
-    return "utf-8"
-
-
 def _is_binary(text: str) -> bool:
     """Text may have an odd delimiter or a stray NUL, but not many kinds of control character."""
     controls = {character for character in text if character < " "} - set("\t\n\r")
@@ -230,12 +187,20 @@ def _is_binary(text: str) -> bool:
 
 def _read_stamp(text: str) -> Stamp | None:
     try:
-        return parse_stamp(text.removeprefix("\ufeff").partition("\n")[0])
+        return parse_stamp(text.partition("\n")[0])
     except (ValueError, RecursionError) as error:
         raise SlurmcapError(
             "its first line, written by `slurmcap collect`, is damaged. Delete the file and "
             "collect that period again."
         ) from error
+
+
+def _check_expansion(size: int, compressed_size: int) -> None:
+    if size > max(EXPANSION_FLOOR_BYTES, MAX_EXPANSION * compressed_size):
+        raise SlurmcapError(
+            f"it expands to over {MAX_EXPANSION} times its size, which no real export does. If it "
+            "is what you meant, decompress it first."
+        )
 
 
 def _check_line_count(data: bytes) -> None:

@@ -15,6 +15,7 @@ DELIMITERS = (",", ";", "\t", "|")
 MAX_TITLE_LINES = 50
 MAX_RECORD_LINES = 1000
 MAX_REJECTED_CHARACTERS = 2000
+_DATE_OR_EPOCH = r"[0-9][-/][0-9]{1,2}[-/][0-9]|[0-9]\.[0-9]{1,2}\.[0-9]|\b1[0-9]{9}(?:[0-9]{3})*\b"
 _CLOCK_TIME = re.compile(r"[0-9]:[0-9]{2}:[0-9]{2}")
 
 
@@ -100,6 +101,13 @@ def reject(rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
     ).select(pl.col(name).cast(dtype) for name, dtype in REJECTED_ROWS.items())
 
 
+def is_total(text: pl.Expr) -> pl.Expr:
+    """Whether the line is a sum that someone added: a label and numbers, with no date."""
+    is_sum = text.str.contains(r"^[\s,;|\"]*(?i:(?:grand |sub)?totals?|sum)\b[^\p{L}]*$")
+    has_date = pl.when(is_sum).then(text).str.contains(_DATE_OR_EPOCH)
+    return has_date.not_().fill_null(False)
+
+
 def split_line(line: str, delimiter: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -138,11 +146,11 @@ def _next_row(texts: list[str], at: int, header: Header) -> tuple[list[str], int
 
 
 def as_columns(rows: pl.DataFrame, header: Header) -> TextRows:
-    """Rows of `line`, `text` and `cells` under the header's names, without the blank ones."""
+    """Rows of `line`, `text` and `cells` under the header's names, but for blanks and totals."""
     cells = pl.col("cells")
     width = max(index for index, name in enumerate(header.names) if name) + 1
     first = next(index for index, name in enumerate(header.names) if name)
-    rows = rows.filter(pl.col("text").str.contains(r'[^\s,;|"]'))
+    rows = rows.filter(pl.col("text").str.contains(r'[^\s,;|"]'), ~is_total(pl.col("text")))
     # Files joined with `cat` repeat the header.
     first_cell = cells.list.get(first, null_on_oob=True).str.to_lowercase()
     starts_as_header = first_cell.str.replace_all(r"[\W_]+", "") == header.names[first].replace(

@@ -106,7 +106,7 @@ def cell_pattern(name: str, separator: str, is_beside_tres: bool) -> str:
         **dict.fromkeys(
             ("Partition", "QOSREQ", "Licenses", "AllocGRES", "ReqGRES"), f"{word}(?:,[^{stop}=]+)*?"
         ),
-        **dict.fromkeys(("User", "Account", "Cluster", "Group"), rf"[^{stop} ]*"),
+        "Cluster": rf"[^{stop} ]*",
     }
     return patterns.get(name, word)
 

@@ -54,29 +54,32 @@ def _shape(layout: Layout, character: str = r"[\x00-\x7f]") -> str:
 
 def _split_odd(lines: pl.DataFrame, layout: Layout) -> tuple[list[list[object]], pl.DataFrame]:
     """sacct pads by bytes, so other characters than ASCII shift what follows, as newlines do."""
-    shape = re.compile(_shape(layout, ".").encode(), re.DOTALL)
-    width = layout.extents[-1][1]
-    spans = [layout.extents[place] for place in layout.read.values()]
+    shape = re.compile(_shape(layout, "."), re.DOTALL)
     numbers, texts = lines["line"].to_list(), lines["text"].to_list()
     rows: list[list[object]] = []
     strays, at = [], 0
     while at < len(texts):
         for end in range(at + 1, min(at + MAX_ROW_LINES, len(texts)) + 1):
-            row = "\n".join(texts[at:end]).encode()
-            is_whole = numbers[end - 1] - numbers[at] == end - 1 - at and shape.fullmatch(
-                row.ljust(width)
-            )
-            if is_whole and re.search(
-                rb"[0-9]", row[slice(*layout.extents[layout.read["Submit"]])]
-            ):
-                cells = [row[start:stop].decode(errors="ignore") for start, stop in spans]
-                rows.append([numbers[at], row.decode(), *cells])
+            text = "\n".join(texts[at:end])
+            is_unbroken = numbers[end - 1] - numbers[at] == end - 1 - at
+            if is_unbroken and (cells := _cells(text, shape, layout)):
+                rows.append([numbers[at], text, *cells])
                 at = end
                 break
         else:
             strays.append(numbers[at])
             at += 1
     return rows, lines.filter(pl.col("line").is_in(strays), _TEXT.str.strip_chars() != "")
+
+
+def _cells(text: str, shape: re.Pattern[str], layout: Layout) -> list[str] | None:
+    """The cells, if the text lines up by its bytes or, as when it was not UTF-8, its characters."""
+    submit = slice(*layout.extents[layout.read["Submit"]])
+    for row in (text.encode().decode("ascii", "surrogateescape"), text):
+        if shape.fullmatch(row.ljust(layout.extents[-1][1])) and re.search("[0-9]", row[submit]):
+            cells = (row[slice(*layout.extents[place])] for place in layout.read.values())
+            return [cell.encode(errors="surrogateescape").decode(errors="ignore") for cell in cells]
+    return None
 
 
 def _handle_cut_cells(frame: pl.DataFrame, layout: Layout, warnings: Counter[str]) -> pl.DataFrame:

@@ -1,6 +1,5 @@
 """`sacct --json`, streamed one job at a time."""
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from slurmcap.sources.reading import REJECTED_ROWS, Reading, ReadOptions
 from slurmcap.sources.sacct import json_job
 from slurmcap.sources.sacct.fields import EXPORT_AGAIN
 from slurmcap.sources.sacct.records import read_rows
-from slurmcap.sources.source import AS_WINDOWS_1252, MIB, Reader, Source
+from slurmcap.sources.source import MIB, Reader, Source, without_code_fences
 from slurmcap.sources.table import MAX_REJECTED_CHARACTERS, TextRows
 
 BATCH_ROWS = 50_000
@@ -119,10 +118,10 @@ def _jobs(source: Source) -> Iterator[Any]:
 
 
 def _blocks(source: Source, skipped_characters: int) -> Iterator[bytes]:
-    """Valid UTF-8, without a prompt or a message above the JSON."""
-    texts = codecs.iterdecode(source.blocks(BLOCK_BYTES), "utf-8", AS_WINDOWS_1252)
-    first = next(texts).split("\n", source.head.count("\n", 0, skipped_characters))[-1]
-    return (text.encode() for text in chain([first], texts))
+    """The text without a prompt or a message above the JSON."""
+    blocks = source.blocks(BLOCK_BYTES)
+    first = next(blocks).split(b"\n", source.head.count("\n", 0, skipped_characters))[-1]
+    return map(without_code_fences, chain([first], blocks))
 
 
 def _within_depth(blocks: Iterator[bytes]) -> Iterator[bytes]:

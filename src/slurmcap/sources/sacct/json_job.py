@@ -60,8 +60,9 @@ def as_rows(job: dict[str, Any], has_false_starts: bool) -> list[Row]:
 def _step(step: dict[str, Any], job: Row) -> Row:
     # What Slurm calls "requested" on a step is its TRESUsageIn.
     time, usage = _part(step, "time"), _part(_part(step, "tres"), "requested")
+    is_extern = _part(step, "step").get("name") == "extern"
     return {
-        "JobID": f"{job['JobID']}.0",
+        "JobID": f"{job['JobID']}.{'extern' if is_extern else 0}",
         "JobIDRaw": f"{job['JobIDRaw']}.0",
         "ElapsedRaw": _digits(time.get("elapsed")),
         "TotalCPU": _cpu_time(time),

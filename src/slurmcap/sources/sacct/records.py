@@ -17,9 +17,8 @@ from slurmcap.sources.batches import (
     reject_undated,
     seconds_between,
 )
-from slurmcap.sources.numbers import as_ids
 from slurmcap.sources.reading import Reading, ReadOptions
-from slurmcap.sources.sacct import arrays, fields
+from slurmcap.sources.sacct import arrays, fields, spreadsheets
 from slurmcap.sources.sacct.resources import with_resources
 from slurmcap.sources.sacct.signs import Signs
 from slurmcap.sources.sacct.usage import STEP_FIELDS, with_usage
@@ -32,7 +31,6 @@ _LABELS = {
     "account": "Account",
     "partition_name": "Partition",
     "qos": "QOS",
-    "exit_code": "ExitCode",
     "constraints": "Constraints",
     "reservation": "Reservation",
     "failed_node": "FailedNode",
@@ -72,7 +70,10 @@ def _with_open_suspensions(records: pl.DataFrame) -> pl.DataFrame:
 
 def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
     warnings: Counter[str] = Counter()
-    job_rows, step_rows, nameless = _sort_rows(rows.frame)
+    id_name = "JobID" if "JobID" in rows.frame.columns else "JobIDRaw"
+    frame = spreadsheets.with_step_ids(rows.frame, id_name, clock)
+    frame = spreadsheets.with_whole_durations(frame, clock)
+    job_rows, step_rows, nameless = _sort_rows(frame, pl.col(id_name))
     warnings[_ORPHANS] += step_rows["owner"].null_count()
     jobs = Columns(job_rows, delimiter, warnings)
     times = jobs.times(clock, fields.TIMES)
@@ -94,11 +95,9 @@ def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
     )
 
 
-def _sort_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+def _sort_rows(frame: pl.DataFrame, name: pl.Expr) -> tuple[pl.DataFrame, ...]:
     """Jobs, steps with the line of the job that is their `owner`, and rows that are neither."""
-    ids = frame["JobID" if "JobID" in frame.columns else "JobIDRaw"]
-    name = pl.col(ids.name)
-    frame = frame.with_columns(as_ids(ids.str.strip_chars())).with_columns(
+    frame = frame.with_columns(
         is_job=name.str.contains(f"^{fields.JOB_ID}$").fill_null(False),
         is_step=name.str.contains(f"^{fields.JOB_ID}{fields.STEP}$").fill_null(False),
     )
@@ -107,7 +106,8 @@ def _sort_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.Data
     is_owned = name.str.starts_with(pl.col("job") + ".")
     owner = pl.when(is_owned).then(pl.when(is_job).then("line").forward_fill())
     measures = [field for field in STEP_FIELDS if field in frame.columns]
-    steps = frame.select(*measures, owner=owner, is_step=is_step).filter("is_step")
+    steps = frame.select(*measures, name.alias("id"), owner=owner, is_step=is_step)
+    steps = steps.filter("is_step")
     return frame.filter(is_job), steps, frame.filter(~is_job & ~is_step)
 
 
@@ -133,6 +133,7 @@ def _identity(jobs: Columns, warnings: Counter[str]) -> dict[str, pl.Expr]:
         "name": pl.lit(jobs.raw("JobName")),
         "user_name": pl.coalesce(jobs.text("User"), jobs.text("UID")),
         "state": jobs.parse("State", cells.state).cast(pl.String),
+        "exit_code": jobs.parse("ExitCode", _exit_code).cast(pl.String),
         "is_never_eligible": pl.when("Eligible" in jobs).then(eligible.is_null() & said_never),
         "is_backfilled": pl.when(flags.str.contains("Sched(?:Main|Submit|Backfill)")).then(
             flags.str.contains("SchedBackfill", literal=True)
@@ -142,6 +143,11 @@ def _identity(jobs: Columns, warnings: Counter[str]) -> dict[str, pl.Expr]:
         "priority": jobs.count("Priority"),
         "restarts": jobs.count("Restarts"),
     }
+
+
+def _exit_code(cell: pl.Expr) -> pl.Expr:
+    """A spreadsheet takes `1:0` for a time, and saves it as `01:00` or `1:00:00`."""
+    return cells.text(cell.str.replace(r"^0?([0-9]+):0?([0-9]+)(?::00)?$", "${1}:${2}"))
 
 
 def _spans(jobs: Columns) -> dict[str, pl.Expr]:

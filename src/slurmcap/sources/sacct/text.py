@@ -18,7 +18,7 @@ from slurmcap.sources.sacct.layout import (
 )
 from slurmcap.sources.sacct.records import read_rows
 from slurmcap.sources.source import Reader, Source, UnrecognisedFile, with_last
-from slurmcap.sources.table import MAX_TITLE_LINES, TextRows, numbered_chunks
+from slurmcap.sources.table import MAX_TITLE_LINES, TextRows, is_total, numbered_chunks
 
 
 def _recognise(source: Source, options: ReadOptions) -> bool:
@@ -83,7 +83,8 @@ def _rows(
     check_fields(layout.names)
     lines = pl.DataFrame(schema={"line": pl.Int64, "text": pl.String})
     for chunk, is_last in with_last(numbered_chunks(source)):
-        lines = pl.concat([lines, chunk.lines.filter(pl.col("line") >= first_line)])
+        is_data = (pl.col("line") >= first_line) & ~is_total(pl.col("text"))
+        lines = pl.concat([lines, chunk.lines.filter(is_data)])
         # A fixed-width header is known by the line after it.
         undecided = lines.clear() if is_last else lines.tail(1)
         for line, following in _headers(lines, options):

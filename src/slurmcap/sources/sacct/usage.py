@@ -1,46 +1,63 @@
-"""What a job was measured to use, which sacct reports on its steps."""
+"""What a job was measured to use, which sacct reports on its steps.
+
+Slurm keeps each task's peak of gres/gpuutil, never its mean. So `gpu_busy_share` is the most that
+a job's GPUs can have been busy: a low one proves that they were idle, and a high one nothing.
+"""
 
 import polars as pl
 
 from slurmcap.sources import cells
-from slurmcap.sources.batches import MAX_SECONDS, Columns, seconds_between
+from slurmcap.sources.batches import LIVE_STATES, MAX_SECONDS, Columns, seconds_between
 
-_TOTALS = ("TRESUsageInTot", "TRESUsageInMax", "TRESUsageInAve")
-_MEASURES = ("TotalCPU", "UserCPU", "SystemCPU", "MaxRSS", *_TOTALS)
-STEP_FIELDS = (*_MEASURES, "ElapsedRaw", "Elapsed", "Start", "End")
+_USAGE = ("TRESUsageInTot", "TRESUsageInAve", "TRESUsageInMax")
+_MEASURES = ("TotalCPU", "UserCPU", "SystemCPU", "MaxRSS", *_USAGE)
+STEP_FIELDS = (*_MEASURES, "NTasks", "ElapsedRaw", "Elapsed", "Start", "End")
 
 
 def with_usage(records: pl.DataFrame, jobs: Columns, steps: Columns) -> pl.DataFrame:
     """The records, one for each row of `jobs`, with the use of the steps whose `owner` they are."""
     if not any(name in jobs for name in _MEASURES):
         return records
+    span = pl.coalesce("run_seconds", seconds_between(pl.col("started_at"), pl.col("ended_at")))
+    busy, seconds = pl.col("busy"), pl.col("seconds").fill_null(pl.col("span"))
+    # The extern step lasts as long as its job, and as a rule runs nothing.
+    is_unknown = pl.col("is_unrecorded") & ~pl.col("id").str.ends_with(".extern")
     by_job = (
-        steps.frame.select(line="owner")
-        .with_columns(**_measures(steps))
-        .with_columns(seconds=_step_seconds(steps))
+        steps.frame.select("id", line="owner")
+        .with_columns(**_measures(steps), seconds=_step_seconds(steps))
+        .join(records.select("line", "gpus", span=span), on="line")
+        .with_columns(busy=_busy_share())
         .group_by("line")
         .agg(
             step_cpu=pl.col("cpu").sum(),
             step_memory=pl.col("memory").max(),
-            peak_percent=pl.col("percent").max(),
-            percent_seconds=(pl.col("percent") * pl.col("seconds")).sum(),
+            step_busy=busy.max(),
+            # At most, each step kept its peak up throughout, and one with no record was all busy.
+            busy_seconds=(busy.fill_null(is_unknown.cast(pl.Float64)) * seconds).sum(),
         )
     )
     records = records.with_columns(**_measures(jobs))
     records = records.join(by_job, on="line", how="left", maintain_order="left")
-    # A short busy step must not make a long job look busy.
-    span = pl.coalesce("run_seconds", seconds_between(pl.col("started_at"), pl.col("ended_at")))
-    is_timed = (pl.col("percent_seconds") > 0) & (span > 0)
-    average = pl.when(is_timed).then(pl.col("percent_seconds") / span)
-    percent = pl.coalesce(average, "peak_percent", "percent")
-    # Slurm cannot measure a MIG slice, and prints 0 CPU time for whatever it has not measured.
-    is_measurable = (pl.col("gpus") > 0) & pl.col("gpu_fraction").is_null()
+    over_time = pl.when(pl.col("step_busy").is_not_null() & (span > 0)).then(
+        pl.col("busy_seconds") / span
+    )
+    at_most = pl.coalesce(over_time, "step_busy", _busy_share()).clip(0, 1)
+    # Slurm cannot measure a MIG slice, and reports a step only once it has ended.
+    is_live = pl.col("state").is_in(LIVE_STATES).fill_null(False)
+    is_measurable = (pl.col("gpus") > 0) & pl.col("gpu_fraction").is_null() & ~is_live
+    # It prints 0 CPU time for whatever it has not measured.
     cpu, memory = pl.max_horizontal("cpu", "step_cpu"), pl.max_horizontal("memory", "step_memory")
     return records.with_columns(
         used_cpu_seconds=pl.when(cpu > 0).then(cpu),
         peak_memory_mib=pl.when(memory > 0).then(memory),
-        gpu_busy_share=pl.when(is_measurable).then((percent / 100 / pl.col("gpus")).clip(0, 1)),
+        gpu_busy_share=pl.when(is_measurable).then(at_most),
     )
+
+
+def _busy_share() -> pl.Expr:
+    """The peaks of a row's tasks, over all of the job's GPUs. Without NTasks, each has a task."""
+    percent = pl.coalesce("percent", pl.col("task_percent") * pl.coalesce("task_count", "gpus"))
+    return percent / 100 / pl.col("gpus")
 
 
 def _measures(columns: Columns) -> dict[str, pl.Expr]:
@@ -50,21 +67,32 @@ def _measures(columns: Columns) -> dict[str, pl.Expr]:
     def size_mib(cell: pl.Expr) -> pl.Expr:
         return cells.size_mib(cell, bare_unit_bytes=1)
 
-    usage = columns.text(next((name for name in _TOTALS if name in columns), ""))
+    def percent(usage: pl.Expr) -> pl.Expr:
+        return cells.count(cells.tres(usage, "gres/gpuutil"))
+
+    # The first adds up all of a step's tasks. The others, and MaxRSS, are for one task.
+    total, mean, most = map(columns.text, _USAGE)
+    tasks = columns.count("NTasks").replace(0, None)
     return {
         "cpu": seconds("TotalCPU")
         if "TotalCPU" in columns
         else seconds("UserCPU") + seconds("SystemCPU"),
-        # MaxRSS is the peak of one task, and TRESUsageInTot adds up those of all.
         "memory": pl.max_horizontal(
-            size_mib(cells.tres(usage, "mem")), columns.parse("MaxRSS", size_mib).cast(pl.Float64)
+            size_mib(cells.tres(total, "mem")).fill_null(
+                size_mib(cells.tres(mean, "mem")) * tasks.fill_null(1)
+            ),
+            size_mib(cells.tres(most, "mem")),
+            columns.parse("MaxRSS", size_mib).cast(pl.Float64),
         ),
-        "percent": cells.count(cells.tres(usage, "gres/gpuutil")),
+        "percent": percent(total),
+        "task_percent": percent(pl.coalesce(mean, most)),
+        "task_count": tasks,
+        "is_unrecorded": pl.coalesce(total, mean, most).is_null(),
     }
 
 
 def _step_seconds(steps: Columns) -> pl.Expr:
-    if not any(name in steps for name in _TOTALS):
+    if not any(name in steps for name in _USAGE):
         return pl.lit(None, pl.Float64)
     if "ElapsedRaw" in steps or "Elapsed" in steps:
         name = "ElapsedRaw" if "ElapsedRaw" in steps else "Elapsed"
