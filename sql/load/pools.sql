@@ -7,7 +7,7 @@ with counted as (
         cluster, partition_name, qos, node_list, gpu_type,
         coalesce(has_run, false) as has_run,
         count(*) as attempts,
-        count(*) filter (gpus > 0) as gpu_attempts,
+        count(*) filter (gpus > 0 or holds_gpu_shares(gpus, gpu_shards, mps_count)) as gpu_attempts,
         count(*) filter (origin != 'log') as accounted_attempts,
         count(cpus) as cpu_attempts,
         max(gpu_fraction) as gpu_fraction
@@ -18,12 +18,22 @@ with counted as (
 select *, first_host(node_list) as node_name, device_type(gpu_type) as device from counted;
 
 create or replace table gpu_types as
-select cluster, gpu_type, device_type(gpu_type) as gpu_pool, coalesce(max(gpu_fraction), 1) as gpu_fraction
-from (
-    select cluster, gpu_type, gpu_fraction from placements
-    union all select cluster, gpu_type, gpu_fraction from node_records
-    union all select cluster, gpu_type, null from capacity_records
+with evidence as (
+    select cluster, gpu_type, gpu_fraction, false as is_listed from placements
+    union all
+    select cluster, entry.gpu_type, coalesce(entry.gpu_fraction, 1), true
+    from (select cluster, unnest(gpus_by_type) as entry from node_records)
+    union all
+    select cluster, gpu_type, gpu_fraction, true from capacity_records
 )
+
+select
+    cluster,
+    gpu_type,
+    device_type(gpu_type) as gpu_pool,
+    -- A job's fraction is an average, if it held slices of several sizes.
+    coalesce(max(gpu_fraction) filter (is_listed), max(gpu_fraction), 1) as gpu_fraction
+from evidence
 where gpu_type is not null
 group by all
 order by all;
@@ -31,13 +41,15 @@ comment on table gpu_types is 'One row for each GPU type, with the pool that it 
 
 create temp table node_devices as
 with evidence as (
-    select cluster, node_name, device_type(gpu_type) as device, true as is_listed, count(*) as weight
-    from node_records group by all
+    select
+        node_records.cluster, node_name, device_type(gpu_type) as device, true as is_listed,
+        coalesce(taken_at, '-infinity') as listed_at, load_number as weight
+    from node_records join files using (file_id)
     union all
-    select cluster, node_name, device, false, sum(gpu_attempts) from placements group by all
+    select cluster, node_name, device, false, null, sum(gpu_attempts) from placements group by all
 )
 
-select cluster, node_name, arg_max(device, (is_listed, weight, device)) as gpu_pool
+select cluster, node_name, arg_max(device, (is_listed, listed_at, weight, device)) as gpu_pool
 from evidence
 where node_name is not null and device is not null
 group by all;
@@ -50,29 +62,38 @@ select cluster, unnest(partition_names), node_name from node_records;
 
 -- Partitions that share nodes, directly or through others, are one pool of CPUs.
 create temp table partition_groups as
-with recursive links as (
-    select distinct cluster, a.partition_name, b.partition_name as neighbour
-    from partition_nodes as a join partition_nodes as b using (cluster, node_name)
+with recursive to_first as (
+    -- Linking each partition to the first on its node joins the same ones as linking every pair.
+    select distinct cluster, partition_name, min(partition_name) over (partition by cluster, node_name) as neighbour
+    from partition_nodes
 ),
 
-reached as (
-    from links
-    union
-    select reached.cluster, reached.partition_name, links.neighbour
-    from reached join links
-        on links.cluster = reached.cluster and links.partition_name = reached.neighbour
+links as (
+    from to_first union select cluster, neighbour, partition_name from to_first
 ),
 
-grouped as (
-    select cluster, partition_name, list(neighbour order by neighbour) as members
-    from reached group by all
+-- Each partition takes the first name that reaches it, and passes it on.
+labels (cluster, partition_name, label) using key (cluster, partition_name) as (
+    select cluster, partition_name, min(neighbour) from links group by all
+    union all
+    select links.cluster, neighbour, min(labels.label)
+    from labels
+    join links using (cluster, partition_name)
+    join recurring.labels as known on known.cluster = links.cluster and known.partition_name = neighbour
+    where labels.label < known.label
+    group by all
+),
+
+named as (
+    select
+        cluster,
+        label,
+        array_to_string(min(partition_name, 3), '+') || if(count(*) > 3, '+others', '') as cpu_pool
+    from labels
+    group by cluster, label
 )
 
-select
-    cluster,
-    partition_name,
-    array_to_string(members[:3], '+') || if(len(members) > 3, '+others', '') as cpu_pool
-from grouped;
+select cluster, partition_name, cpu_pool from labels join named using (cluster, label);
 
 create or replace table node_pools as
 select cluster, node_name, any_value(gpu_pool) as gpu_pool, any_value(cpu_pool) as cpu_pool

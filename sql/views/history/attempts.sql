@@ -7,9 +7,13 @@ with resized as (
     group by all
 ),
 
+stored as (
+    select *, holds_gpu_shares(gpus, gpu_shards, mps_count) as is_gpu_shared from merged_records
+),
+
 flagged as (
     select
-        merged_records.* replace (
+        stored.* replace (
             coalesce(has_run, started_at is not null) as has_run,
             -- A better record that says it never ran overrules a log's start.
             case when has_run is not false then started_at end as started_at,
@@ -19,16 +23,20 @@ flagged as (
                 when not coalesce(has_run, started_at is not null)
                     and eligible_at > greatest(submitted_at, coalesce(ended_at, observed_at)) then null
                 else coalesce(eligible_at, submitted_at)
-            end as eligible_at
+            end as eligible_at,
+            -- The devices that its shares lay on, and how much of each it held.
+            case when is_gpu_shared then coalesce(ceil(shared_gpus)::bigint, 1) else gpus end as gpus,
+            case when is_gpu_shared then shared_gpus / ceil(shared_gpus) else coalesce(gpu_fraction, 1) end
+                as gpu_fraction
         ),
-        seconds_between(submitted_at, merged_records.eligible_at) as held_seconds,
+        seconds_between(submitted_at, stored.eligible_at) as held_seconds,
         coalesce(
             list_bool_or(list_transform(
                 resized_at, lambda moment: abs(seconds_between(moment, submitted_at)) <= 1
             )) and state != 'PENDING' and (ended_at is null or ended_at != list_min(resized_at)),
             false
         ) as is_continuation
-    from merged_records left join resized using (cluster, attempt_key)
+    from stored left join resized using (cluster, attempt_key)
 ),
 
 timed as (
@@ -46,7 +54,16 @@ timed as (
                 coalesce(started_at, used_from_at), run_seconds + coalesce(suspended_seconds, 0)
             ),
             case when state in ('RUNNING', 'SUSPENDED') then observed_at end
-        )) end as used_until_at,
+        )) end as recorded_until_at,
+        is_runaway(
+            state, ended_at, coalesce(run_seconds, seconds_between(used_from_at, recorded_until_at)),
+            time_limit_seconds
+        ) as is_runaway,
+        case
+            -- A runaway's record stays open, but the scheduler gave its nodes to others long ago.
+            when is_runaway then seconds_after(used_from_at, coalesce(time_limit_seconds, 0))
+            else recorded_until_at
+        end as used_until_at,
         case
             when is_continuation or started_at < submitted_at then null
             when started_at is not null
@@ -57,7 +74,8 @@ timed as (
             when eligible_at is null then 0
             when ended_at is not null then greatest(0, seconds_between(eligible_at, ended_at))
             when state = 'PENDING' then greatest(0, seconds_between(eligible_at, observed_at))
-        end as queued_seconds
+        end as queued_seconds,
+        case when has_run then seconds_between(used_from_at, used_until_at) else 0 end as used_seconds
     from flagged
 ),
 
@@ -160,12 +178,12 @@ select
     cpus,
     memory_mib,
     nodes,
-    gpus * case when has_run then seconds_between(used_from_at, used_until_at) else 0 end as gpu_seconds,
-    cpus * case when has_run then seconds_between(used_from_at, used_until_at) else 0 end as cpu_seconds,
+    case when is_gpu_shared then 0 else gpus end * used_seconds as gpu_seconds,
+    cpus * used_seconds as cpu_seconds,
     used_from_at,
     used_until_at,
     suspended_seconds,
-    coalesce(gpu_fraction, 1) as gpu_fraction,
+    gpu_fraction,
     requested_gpus,
     requested_gpu_type,
     hardware_pool,
@@ -183,5 +201,12 @@ select
     gpu_busy_share,
     origin,
     versions,
+    is_runaway,
+    is_gpu_shared,
+    gpu_shards,
+    mps_count,
+    gpus * gpu_fraction * used_seconds / 3600 as gpu_hours,
+    cpus * used_seconds / 3600 as cpu_hours,
+    user_name as "user",
     cluster || '/' || attempt_key || '@' || epoch_us(submitted_at) // 1000 as attempt_id
 from ruled;

@@ -4,7 +4,7 @@ with recorded as (
     select
         coalesce(gpu_pool, gpu_type) as hardware_pool,
         gpu_type,
-        gpu_fraction,
+        gpu_types.gpu_fraction,
         capacity,
         coalesce(capacity_records.from_at, '-infinity') as from_at,
         coalesce(capacity_records.to_at, 'infinity') as to_at

@@ -9,6 +9,7 @@ import polars as pl
 from slurmcap.sources.batches import MAX_COUNT
 from slurmcap.sources.numbers import with_decimal_points
 from slurmcap.sources.reading import CAPACITY_RECORDS, Reading, ReadOptions, conform
+from slurmcap.sources.shape.tres import with_gpu_fraction
 from slurmcap.sources.source import Reader, Source
 from slurmcap.sources.table import find_header, read_table, reject
 from slurmcap.sources.times import SPREADSHEET_DAYS, SPREADSHEET_DAYS_AT_1970, Clock
@@ -60,7 +61,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
     yield Reading(
         format="capacity CSV",
         origin="cluster",
-        tables={"capacity_records": _capacity(rows.filter(~is_bad))},
+        tables={"capacity_records": with_gpu_fraction(_capacity(rows.filter(~is_bad)))},
         rows=sum(batch.count for batch in batches),
         rejected=pl.concat(rejected).sort("line"),
         warnings=warnings,

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from slurmcap.sources import cells
+from slurmcap.sources import cells, gres
 from slurmcap.sources.reading import CAPACITY_RECORDS, Reading, ReadOptions, conform
 from slurmcap.sources.shape.listing import Listing, has_header, numbered, read_listing
-from slurmcap.sources.shape.tres import by_gpu_type, stated_gpus
+from slurmcap.sources.shape.tres import by_gpu_type, stated_gpus, with_gpu_fraction
 from slurmcap.sources.source import Reader, Source
 
 COMMAND = "sacctmgr -P show event All_Time format=Cluster,NodeName,Start,End,State,TRES,Reason"
@@ -42,6 +42,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
         state=listing.text("state").str.to_uppercase(),
         reason=reason,
         gpus=stated_gpus(tres),
+        gpu_fraction=gres.total(tres).struct["gpu_fraction"],
         cpus=cells.count(cells.tres(tres, "cpu")),
     )
     registered = _registrations(listing, listing.frame.filter(~is_outage))
@@ -67,14 +68,18 @@ def _registrations(listing: Listing, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _capacity(registered: pl.DataFrame) -> pl.DataFrame:
     tres, gpu = pl.col("tres"), pl.lit("gpu")
+    # Where later registrations name GPUs, an earlier one that names none had none.
+    has_gpus_later = stated_gpus(tres).is_not_null().cum_max(reverse=True).over("cluster")
+    gpus = stated_gpus(tres).fill_null(pl.when(has_gpus_later).then(0))
     parts = [
         registered.with_columns(
             resource=pl.lit("cpu"), capacity=cells.count(cells.tres(tres, "cpu"))
         ),
-        registered.with_columns(resource=gpu, capacity=stated_gpus(tres)),
+        registered.with_columns(resource=gpu, capacity=gpus),
         by_gpu_type(registered, tres).with_columns(resource=gpu, capacity="typed_gpus"),
     ]
-    return pl.concat(conform(part, CAPACITY_RECORDS) for part in parts).drop_nulls("capacity")
+    records = pl.concat(conform(part, CAPACITY_RECORDS) for part in parts)
+    return with_gpu_fraction(records.drop_nulls("capacity"))
 
 
 READER = Reader(lambda source, _: has_header(source, _is_header), _read)

@@ -22,6 +22,7 @@ IsHeader = Callable[[Collection[str]], bool]
 
 _BLANKS = ("(null)", "N/A", "n/a")
 _DASHES = re.compile(r"\s*-+(?: +-+)*\s*")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _MAX_REASON_LINES = 20
 
 
@@ -144,7 +145,10 @@ class Layout:
 
 
 def numbered(source: Source, text: str) -> list[Line]:
-    return list(enumerate(text.split("\n"), source.first_line))
+    """A spreadsheet that took each line for one cell has quoted those with a comma."""
+    lines = text.split("\n")
+    plain = (line[1:-1].replace('""', '"') if _QUOTED.fullmatch(line) else line for line in lines)
+    return list(enumerate(plain, source.first_line))
 
 
 def key_of(name: str) -> str:

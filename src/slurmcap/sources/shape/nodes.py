@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterator
 import polars as pl
 
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources import cells
+from slurmcap.sources import cells, gres
 from slurmcap.sources.reading import NODE_RECORDS, Reading, ReadOptions, conform
 from slurmcap.sources.shape.hosts import add_node_names
 from slurmcap.sources.shape.listing import Listing, has_header, numbered, read_listing
 from slurmcap.sources.shape.pairs import read_blocks, starts_a_line
-from slurmcap.sources.shape.tres import TYPED_GPUS
 from slurmcap.sources.source import Reader, Source
 
 COMMAND = "scontrol show node"
@@ -28,27 +27,23 @@ _OF_JOBS = re.compile(r"^job(?!size)|submit|start|end$|elapsed|runtime|duration|
 def node_records(
     listing: Listing,
     *,
-    gres: pl.Expr,
+    gres_list: pl.Expr,
     cpus: pl.Expr,
     memory_mib: pl.Expr,
     partition_names: pl.Expr,
     features: pl.Expr,
 ) -> pl.DataFrame:
     """A row for each of the listing's `node_names`, however many of its rows name that node."""
-    tres = cells.gres_as_tres(gres.str.replace_all(":no_consume", ""))
-    entries = tres.str.extract_all(TYPED_GPUS)
-    count = cells.count(pl.element().str.extract(TYPED_GPUS, 2))
-    fraction = cells.gpu_fraction(pl.element().str.extract(TYPED_GPUS, 1))
-    missing = entries.list.eval(count * (1 - fraction.fill_null(1))).list.sum()
+    total = gres.total(gres_list)
     nodes = (
         # Slurm defines FUTURE nodes ahead of time. They are not there yet.
         listing.frame.filter(~listing.text("state").str.contains("(?i)futu?r").fill_null(False))
         .select(
             node_name="node_names",
-            gpu_type=cells.tres_gpu_type(tres),
-            gpus=cells.tres_gpus(tres),
-            gpu_fraction=pl.when(missing > 0).then(1 - missing / cells.tres_gpus(tres)),
-            types=entries.list.eval(pl.element().str.extract(TYPED_GPUS, 1)).list.n_unique(),
+            gpu_type=total.struct["gpu_type"],
+            gpus=total.struct["gpus"],
+            gpu_fraction=total.struct["gpu_fraction"],
+            gpus_by_type=gres.by_type(gres_list),
             cpus=cpus,
             memory_mib=memory_mib,
             partition_names=partition_names,
@@ -63,9 +58,8 @@ def node_records(
         partition_names=partitions.explode().drop_nulls().unique().sort(),
         knows_partitions=partitions.is_not_null().any(),
     )
-    if mixed := nodes.filter(pl.col("types") > 1).height:
-        listing.warnings["A node with several types of GPU counts as its commonest type."] += mixed
-    return conform(nodes.with_columns(pl.when("knows_partitions").then(partitions)), NODE_RECORDS)
+    nodes = nodes.with_columns(pl.when("knows_partitions").then(partitions))
+    return conform(nodes, NODE_RECORDS).with_columns(nodes["gpus_by_type"])
 
 
 def _read_scontrol(source: Source, _: ReadOptions) -> Iterator[Reading]:
@@ -74,7 +68,7 @@ def _read_scontrol(source: Source, _: ReadOptions) -> Iterator[Reading]:
     add_node_names(listing, listing.text("nodename"))
     nodes = node_records(
         listing,
-        gres=listing.text("gres").fill_null("") if listing.has("gres") else listing.text(),
+        gres_list=_gres_list(listing),
         cpus=listing.parsed(cells.count, "cpuefctv", "cputot"),
         memory_mib=listing.parsed(cells.size_mib, "realmemory"),
         partition_names=listing.names("partitions"),
@@ -99,12 +93,11 @@ def _is_sinfo_header(keys: Collection[str]) -> bool:
 def _read_sinfo(source: Source, _: ReadOptions) -> Iterator[Reading]:
     listing = read_listing(numbered(source, source.text()), _is_sinfo_header)
     listing.require_whole({*_SINFO_HOSTS, *_SINFO_FACTS}, COMMAND)
-    gres = listing.text("gres")
-    _refuse_cut_gres(listing, gres)
+    _refuse_cut_gres(listing)
     add_node_names(listing, listing.text(*_SINFO_HOSTS))
     nodes = node_records(
         listing,
-        gres=gres.fill_null("") if listing.has("gres") else gres,
+        gres_list=_gres_list(listing),
         # `64+` is the least of several nodes that share the line.
         cpus=listing.amount(cells.count, "cpus", blank=r"\d+\+"),
         memory_mib=listing.amount(cells.size_mib, "memory", blank=r"\d+\+"),
@@ -115,10 +108,16 @@ def _read_sinfo(source: Source, _: ReadOptions) -> Iterator[Reading]:
     yield listing.reading("sinfo", {"node_records": nodes}, max(folded, 0))
 
 
-def _refuse_cut_gres(listing: Listing, gres: pl.Expr) -> None:
+def _gres_list(listing: Listing) -> pl.Expr:
+    """An empty cell means no GPUs, and an absent column that they are unknown."""
+    return listing.text("gres").fill_null("") if listing.has("gres") else listing.text()
+
+
+def _refuse_cut_gres(listing: Listing) -> None:
     """sinfo cuts a cell without marking it, and `gpu:nvidia_a1` would pass for one GPU."""
-    is_whole = gres.str.contains(r"^(?:[^,(]+:\d+[KMGTP]?(?:\([^)]*\))?(?:,|$))+$")
-    cut = listing.frame.filter(gres.str.contains("gpu") & ~is_whole)
+    text = listing.text("gres")
+    is_whole = text.str.contains(r"^(?:[^,(]+:\d+[KMGTP]?(?:\([^)]*\))?(?:,|$))+$")
+    cut = listing.frame.filter(text.str.contains("gpu") & ~is_whole)
     if cut.height:
         raise SlurmcapError(
             f"sinfo cut GRES short on line {cut['line'][0]} ({cut['gres'][0]!r}), so GPUs may be "

@@ -8,10 +8,12 @@ from slurmcap.sources.source import Source
 _PAIR = re.compile(r'(?<!\S)([A-Za-z]\w*)=(?:"([^"]*)"|(\S*))')
 # scontrol prints these last and unescaped, so what follows them may only look like a pair.
 _FREE_TEXT = re.compile(r"(?<!\S)(?:Reason|Comment|Extra)=")
+# A reservation of single cores has a line for each of its nodes.
+_BLOCK_START = re.compile(r"\s*(NodeName|PartitionName|ReservationName)=(?!\S+ CoreIDs=)")
 
 
 def starts_a_line(source: Source, pattern: str) -> bool:
-    return re.search(rf"(?im)^[ \t]*(?:{pattern})", source.head) is not None
+    return re.search(rf'(?im)^"?[ \t]*(?:{pattern})', source.head) is not None
 
 
 def pairs(text: str) -> dict[str, str]:
@@ -24,7 +26,7 @@ def read_blocks(source: Source, first_key: str) -> Listing:
     blocks: list[tuple[int, list[str]]] = []
     is_wanted = False
     for number, line in numbered(source, source.text()):
-        if start := re.match(r"(NodeName|PartitionName|ReservationName)=", line.lstrip()):
+        if start := _BLOCK_START.match(line):
             is_wanted = start[1] == first_key
             if is_wanted:
                 blocks.append((number, []))

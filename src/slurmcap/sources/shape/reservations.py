@@ -34,6 +34,9 @@ def _read_sacctmgr(source: Source, options: ReadOptions) -> Iterator[Reading]:
 
 def _read_scontrol(source: Source, options: ReadOptions) -> Iterator[Reading]:
     listing = read_blocks(source, "ReservationName")
+    # scontrol does not quote a name that has spaces.
+    name = pl.col("text").str.extract(r"^ReservationName=(.*?)\s+StartTime=")
+    listing.frame = listing.frame.with_columns(reservationname=name)
     listing.add_period("starttime", "endtime", options)
     yield _reading(listing, "scontrol")
 
@@ -55,6 +58,7 @@ def _reading(listing: Listing, command: str) -> Reading:
         allowed_accounts=listing.names("accounts"),
         gpus=stated_gpus(tres),
         cpus=cells.count(cells.tres(tres, "cpu")),
+        names_cores=listing.text("coreids").is_not_null(),
     )
     tables = {"reservation_records": reservations}
     return listing.reading(f"{command} reservations", tables)

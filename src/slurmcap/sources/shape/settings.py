@@ -53,7 +53,7 @@ def _in_cluster(
 
 
 def _read_scontrol(source: Source, _: ReadOptions) -> Iterator[Reading]:
-    settings = parse_settings(source.text())
+    settings = parse_settings("\n".join(text for _, text in numbered(source, source.text())))
     tables = _in_cluster({"setting_records": _setting_records(settings)}, settings)
     yield Reading("scontrol config", "cluster", tables, rows=len(settings))
 
@@ -141,7 +141,7 @@ def _conf_nodes(nodes: Listing) -> pl.DataFrame:
     threads = sockets * factor("corespersocket") * factor("threadspercore")
     return node_records(
         nodes,
-        gres=nodes.text("gres").fill_null(""),
+        gres_list=nodes.text("gres").fill_null(""),
         cpus=pl.coalesce(nodes.parsed(cells.count, "cpus", "procs"), threads),
         memory_mib=nodes.parsed(cells.size_mib, "realmemory"),
         partition_names=nodes.names(),
