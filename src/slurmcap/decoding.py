@@ -10,13 +10,14 @@ from charset_normalizer import from_bytes
 
 _NARROW = ["utf_8", "cp1252"]
 _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_CODE_FENCE = re.compile(rb"(?m)^```[a-z]*[ \t\r]*$")
 _NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 _LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,3}\Z")
 
 
 def decode(data: bytes) -> str:
     """A small file's text, with LF for any line end."""
-    return re.sub(r"\r+\n?", "\n", b"".join(as_utf8([data])).decode())
+    return re.sub(r"\r+\n?", "\n", without_code_fences(b"".join(as_utf8([data]))).decode())
 
 
 def as_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -31,6 +32,11 @@ def as_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:
         yield from (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
     else:
         yield from map(_narrow_as_utf8, _in_whole_characters(blocks))
+
+
+def without_code_fences(data: bytes) -> bytes:
+    """Text copied from a chat or a ticket keeps its Markdown fences. They become blank lines."""
+    return _CODE_FENCE.sub(b"", data) if b"`" in data and b"```" in data else data
 
 
 def _encoding(data: bytes, choices: list[str]) -> str:

@@ -5,6 +5,7 @@ import gzip
 import pytest
 from sources.job_files import HEADER, TIMES, load, load_text, row
 
+from slurmcap.config.file import load_config
 from slurmcap.decoding import as_utf8, decode
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources import source
@@ -49,6 +50,13 @@ def test_a_stray_byte_keeps_a_fixed_width_row(tmp_path):
     assert loaded.records.select("name", "run_seconds").rows() == [("São", 3600)]
 
 
+def test_an_accent_stored_apart_gives_the_same_name_in_jobs_and_the_config(tmp_path):
+    assert load_text(tmp_path, HEADER + row(1, "Sa\u0303o"))["name"] == ["São"]
+    pasted = '```toml\n[[tiers]]\nname\xa0= "a"\njob_name = "Sa\u0303o"\n```\n'
+    (tmp_path / "config").write_bytes(pasted.encode())
+    assert load_config(tmp_path / "config").tiers[0].job_name == ("São",)
+
+
 def test_compression_is_known_by_content_not_by_name(tmp_path):
     data = (HEADER + row(1)).encode()
     for name, content in {"plain.gz": data, "packed.xz": gzip.compress(data)}.items():
@@ -90,6 +98,7 @@ def test_a_table_drops_a_step_that_lost_its_zero(tmp_path):
 
 def test_ids_with_all_their_digits_are_restored(tmp_path):
     text = HEADER + row("1.2345603E+07") + row("12,345,604") + row("12.345.605")
+    text += row("12345605,0")
     assert load_text(tmp_path, text)["job_id_raw"] == [12345603, 12345604, 12345605]
 
 

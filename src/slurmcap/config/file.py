@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, get_args
 
@@ -20,7 +21,9 @@ def load_config(path: Path | None = None) -> Config:
         return Config()
     path = path or DEFAULT_PATH
     try:
-        settings = tomllib.loads(decode(path.read_bytes()))
+        # Accents are spelled as in the names of jobs, and a web page's spaces as plain ones.
+        text = unicodedata.normalize("NFC", decode(path.read_bytes())).replace("\xa0", " ")
+        settings = tomllib.loads(text)
     except OSError as error:
         raise SlurmcapError(
             f"{path}: {error.strerror}.\nCheck the path, or write a config with `slurmcap init`."
@@ -28,7 +31,7 @@ def load_config(path: Path | None = None) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise SlurmcapError(
             f"{path} is not valid TOML: {error}.\n"
-            'Write each setting as timezone = "UTC", with straight double quotes and plain spaces: '
+            'Write each setting as timezone = "UTC", with straight double quotes: '
             "text pasted from a document or a web page often has others."
         ) from error
     try:

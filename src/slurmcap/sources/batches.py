@@ -175,7 +175,7 @@ def as_readings(
     ambiguous: list[pl.DataFrame] = []
     has_records, first_rejected = False, None
     for batch, is_last in with_last(batches):
-        records = conform(batch.records, _UNFINISHED)
+        records = _with_composed_accents(conform(batch.records, _UNFINISHED))
         if (held := records.filter(repeated_hour.IS_AMBIGUOUS)).height:
             ambiguous.append(held)
             records = records.filter(~repeated_hour.IS_AMBIGUOUS)
@@ -213,6 +213,14 @@ _UNFINISHED = pl.Schema(
         "is_end_unstated": pl.Boolean(),
     }
 )
+
+
+def _with_composed_accents(records: pl.DataFrame) -> pl.DataFrame:
+    """macOS stores an accent apart from its letter, which would make one name into two."""
+    names = records.select("name", "user_name", "account", "partition_name", "qos", "stated_tier")
+    return records.with_columns(
+        column.str.normalize("NFC") for column in names if column.str.contains(r"\p{M}").any()
+    )
 
 
 def _fill_from_other_times(records: pl.DataFrame) -> pl.DataFrame:

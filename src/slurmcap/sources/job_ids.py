@@ -1,5 +1,6 @@
 """Job ids that a spreadsheet or a data frame took for numbers."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -9,12 +10,13 @@ from slurmcap.errors import SlurmcapError
 
 _SCIENTIFIC = r"[1-9](?:[.,][0-9]+)?[Ee]\+[0-9]{1,2}"
 _GROUPED = r"[0-9]{1,3}(?:[, '’\u00a0\u202f][0-9]{3})+|[0-9]{1,3}(?:\.[0-9]{3}){2,}"
+_DECIMAL_COMMA = r"[0-9]+,[0-9]{1,2}"
 
 
 def as_ids(column: pl.Series) -> pl.Series:
     """The ids without thousands separators, an exponent, or a `.0` that every one of them has."""
     column = column.str.strip_chars()
-    changed = column.filter(column.str.contains(f"^(?:{_SCIENTIFIC}|{_GROUPED})$"))
+    changed = column.filter(column.str.contains(f"^(?:{_SCIENTIFIC}|{_GROUPED}|{_DECIMAL_COMMA})$"))
     if len(changed):
         column = column.replace({text: _digits(text, column.name) for text in changed})
     return column.str.strip_suffix(".0") if column.str.ends_with(".0").all() else column
@@ -29,6 +31,8 @@ def lacks_what_its_job_has(job_id: pl.Expr, names: Sequence[str]) -> pl.Expr:
 
 
 def _digits(text: str, column_name: str) -> str:
+    if re.fullmatch(_DECIMAL_COMMA, text):
+        return text.replace(",", ".")
     if "+" not in text:
         return "".join(filter(str.isdigit, text))
     number = Decimal(text.replace(",", "."))

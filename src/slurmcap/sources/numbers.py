@@ -4,11 +4,12 @@ import polars as pl
 
 from slurmcap.errors import SlurmcapError
 
-_GROUPING_MARKS = r"[ '’_\u00a0\u202f\u2009]"
+_GROUPING_MARKS = r"[ '’_]"
 
 
 def with_decimal_points(column: pl.Series, delimiter: str, is_whole: bool = False) -> pl.Series:
     """The column with its numbers spelled as `1234.5`. Its other cells are left alone."""
+    column = column.str.normalize("NFKC")  # full-width digits, and spaces that do not break
     suspects = column.filter(column.str.contains(r"^[-+]?[0-9]+[^0-9:A-Za-z-][^:A-Za-z-]*$"))
     if suspects.is_empty():
         return column

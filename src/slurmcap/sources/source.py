@@ -1,7 +1,6 @@
 """A file as readers see it: decompressed, decoded, and in pieces of bounded size."""
 
 import io
-import re
 import zipfile
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -12,7 +11,7 @@ from typing import IO, TypeVar
 
 from xopen import xopen
 
-from slurmcap.decoding import as_utf8
+from slurmcap.decoding import as_utf8, without_code_fences
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import Reading, ReadOptions, Stamp
 from slurmcap.sources.stamp import parse_stamp
@@ -32,7 +31,6 @@ T = TypeVar("T")
 
 _ZIP = b"PK\x03\x04"
 _PARALLEL_ZSTD = b"\x50\x2a\x4d\x18"  # a start that xopen does not know
-_CODE_FENCE = re.compile(rb"(?m)^```[a-z]*[ \t\r]*$")
 
 
 class UnrecognisedFile(SlurmcapError):
@@ -151,11 +149,6 @@ def with_last(batches: Iterator[T]) -> Iterator[tuple[T, bool]]:
         following = next(batches, None)
         yield batch, following is None
         batch = following
-
-
-def without_code_fences(data: bytes) -> bytes:
-    """Text copied from a chat or a ticket keeps its Markdown fences. They become blank lines."""
-    return _CODE_FENCE.sub(b"", data) if b"`" in data and b"```" in data else data
 
 
 def _decompress(file: io.BufferedReader) -> IO[bytes]:

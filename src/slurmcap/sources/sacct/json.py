@@ -9,12 +9,13 @@ from typing import Any
 
 import polars as pl
 
+from slurmcap.decoding import without_code_fences
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import REJECTED_ROWS, Reading, ReadOptions
 from slurmcap.sources.sacct import json_job
 from slurmcap.sources.sacct.fields import EXPORT_AGAIN
 from slurmcap.sources.sacct.records import read_rows
-from slurmcap.sources.source import MIB, Reader, Source, without_code_fences
+from slurmcap.sources.source import MIB, Reader, Source
 from slurmcap.sources.table import MAX_REJECTED_CHARACTERS, TextRows
 
 BATCH_ROWS = 50_000
