@@ -1,4 +1,4 @@
-from ledger.test_ledger import loaded
+from ledger.exports import loaded
 
 from slurmcap.analysis.ledger import measure_ledger
 
@@ -11,7 +11,7 @@ def export(*jobs):
     for number, (gpu_type, peak) in enumerate(jobs, 1):
         rows.append(f"{number}|COMPLETED|{TIMES}|gres/gpu:{gpu_type}=1|")
         rows.append(f"{number}.0|COMPLETED|{TIMES}||gres/gpuutil={peak}")
-    return "\n".join([*rows, ""])
+    return "\n".join(rows)
 
 
 def test_a_low_peak_is_idleness_and_a_high_one_is_no_mean(tmp_path):
