@@ -74,7 +74,8 @@ def duration_seconds(cell: pl.Expr) -> pl.Expr:
 
 def state(cell: pl.Expr) -> pl.Expr:
     """Slurm's full spelling, without `by UID`. A word that Slurm does not use is kept."""
-    word = cell.str.normalize("NFKC").str.strip_chars(" \t.").str.to_uppercase().str.replace(r" (BY\b.*|B?\+)$", "")
+    word = cell.str.normalize("NFKC").str.strip_chars(" \t.").str.to_uppercase()
+    word = word.str.replace(r" (BY\b.*|B?\+)$", "")
     return text(word.str.replace_all("[ -]", "_").replace(_STATE_SPELLINGS))
 
 
