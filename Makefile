@@ -12,7 +12,7 @@ demo: $(INSTALLED)
 	$(BIN)/slurmcap demo --out demo
 
 # A third worker fills the time in which the end-to-end tests wait for their servers.
-test: $(INSTALLED)
+test: $(INSTALLED) .venv/duckdb-1.4
 	$(MAKE) -j2 lint compiled
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "$(TESTS)"
 
@@ -51,6 +51,10 @@ $(BIN)/uv:
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "slurmcap needs Python 3.11 or newer: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
+
+# The oldest DuckDB that may open slurmcap's database.
+.venv/duckdb-1.4: | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target $@ duckdb==1.4.0
 
 # Without bytecode, Great Expectations takes nine seconds to import.
 $(INSTALLED): pyproject.toml requirements.lock | $(BIN)/uv

@@ -1,6 +1,7 @@
 """Stands in for Slurm's commands, as a `prefix`. Its first argument is a JSON file of the site."""
 
 import json
+import os
 import re
 import sys
 import time
@@ -39,11 +40,16 @@ def sacct(site, options):
     return "\n".join(delimiter.join(row) for row in [fields, *rows])
 
 
-def sreport(options):
+def sreport(site, options):
     start, end = epoch(options["Start"]), epoch(options["End"])
+    held = sum(
+        2 * max(0, min(job.get("End", end), end) - max(job["Start"], start))
+        for job in site.get("rolled_up", site["jobs"])
+        if "Start" in job
+    )
     return (
         f"Cluster Utilization {start:.0f} - {end - 1:.0f}\nUsage reported in TRES Seconds\n"
-        f"Cluster|TRES Name|Allocated|Reported\nfake|gres/gpu|0|{8 * (end - start):.0f}"
+        f"Cluster|TRES Name|Allocated|Reported\nfake|gres/gpu|{held:.0f}|{8 * (end - start):.0f}"
     )
 
 
@@ -59,10 +65,14 @@ def main(path, *words):
             time.sleep(site.get("hang_seconds", 0))
             fail(message, status)
     options = dict(word.partition("=")[::2] for word in words)
+    if words[0] == "scontrol" and "SLURM_CLUSTERS" in os.environ and "config" in words:
+        return site["answers"]["config"].replace("fake", os.environ["SLURM_CLUSTERS"])
+    if words[0] == "sdiag":
+        return f"Agent queue size:     0\nDBD Agent queue size: {site.get('backlog', 0)}"
     if words[0] == "sacct":
         return sacct(site, options)
     if words[0] == "sreport":
-        return sreport(options)
+        return sreport(site, options)
     return next(text for pattern, text in site["answers"].items() if re.search(pattern, line))
 
 

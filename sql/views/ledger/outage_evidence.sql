@@ -1,12 +1,14 @@
 -- One row, saying what the loaded files can show about nodes, outages and reservations.
 create or replace view outage_evidence as
 select
-    cluster in (select cluster from node_outages)
+    not exists (from purged_stretches where kind = 'event') and (
+        cluster in (select cluster from node_outages)
         -- An export of events that lists no outage is evidence too.
         or cluster in (
             select capacity_records.cluster from capacity_records join files using (file_id)
             where format = 'sacctmgr events'
-        ) as has_outage_records,
+        )
+    ) as has_outage_records,
     cluster in (select cluster from node_records) as has_node_listing,
     -- Outages alone name only the nodes that failed, which would inflate every rate.
     cluster in (select cluster from node_records)

@@ -17,6 +17,11 @@ Command = tuple[str, ...]
 
 # Epochs leave no doubt about zones, and without the last setting Slurm cuts an array's range.
 ENVIRONMENT = ("env", "TZ=UTC", "SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0")
+# Each makes one command speak of other clusters or nodes than the rest do.
+UNSET = (
+    *("SLURM_CLUSTERS", "SACCT_FEDERATION", "SREPORT_CLUSTER", "SREPORT_FEDERATION"),
+    *("SCONTROL_FEDERATION", "SCONTROL_SIB", "SCONTROL_SIBLING", "SCONTROL_FUTURE"),
+)
 # sacct escapes nothing, and its own pipe is common in names and constraints.
 DELIMITER = "@%@"
 
@@ -84,19 +89,29 @@ def with_ids(job_ids: Collection[int]) -> Command:
 
 def scontrol(what: str, cluster: str | None) -> Command:
     # Without --all, scontrol leaves out hidden partitions and their nodes.
-    return "scontrol", *_on(cluster), "--all", "show", what
+    return "scontrol", *(_on(cluster) or ("--local",)), "--all", "show", what
 
 
-def snapshots(cluster: str | None, *, has_association_priority: bool = True) -> dict[str, Command]:
-    """The listings of how things stand now, by the name of their file."""
-    fields = _ASSOCIATION_FIELDS
-    if not has_association_priority:
-        fields = fields.replace(",Priority", "")
+def sdiag(cluster: str | None) -> Command:
+    return ("sdiag", f"--cluster={cluster}") if cluster else ("sdiag",)
+
+
+def snapshots(cluster: str | None) -> dict[str, Command]:
+    """The controller's listings of how things stand now, by the name of their file."""
     return {
         "config": scontrol("config", cluster),
         "nodes": scontrol("node", cluster),
         "partitions": scontrol("partition", cluster),
         "current-reservations": scontrol("reservation", cluster),
+    }
+
+
+def policy(cluster: str | None, *, has_association_priority: bool = True) -> dict[str, Command]:
+    """slurmdbd's listings of how things stand now."""
+    fields = _ASSOCIATION_FIELDS
+    if not has_association_priority:
+        fields = fields.replace(",Priority", "")
+    return {
         "qos": ("sacctmgr", "--parsable2", "show", "qos"),
         "associations": _sacctmgr("assoc", cluster, f"format={fields}"),
     }
@@ -132,6 +147,7 @@ def script(config: Config, now: datetime, cluster: str | None = None) -> str:
     start, hour = history_start(config, now), now.replace(minute=0, second=0, microsecond=0)
     files = {
         **snapshots(cluster),
+        **policy(cluster),
         "events": events(cluster, None),
         "reservations": reservations(cluster, None),
         "sreport": sreport(cluster, (start, hour), has_gpus=True),
@@ -146,6 +162,7 @@ def script(config: Config, now: datetime, cluster: str | None = None) -> str:
             "# Add FailedNode to FIELDS from Slurm 23.02, and Restarts from 24.11.",
             "# Before 19.05, take out Reason, Flags and Constraints.",
             "umask 077",
+            f"unset {' '.join(UNSET)}",
             f"FIELDS={','.join(fields)}",
             *(
                 f"{' '.join([*prefix, *ENVIRONMENT, *command])} > {name}.txt </dev/null"

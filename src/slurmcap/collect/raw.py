@@ -67,6 +67,7 @@ class RawFiles:
         return self.partial.replace(path)
 
     def note_empty(self, kind: str, asked: Window) -> None:
+        """A hidden file, whose name is all that it says."""
         (self._folder / f".{_stem(kind, asked)}.empty").touch(0o600)
 
 

@@ -23,6 +23,9 @@ class Site:
     sacct: Command  # with the fields that this version has
     snapshots: dict[str, Command]
     tracks_gpus: bool
+    purge_settings: str  # slurmdbd's, as lines of `scontrol show config`
+    next_job_id: int | None
+    has_backlog: bool  # whether the controller holds records that slurmdbd has yet to get
     limited_user: str | None  # who collects, unless that is root or an operator
     warnings: list[str]
 
@@ -43,7 +46,9 @@ def examine(slurm: Slurm, cluster: str | None, *, has_steps: bool) -> Site:
     wanted = commands.wanted_fields(has_steps=has_steps, needs_gres=not tracks_gpus)
     fields = [field for field in wanted if field.lower() in known]
     user = _limited_user(slurm, settings)
-    warnings = _check_privacy(slurm, settings, user) if user else []
+    both = _if_allowed(slurm, ("sacctmgr", "show", "config"))
+    database = parse_settings(both.partition("SlurmDBD configuration")[2])
+    warnings = _check_privacy(settings, database, user) if user else []
     if "gpu" in _words(settings, "grestypes") and not tracks_gpus and "AllocGRES" not in fields:
         warnings.append(
             "This cluster has GPUs, but AccountingStorageTRES does not list gres/gpu, so Slurm "
@@ -51,11 +56,28 @@ def examine(slurm: Slurm, cluster: str | None, *, has_steps: bool) -> Site:
             "gres/gpu:TYPE for each type, in slurm.conf; jobs are counted from then on."
         )
     name = commands.check_cluster_name(settings["clustername"] or "")
-    snapshots = commands.snapshots(
-        cluster, has_association_priority="priorityweightassoc" in settings
+    # slurmdbd is asked by name, so that it answers for the cluster that scontrol answered for,
+    # whatever is set on the far side of a prefix.
+    policy = commands.policy(name, has_association_priority="priorityweightassoc" in settings)
+    next_id = settings.get("next_job_id") or ""
+    return Site(
+        cluster=name,
+        sacct=commands.sacct(fields, name, has_steps=has_steps),
+        snapshots=commands.snapshots(cluster) | policy,
+        tracks_gpus=tracks_gpus,
+        purge_settings="".join(
+            f"{key} = {value}\n" for key, value in database.items() if key.startswith("purge")
+        ),
+        next_job_id=int(next_id) if next_id.isdecimal() else None,
+        has_backlog=_has_backlog(slurm, cluster),
+        limited_user=user,
+        warnings=warnings,
     )
-    sacct = commands.sacct(fields, cluster, has_steps=has_steps)
-    return Site(name, sacct, snapshots, tracks_gpus, user, warnings)
+
+
+def _has_backlog(slurm: Slurm, cluster: str | None) -> bool:
+    statistics = _if_allowed(slurm, commands.sdiag(cluster))
+    return bool(re.search(r"DBD Agent queue size: *[1-9]", statistics))
 
 
 def _words(settings: Settings, key: str) -> list[str]:
@@ -84,10 +106,8 @@ def _limited_user(slurm: Slurm, settings: Settings) -> str | None:
     return None if re.search(r"(?im)^(?:operator|admin)", level) else user
 
 
-def _check_privacy(slurm: Slurm, settings: Settings, user: str) -> list[str]:
+def _check_privacy(settings: Settings, database: Settings, user: str) -> list[str]:
     # sacct obeys slurmdbd.conf. slurm.conf, which sites keep the same, is the next best sign.
-    both = _if_allowed(slurm, ("sacctmgr", "show", "config"))
-    database = parse_settings(both.partition("SlurmDBD configuration")[2])
     way_out = (
         "Collect as root or SlurmUser, or have an admin run: "
         f"sacctmgr modify user {user} set AdminLevel=Operator"

@@ -1,12 +1,13 @@
 """Runs one Slurm command, and says what its failure means."""
 
+import os
 import re
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import IO
 
-from slurmcap.collect.commands import ENVIRONMENT, Command, prefix_words
+from slurmcap.collect.commands import ENVIRONMENT, UNSET, Command, prefix_words
 from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.units import duration
@@ -30,6 +31,7 @@ class Slurm:
     def __init__(self, config: Config) -> None:
         self._prefix = prefix_words(config)
         self._timeout_seconds = config.collect.timeout_seconds
+        self._environment = {k: v for k, v in os.environ.items() if k not in UNSET}
         self._usual_errors: set[str] = set()
 
     def ask(self, command: Command, *, learn_errors: bool = False) -> str:
@@ -57,6 +59,7 @@ class Slurm:
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=stderr,
+                    env=self._environment,
                     timeout=self._timeout_seconds,
                 ).returncode
             except subprocess.TimeoutExpired:

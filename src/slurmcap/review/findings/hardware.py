@@ -3,7 +3,7 @@
 from slurmcap.analysis.hardware import Hardware, Reliability
 from slurmcap.analysis.wording import UNIT, Finding, listed
 from slurmcap.review.assembly import Review
-from slurmcap.units import counted, duration, number, percent
+from slurmcap.units import counted, duration, long_date, number, percent
 
 _EXPORT = "ingest the output of `sacctmgr -P show event All_Time` and of `scontrol show node`"
 
@@ -11,6 +11,15 @@ _EXPORT = "ingest the output of `sacctmgr -P show event All_Time` and of `scontr
 def find(review: Review) -> Finding:
     hardware, unit = review.hardware, UNIT[review.resource]
     overall = hardware.all
+    if purged := hardware.purged_events:
+        return Finding(
+            f"Outages are unknown from {long_date(purged.first_day)} to "
+            f"{long_date(purged.last_day)}, as Slurm had purged its events",
+            [
+                "So this review gives no failure rates, and the 5% rule stands in for spares. "
+                "Review a later period for them, and collect more often than `PurgeEventAfter`."
+            ],
+        )
     if overall is None:
         return Finding(
             "Node failure rates are unknown, as the data does not show the nodes",
