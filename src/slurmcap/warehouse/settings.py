@@ -26,7 +26,7 @@ def apply_rules(con: Connection, config: Config, selection: Selection) -> None:
     insert(con, "rules", list(_rule_rows(config)))
     insert(con, "excluded_spans", _excluded_rows(config, ZoneInfo(timezone)))
     views.create_macros(con)
-    views.create_views(con, ("attempts", "coverage"))
+    views.create_views(con, views.needed_by(["attempts", "coverage"]))
 
 
 def apply_period(con: Connection, config: Config, selection: Selection) -> Period:
