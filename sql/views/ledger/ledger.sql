@@ -32,6 +32,8 @@ unused as (
             -beyond_capacity_hours
         ]) as hours
     from unused_capacity cross join (select bool_or(has_waits) as has_waits from used)
+    -- What a pool of unknown size left unused is unknown.
+    anti join (from totals where is_size_guessed) using (pool)
 ),
 
 summed as (
@@ -44,5 +46,10 @@ summed as (
     group by entry, rollup (pool)
 )
 
-select *, resource_hours / nullif(sum(resource_hours) over (partition by pool), 0) as capacity_share
-from summed;
+select
+    summed.*,
+    if(
+        is_size_guessed, null,
+        summed.resource_hours / nullif(sum(summed.resource_hours) over (partition by summed.pool), 0)
+    ) as capacity_share
+from summed left join totals on totals.pool is not distinct from summed.pool;

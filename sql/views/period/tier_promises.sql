@@ -1,64 +1,68 @@
--- One row for each tier with a target, in each pool and overall: was it met, and what would overturn that?
+-- One row for each tier with a target, in each pool: was it met, and what would overturn that? Null stands for all.
 create or replace view tier_promises as
 with promised as (
     select *, unnest([pool, null]) as within_pool from waits where target_seconds is not null
 ),
 
-judged as (
+counted as (
     select
         within_pool,
         tier,
-        target_percentile,
-        target_seconds,
         count(wait_seconds) as count,
-        count(*) filter (is_within_target) as within_target,
-        percentile(list_sort(list(wait_seconds) filter (wait_seconds is not null)), target_percentile)
-            as achieved_seconds,
-        -- An attempt that gave up early might still have been served in time, so it says nothing.
-        percentile(
-            list_sort(
-                list(coalesce(wait_seconds, unserved_seconds))
-                    filter (wait_seconds is not null or unserved_seconds > target_seconds)
-            ),
-            target_percentile
-        ) as with_unserved_seconds,
-        achieved_seconds <= target_seconds as is_met
+        coalesce(sum(tasks) filter (unserved_seconds > target_seconds), 0)::bigint
+            as unserved_past_target,
+        sum(tasks) filter (counted_seconds is not null) as total,
+        coalesce(sum(tasks) filter (is_within_target), 0) as within_target
     from promised
-    group by within_pool, tier, target_percentile, target_seconds
+    group by all
+),
+
+judged as (
+    select counted.*, achieved_seconds, is_met
+    from counted left join achieved_waits as achieved
+        on achieved.tier = counted.tier and achieved.pool is not distinct from within_pool
+        and week is null
 ),
 
 users as (
     select
         within_pool, tier, user_name,
-        count(*) as own, count(*) filter (is_within_target) as own_within_target
+        sum(tasks) as own, coalesce(sum(tasks) filter (is_within_target), 0) as own_within_target
     from promised
-    where wait_seconds is not null and user_name is not null
+    where counted_seconds is not null and user_name is not null
     group by all
 ),
 
 -- Only the users who move the share within target the furthest can overturn the verdict.
 suspects as (
-    select users.within_pool, users.tier, user_name, is_met
+    select users.within_pool, users.tier, user_name, is_met, total - own as others
     from users join judged
         on judged.tier = users.tier and judged.within_pool is not distinct from users.within_pool
-    where own < count
+    where own < total
     qualify row_number() over (
         partition by users.within_pool, users.tier
-        order by if(is_met, 1, -1) * (within_target - own_within_target) / (count - own), user_name
+        order by if(is_met, 1, -1) * (within_target - own_within_target) / others, user_name
     ) <= 3
+),
+
+other_users as (
+    select
+        suspects.*, target_percentile, target_seconds, counted_seconds,
+        sum(tasks) over (
+            partition by suspects.within_pool, suspects.tier, suspects.user_name order by counted_seconds
+        ) as up_to
+    from suspects join promised
+        on promised.tier = suspects.tier
+        and promised.within_pool is not distinct from suspects.within_pool
+    where counted_seconds is not null and promised.user_name is distinct from suspects.user_name
 ),
 
 without_each as (
     select
-        suspects.*,
-        target_seconds,
-        percentile(list_sort(list(wait_seconds)), target_percentile) as seconds
-    from suspects join promised
-        on promised.tier = suspects.tier
-        and promised.within_pool is not distinct from suspects.within_pool
-    where wait_seconds is not null and promised.user_name is distinct from suspects.user_name
-    group by suspects.within_pool, suspects.tier, suspects.user_name, is_met, target_seconds,
-        target_percentile
+        within_pool, tier, user_name, is_met, target_seconds,
+        weighted_percentile(counted_seconds, up_to, others, target_percentile) as seconds
+    from other_users
+    group by within_pool, tier, user_name, is_met, target_seconds
 ),
 
 deciding as (
@@ -73,9 +77,10 @@ select
     judged.within_pool as pool,
     judged.tier,
     count,
+    unserved_past_target,
     achieved_seconds,
     judged.is_met,
-    with_unserved_seconds,
+    achieved_seconds as with_unserved_seconds,
     deciding.user_name as deciding_user,
     deciding.seconds as without_user_seconds
 from judged left join deciding

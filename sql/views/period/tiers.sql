@@ -1,4 +1,4 @@
--- One row for each tier in the period, with its promise.
+-- One row for each tier in the period, with its promise if the config makes one.
 create or replace view tiers as
 with seen as (
     select tier, median(priority) as usual_priority from period_attempts group by tier
@@ -25,7 +25,7 @@ select
     ) as priority_rank,
     coalesce(is_marked_filler, false) as is_filler,
     coalesce(is_marked_interactive, false) or tier ilike '%interactive%' as is_interactive,
-    if(is_filler, null, coalesce(percentile, 95)) as target_percentile,
-    if(is_filler, null, coalesce(seconds, 7200)) as target_seconds,
-    not is_filler and seconds is null as is_default_target
+    if(is_filler, null, percentile) as target_percentile,
+    if(is_filler, null, seconds) as target_seconds,
+    false as is_default_target
 from seen left join configured using (tier);

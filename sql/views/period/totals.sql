@@ -21,8 +21,10 @@ covered as (
         pool,
         sum(capacity_hours) as capacity_hours,
         sum(capacity_hours) / sum(covered_hours) as capacity,
-        sum(resource_hours) / nullif(sum(capacity_hours), 0) as utilization,
-        sum(resource_hours - filler_hours) / nullif(sum(capacity_hours), 0) as load_utilization,
+        is_guess(sum(capacity_hours), sum(guessed_hours)) as is_size_guessed,
+        share_of_known(sum(resource_hours), sum(capacity_hours), sum(guessed_hours)) as utilization,
+        share_of_known(sum(resource_hours - filler_hours), sum(capacity_hours), sum(guessed_hours))
+            as load_utilization,
         count(*) as bins,
         count(*) filter (load_utilization > 0.9) as bins_above_band
     from utilization_over_time
@@ -51,6 +53,7 @@ select
     coalesce(covered.capacity, final_capacity) as capacity,
     final_capacity,
     capacity_sources,
+    coalesce(is_size_guessed, 'peak' in capacity_sources, false) as is_size_guessed,
     capacity_hours,
     utilization,
     load_utilization,

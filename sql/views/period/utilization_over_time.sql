@@ -8,7 +8,8 @@ with available as (
         sum(shared_seconds(capacity.from_at, capacity.to_at, bins.from_at, bins.to_at)) / 3600
             as covered_hours,
         sum(capacity.capacity * shared_seconds(capacity.from_at, capacity.to_at, bins.from_at, bins.to_at))
-            / 3600 as capacity_hours
+            / 3600 as capacity_hours,
+        if(bool_or(capacity_source = 'peak' and capacity.capacity > 0), capacity_hours, 0) as guessed_hours
     from capacity join covered_bins as bins
         on capacity.from_at < bins.to_at and capacity.to_at > bins.from_at
     group by all
@@ -31,6 +32,7 @@ summed as (
         bin_at,
         max(covered_hours) as covered_hours,
         sum(capacity_hours) as capacity_hours,
+        sum(guessed_hours) as guessed_hours,
         coalesce(sum(resource_hours), 0) as resource_hours,
         coalesce(sum(filler_hours), 0) as filler_hours
     from available left join used using (pool, bin_at)
@@ -39,6 +41,6 @@ summed as (
 
 select
     *,
-    resource_hours / nullif(capacity_hours, 0) as utilization,
-    (resource_hours - filler_hours) / nullif(capacity_hours, 0) as load_utilization
+    share_of_known(resource_hours, capacity_hours, guessed_hours) as utilization,
+    share_of_known(resource_hours - filler_hours, capacity_hours, guessed_hours) as load_utilization
 from summed;

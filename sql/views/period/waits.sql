@@ -8,13 +8,16 @@ select
     tiers.is_filler,
     user_name,
     week,
+    tasks,
     wait_seconds,
     target_percentile,
     target_seconds,
-    wait_seconds <= target_seconds as is_within_target,
     not has_run and state = 'PENDING' as is_pending,
     not has_run and state != 'PENDING' as has_left_queue,
     if(has_run, null, queued_seconds) as unserved_seconds,
+    -- An attempt that gave up early might still have been served in time, so it says nothing.
+    if(unserved_seconds > target_seconds, unserved_seconds, wait_seconds) as counted_seconds,
+    counted_seconds <= target_seconds as is_within_target,
     row_number() over (
         partition by submission_id order by started_at nulls last, wait_seconds desc, attempt_id
     ) = 1 as is_first_start

@@ -4,7 +4,8 @@ with loads as (
     select
         pool,
         date_trunc('week', timezone(timezone, bin_at))::date as week,
-        sum(resource_hours - filler_hours) / nullif(sum(capacity_hours), 0) as load_utilization
+        share_of_known(sum(resource_hours - filler_hours), sum(capacity_hours), sum(guessed_hours))
+            as load_utilization
     from utilization_over_time cross join period
     where pool is not null
     group by all

@@ -6,21 +6,20 @@ with grouped as (
         tier,
         job_class,
         week,
-        count(*) as count,
+        count(wait_seconds) as count,
         avg(wait_seconds) as mean_seconds,
-        avg(is_within_target::int) as within_target_share,
-        list_sort(list(wait_seconds)) as sorted
+        sum(tasks * is_within_target::int) / sum(tasks) filter (is_within_target is not null)
+            as within_target_share,
+        quantile_cont(wait_seconds, 0.5) as p50_seconds,
+        quantile_cont(wait_seconds, 0.95) as p95_seconds,
+        quantile_cont(wait_seconds, 0.99) as p99_seconds
     from waits
-    where wait_seconds is not null
+    where counted_seconds is not null
     group by week, is_filler, rollup (pool), grouping sets ((), tier, job_class)
-    having tier is not null or not is_filler
+    having tier is not null or (not is_filler and count(wait_seconds) > 0)
 )
 
-select
-    grouped.* exclude (sorted),
-    percentile(sorted, 50) as p50_seconds,
-    percentile(sorted, 95) as p95_seconds,
-    percentile(sorted, 99) as p99_seconds,
-    percentile(sorted, target_percentile) as achieved_seconds,
-    achieved_seconds <= target_seconds as is_met
-from grouped left join tiers using (tier);
+select grouped.*, achieved_seconds, is_met
+from grouped left join achieved_waits as achieved
+    on achieved.tier = grouped.tier and achieved.week = grouped.week
+    and achieved.pool is not distinct from grouped.pool;

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from slurmcap.analysis.prices import Rate, hourly_rate
+from slurmcap.analysis.prices import hourly_rate
 from slurmcap.analysis.reconciliation import Reconciliation, reconcile
 from slurmcap.analysis.usage import Totals, read_totals
 from slurmcap.warehouse.history import History
@@ -28,7 +28,7 @@ class Balance:
     """The entries, of which those with no hours are left out, sum to the capacity."""
 
     capacity_hours: float
-    rate: Rate | None  # the mean, where pools differ
+    rate: float | None  # for an hour; the mean, where pools differ
     cost: float | None
     used_hours: float
     used_share: float | None
@@ -61,7 +61,7 @@ class TimeLimits:
 @dataclass(frozen=True)
 class Ledger:
     currency: str
-    all: Balance | None  # None where the data covers no time, or gives no job a size
+    all: Balance | None  # None where the data covers no time, or lacks a size
     by_pool: dict[str, Balance]
     has_outage_records: bool
     unplaced_reservations: int
@@ -91,7 +91,7 @@ class _Hours:
     hardly_used_hours: float = 0
 
 
-_Rates = dict[str, Rate | None]
+_Rates = dict[str, float | None]
 
 
 def measure_ledger(history: History) -> Ledger:
@@ -113,8 +113,12 @@ def measure_ledger(history: History) -> Ledger:
     classes = history.by("job_class", "gpu_activity", Activity, pool=None)
     return Ledger(
         currency=cost.currency,
-        all=overall if is_known else None,
-        by_pool={name: balances[name] for name in busiest_first if is_known},
+        all=overall if is_known and not read_totals(history, None).is_size_guessed else None,
+        by_pool={
+            name: balances[name]
+            for name in busiest_first
+            if is_known and not pools[name].is_size_guessed
+        },
         has_outage_records=evidence.has_outage_records,
         unplaced_reservations=evidence.unplaced_reservations,
         activity=activity(None) if classes else None,
@@ -144,12 +148,9 @@ def _balance(history: History, pool: str | None, rates: _Rates) -> Balance:
         if name in rows and abs(rows[name].resource_hours) > 1e-8 * capacity_hours
     }
     used_hours = sum(entries[name].resource_hours for name in USE if name in entries)
-    is_assumed = any(rate.is_assumed for rate in rates.values() if rate)
     return Balance(
         capacity_hours=capacity_hours,
-        rate=Rate(cost / capacity_hours, is_assumed)
-        if cost is not None and capacity_hours
-        else None,
+        rate=cost / capacity_hours if cost is not None and capacity_hours else None,
         cost=cost,
         used_hours=used_hours,
         used_share=used_hours / capacity_hours if capacity_hours else None,
@@ -160,5 +161,5 @@ def _balance(history: History, pool: str | None, rates: _Rates) -> Balance:
 
 def _cost(hours: dict[str, float], rates: _Rates) -> float | None:
     """Unknown if any of the hours has no price, since a part would pass for the whole."""
-    priced = [own * rate.per_hour for name, own in hours.items() if (rate := rates[name])]
+    priced = [own * rate for name, own in hours.items() if (rate := rates[name]) is not None]
     return sum(priced) if len(priced) == len(hours) else None

@@ -21,7 +21,7 @@ class Candidate:
 @dataclass(frozen=True)
 class ProposedTier:
     name: str
-    target: str | None  # None for filler
+    target: str | None  # an example, never set; None for filler
     is_interactive: bool
     words: str
     members: list[Candidate] = field(default_factory=list)

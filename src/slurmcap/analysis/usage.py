@@ -24,6 +24,7 @@ class Totals:
     placed_from_submit_share: float
     capacity: float | None
     capacity_sources: list[str]
+    is_size_guessed: bool  # then there is no utilization
     capacity_hours: float | None
     bins: int
     bins_above_band: int
@@ -81,7 +82,7 @@ def measure_usage(history: History, pool: str | None) -> Usage:
         by_bin[row.bin_at.timestamp()][row.job_class] += row.resource_hours
 
     def with_classes(moment: Moment) -> Moment:
-        hours = by_bin[moment.bin_at.timestamp()] if moment.capacity_hours else {}
+        hours = by_bin[moment.bin_at.timestamp()] if moment.utilization is not None else {}
         shares = {name: used / moment.capacity_hours for name, used in hours.items()}
         return replace(moment, share_by_class=shares)
 

@@ -26,10 +26,10 @@ class WaitStats:
 class Week:
     week: date
     count: int
-    mean_seconds: float
-    p50_seconds: float
-    p95_seconds: float
-    p99_seconds: float
+    mean_seconds: float | None  # None where none of the week's jobs started
+    p50_seconds: float | None
+    p95_seconds: float | None
+    p99_seconds: float | None
     within_target_share: float | None
     achieved_seconds: float | None
     is_met: bool | None
@@ -43,18 +43,19 @@ class Tier:
     is_interactive: bool
     target_percentile: float | None
     target_seconds: float | None
-    is_default_target: bool
 
 
 @dataclass(frozen=True)
 class Promise:
+    """It is judged on the `count` that started, and those that queued past it and never did."""
+
     count: int
+    unserved_past_target: int
     achieved_seconds: float | None
     is_met: bool | None
-    with_unserved_seconds: float | None
     deciding_user: str | None
     without_user_seconds: float | None
-    is_met_only_without_unserved: bool = False
+    may_be_holds: bool = False  # the figure misses the target, but that is no verdict
     weeks: int = 0
     weeks_missed: int = 0
 
@@ -98,9 +99,7 @@ def measure_waits(history: History, pool: str | None) -> Waits:
         without_filler=stats(is_filler=False),
         by_class=by_class,
         promises={
-            name: _judged(promises[name], tiers[name], weekly[name])
-            for name in tiers
-            if name in promises
+            name: _with_weeks(promises[name], weekly[name]) for name in tiers if name in promises
         },
         weekly=weeks(),
         weekly_by_tier=weekly,
@@ -108,13 +107,6 @@ def measure_waits(history: History, pool: str | None) -> Waits:
     )
 
 
-def _judged(promise: Promise, tier: Tier, weeks: list[Week]) -> Promise:
-    is_over = (promise.with_unserved_seconds or 0) > (tier.target_seconds or 0)
-    return replace(
-        promise,
-        # A tier in which nothing started, and jobs queued past the target, has missed it.
-        is_met=False if promise.is_met is None and is_over else promise.is_met,
-        is_met_only_without_unserved=bool(promise.is_met) and is_over,
-        weeks=len(weeks),
-        weeks_missed=sum(week.is_met is False for week in weeks),
-    )
+def _with_weeks(promise: Promise, weeks: list[Week]) -> Promise:
+    missed = sum(week.is_met is False for week in weeks)
+    return replace(promise, weeks=len(weeks), weeks_missed=missed)

@@ -27,8 +27,6 @@ def init(force: bool, cluster: str | None, db: Path, config: Path) -> None:
         )
     write_text(config, pipeline.propose_config(pipeline.Site(db, Config()), cluster))
     if db.exists():
-        say(
-            f"Wrote {config}. Its tiers and targets are guesses: read them before you rely on them."
-        )
+        say(f"Wrote {config}. Its tiers are guesses, and it sets no target or price: add yours.")
     else:
         say(f"Wrote {config} with examples only. After `slurmcap ingest`, init can propose tiers.")

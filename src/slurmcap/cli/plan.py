@@ -46,13 +46,14 @@ def plan(
     _print_advice(result)
     if result.options:
         _print_options(result)
+    if any(pool.sizing.today is not None for pool in result.pools.values()):
         _print_sizing(result)
-        _print_lines("Assumptions", [*result.price_assumptions, *result.notes])
+    _print_lines("Assumptions", [*result.price_assumptions, *result.notes])
 
 
 def _print_advice(plan: "Plan") -> None:
     synthetic = " (synthetic data)" if plan.is_synthetic else ""
-    target = f", if {plan.target}" if plan.target else ""
+    target = f", if {plan.target}" if plan.target and not plan.is_question else ""
     say(f"Cluster {plan.cluster}{synthetic}, {plan.period}{target}:")
     say(plan.recommendation)
     for line in (*plan.reasons, plan.confidence.statement):
@@ -94,7 +95,7 @@ def _print_sizing(plan: "Plan") -> None:
                 pool.runs_out or "–",
             ]
             for name, pool in plan.pools.items()
-            if (own := pool.sizing)
+            if (own := pool.sizing).today is not None
         ],
     )
     error = plan.replay_error.statement if plan.replay_error else "The replay could not be checked."

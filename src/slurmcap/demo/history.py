@@ -38,6 +38,10 @@ target = "p95=24h"
 name = "idle-filling"
 qos = "scavenger"
 filler = true
+
+# A made-up price, like all else here. Without one the review has no money figures.
+[cost]
+gpu_hour = 2.75
 """
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 def plan(site: Site, selection: Selection, target: Target | None = None) -> "Plan":
     """The plan alone, without the rest of the review."""
     from slurmcap.analysis.causes import explain
+    from slurmcap.analysis.evidence import find_missing_evidence
     from slurmcap.analysis.recorded import read_recorded
     from slurmcap.planning.accuracy import measure_accuracy
     from slurmcap.planning.fitting import fit
@@ -35,9 +36,9 @@ def plan(site: Site, selection: Selection, target: Target | None = None) -> "Pla
         fitted = fit(history, recorded, explanation)
         with open_earlier(site, selection, history.period) as earlier:
             accuracy = measure_accuracy(history, fitted, earlier)
-        return weigh_options(
-            site, history, Evidence(quality, explanation, fitted, accuracy), target
-        )
+        missing = find_missing_evidence(history, recorded, explanation, target)
+        evidence = Evidence(quality, explanation, fitted, accuracy, missing)
+        return weigh_options(site, history, evidence, target)
 
 
 def weigh_options(
@@ -47,6 +48,7 @@ def weigh_options(
     from slurmcap.planning import stored
     from slurmcap.planning.options.replays import threads
     from slurmcap.planning.planner import make_plan
+    from slurmcap.review.withholding import supported_plan
 
     config = site.config
     workers = site.workers or partial(threads, config.machine.threads)
@@ -57,6 +59,7 @@ def weigh_options(
         target,
         lambda count: site.progress(f"Weighing the options: {count} replays"),
     )
+    made = supported_plan(made, evidence.missing)
     if history.period.kind != "quarter":
         return made
     quarter = Quarter.parse(history.period.label, config.first_month)

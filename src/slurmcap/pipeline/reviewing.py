@@ -21,6 +21,7 @@ def review(
     from slurmcap.analysis.causes import explain
     from slurmcap.analysis.causes.summary import summarise
     from slurmcap.analysis.comparison import compare
+    from slurmcap.analysis.evidence import find_missing_evidence
     from slurmcap.analysis.measures import measure
     from slurmcap.analysis.recorded import read_recorded
     from slurmcap.planning.accuracy import measure_accuracy
@@ -41,15 +42,16 @@ def review(
         recorded = run(read_recorded, history)
         explanation = run(explain, history, recorded)
         waiting = run(summarise, history, recorded, explanation)
+        missing = run(find_missing_evidence, history, recorded, explanation)
         site.progress("Comparing with the formulas")
         comparison = run(compare, history)
         site.progress(REPLAYING)
         fitted = run(fit, history, recorded, explanation)
         with open_earlier(site, selection, history.period) as earlier:
             accuracy = run(measure_accuracy, history, fitted, earlier)
-        result = assemble(history, quality, measures, comparison, waiting, accuracy)
+        result = assemble(history, quality, measures, comparison, waiting, accuracy, missing)
         if with_plan:
-            evidence = Evidence(quality, explanation, fitted, accuracy)
+            evidence = Evidence(quality, explanation, fitted, accuracy, missing)
             # Tasks on other machines are sent their parent task, and this one holds the database.
             step = call if site.workers else run
             result = replace(result, plan=step(weigh_options, site, history, evidence))

@@ -2,7 +2,7 @@
 
 
 def money(amount: float | None, currency: str = "$", *, signed: bool = False) -> str:
-    """`$2.75`, `$385,000`, `$1.25 million`: three figures, since the prices are assumptions."""
+    """`$2.75`, `$385,000`, `$1.25 million`: three figures, since no price is surer than that."""
     if amount is None:
         return "–"
     size = float(f"{abs(amount):.3g}")

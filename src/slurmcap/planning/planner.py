@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from slurmcap.analysis.causes import Explanation
+from slurmcap.analysis.evidence import MissingEvidence
+from slurmcap.analysis.targets import QUESTION
 from slurmcap.config import Target
 from slurmcap.planning.accuracy import Accuracy
 from slurmcap.planning.advice import notes, reasons, sizing, wording
-from slurmcap.planning.advice.decision import Decision, Lack, decide, find_lack, withheld
+from slurmcap.planning.advice.decision import Decision, Lack, decide, find_lack, supported, withheld
 from slurmcap.planning.advice.describing import describe, in_pool
 from slurmcap.planning.advice.outlook import Outlook, outlooks
 from slurmcap.planning.demand.forecast import combined
@@ -33,6 +35,7 @@ class Evidence:
     explanation: Explanation
     fitted: Fitted
     accuracy: Accuracy
+    missing: MissingEvidence
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def make_plan(
 ) -> Plan:
     """`target` stands for all jobs together, in place of the tiers' own."""
     serving = measure_serving(history)
-    study = prepare(history, evidence.fitted, evidence.accuracy, serving, target)
+    study = prepare(history, evidence.fitted, evidence.accuracy, evidence.missing, serving, target)
     lack = find_lack(study)
     if lack == "few_jobs":
         return _without_replays(history, lack)
@@ -74,6 +77,8 @@ def make_plan(
     case = wording.Case(
         study, decision, weighed, options, found.outlooks, sizing.largest(study, replays.done)
     )
+    shared = QUESTION if case.is_question else target
+    is_advisable = any(pool.supports("advice") for pool in study.pools.values())
     return Plan(
         period=history.period.label,
         cluster=history.period.cluster,
@@ -83,7 +88,7 @@ def make_plan(
         reasons=reasons.reasons(case),
         confidence=wording.confidence(case),
         recommended=case.best,
-        options=options,
+        options=options if is_advisable else [],
         sizing=sizing.summed({name: pool.sizing for name, pool in pools.items()}),
         forecast=combined([pool.forecast for pool in pools.values()], study.resource),
         pools=pools,
@@ -92,14 +97,13 @@ def make_plan(
         replay_error=_worst_error(pools),
         notes=notes.notes(study, serving),
         is_synthetic=history.period.is_synthetic,
-        target=f"{target.percentile:g}% start within {duration(target.seconds)}"
-        if target
-        else None,
+        target=shared and f"{shared.percentile:g}% start within {duration(shared.seconds)}",
+        is_question=case.is_question,
     )
 
 
 def _search(study: Study, explanation: Explanation, lack: Lack | None) -> Work[_Found]:
-    candidates = yield from find_candidates(study, explanation)
+    candidates = supported(study, (yield from find_candidates(study, explanation)))
     weighed, changes = yield from both(
         together(weigh(study, choice) for choice in candidates.choices),
         sizing.replay_changes(study, candidates.needed),
@@ -116,20 +120,25 @@ def _search(study: Study, explanation: Explanation, lack: Lack | None) -> Work[_
 def _pool(history: History, study: Study, found: _Found, replays: Replays, name: str) -> PoolPlan:
     pool, best = study.pools[name], found.decision.recommended
     sweep, outlook = sizing.sweep(study, name, replays.done), found.outlooks.get(name, Outlook())
+    verdict, lacking = found.decision.pools[name], found.decision.withheld.get(name)
+    is_sized = pool.supports("buy") and not pool.has_unreplayed_miss and lacking != "unreachable"
+    own = sizing.size(history, study, name, found.changes[name], sweep) if is_sized else Sizing()
+    options = [in_pool(study, found.candidates, each, name) for each in found.weighed]
     return PoolPlan(
-        verdict=found.decision.pools[name],
+        verdict=verdict,
         capacity=pool.capacity,
         node_size=pool.node_size,
-        sizing=sizing.size(history, study, name, found.changes[name], sweep),
+        sizing=own,
         forecast=pool.forecast,
         price=pool.price,
-        sweep=sweep,
+        sweep=sweep if is_sized else [],
         replay_error=pool.trust.error,
         runs_out=outlook.runs_out,
         order_by=outlook.order_by,
         outlook=outlook.statement,
         recommended=in_pool(study, found.candidates, best, name) if best else None,
-        options=[in_pool(study, found.candidates, own, name) for own in found.weighed],
+        options=options if pool.supports("advice") else [],
+        withheld=lacking,
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
+from slurmcap.analysis.evidence import Conclusion
 from slurmcap.config import Resource
 
 Verdict = Literal["buy", "policy", "nothing", "retire", "unreachable", "one_user", "no_advice"]
@@ -140,7 +141,6 @@ class Forecast:
 @dataclass(frozen=True)
 class Price:
     basis: Basis
-    is_default: bool  # nobody set it
     annual_each: float  # what one more GPU costs in a year
     retired_annual_each: float  # what one fewer saves
     rented_annual_each: float | None
@@ -163,6 +163,7 @@ class PoolPlan:
     runs_out: str | None = None  # `now`, a quarter up to a year ahead, or None
     order_by: date | None = None  # to have new hardware before then
     outlook: str = ""  # both of those, in a sentence
+    withheld: Conclusion | None = None  # what missing evidence kept the plan from concluding
     recommended: PoolOption | None = None
     options: list[PoolOption] = field(default_factory=list)
 
@@ -204,3 +205,4 @@ class Plan:
     previous: Score | None = None
     is_synthetic: bool = False
     target: str | None = None  # `95% start within 2 h`, where one target stands for all jobs
+    is_question: bool = False  # nobody set that target, so this is an answer and not advice

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from slurmcap.analysis.causes.summary import Causes, PoolCauses, Waiting
 from slurmcap.analysis.comparison import Comparison, Littles, PoolComparison, Predictions
 from slurmcap.analysis.drift import Drift, measure_drift
+from slurmcap.analysis.evidence import MissingEvidence
 from slurmcap.analysis.fairness import Fairness, measure_fairness
 from slurmcap.analysis.hardware import Hardware, measure_hardware
 from slurmcap.analysis.ledger import Ledger, measure_ledger
@@ -21,6 +22,7 @@ from slurmcap.config import Resource
 from slurmcap.planning.accuracy import Accuracy, AllPredictions, Score, beside
 from slurmcap.planning.results import Plan
 from slurmcap.quality.results import Quality
+from slurmcap.review.withholding import supported_causes, supported_measures
 from slurmcap.serving.demand import Serving, measure_serving
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.period import COMPLETE_SHARE, Span
@@ -79,6 +81,7 @@ class Review(Measures):
     hardware: Hardware
     drift: Drift
     quality: Quality
+    missing_evidence: MissingEvidence
     files: list[SourceFile]
     slurmcap_version: str
     plan: Plan | None = None
@@ -101,8 +104,10 @@ def assemble(
     comparison: Comparison,
     waiting: Waiting,
     accuracy: Accuracy,
+    missing: MissingEvidence,
 ) -> Review:
     period = history.period
+    measures = {name: supported_measures(own, missing, name) for name, own in measures.items()}
     return Review(
         **vars(measures[None]),
         period=period.label,
@@ -118,7 +123,10 @@ def assemble(
         replay=accuracy,
         pools={
             name: _pool(
-                own, comparison.pools.get(name), waiting.pools.get(name), accuracy.pools.get(name)
+                own,
+                comparison.pools.get(name),
+                supported_causes(waiting.pools.get(name), own.waits, missing, name),
+                accuracy.pools.get(name),
             )
             for name, own in measures.items()
             if name is not None
@@ -129,6 +137,7 @@ def assemble(
         hardware=measure_hardware(history),
         drift=measure_drift(history),
         quality=quality,
+        missing_evidence=missing,
         files=history.rows("period_files", SourceFile),
         slurmcap_version=version("slurmcap"),
     )

@@ -5,6 +5,7 @@ from typing import Literal
 
 from slurmcap.analysis.wording import listed
 from slurmcap.config import Config
+from slurmcap.review import gaps
 from slurmcap.review.assembly import Review
 from slurmcap.units import counted, number, percent
 from slurmcap.warehouse.history import History
@@ -60,6 +61,8 @@ def _service_time(review: Review) -> Judged:
 
 def _heavy_traffic(review: Review) -> Judged:
     pools = [pool.formulas for pool in review.pools.values() if pool.formulas]
+    if not pools and review.totals.is_size_guessed:
+        return "not_met", "The formulas need the cluster's size."
     if not pools:
         return "not_met", "The formulas need more jobs, with their sizes and run times."
     if any("overload" in pool.caveats for pool in pools):
@@ -99,7 +102,7 @@ def _tiers(review: Review) -> Judged:
         if has_names:
             return "not_met", "All jobs are in one tier."
         return "unknown", "The data has no QOS or partition."
-    if unset := [tier.tier for tier in tiers if tier.is_default_target]:
+    if unset := [tier.tier for tier in tiers if tier.target_seconds is None and not tier.is_filler]:
         return "unknown", f"The config gives no target for {listed(unset)}."
     return "met", f"Each of {number(len(tiers))} tiers has a target, or is filler."
 
@@ -113,8 +116,10 @@ def _gangs(found: _Gangs) -> Judged:
 
 
 def _spare_capacity(review: Review) -> Judged:
-    if "peak" in review.totals.capacity_sources:
-        return "unknown", "The cluster's size is not known."
+    if lacking := review.missing_evidence.overturns("buy"):
+        return "unknown", gaps.what_to_export(lacking)
+    if not review.waits.promises:
+        return "unknown", "The config sets no wait target."
     if not review.plan or review.plan.verdict == "no_advice":
         return "unknown", "What the work needs is known only from a plan."
     short = [

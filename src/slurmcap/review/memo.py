@@ -6,8 +6,9 @@ from slurmcap.analysis.wording import listed, promise
 from slurmcap.config import Config
 from slurmcap.config.review import EXCLUDED_TIER, Exclusion
 from slurmcap.planning.results import Option, Plan
+from slurmcap.review import gaps
 from slurmcap.review.assembly import Review
-from slurmcap.units import counted, long_date
+from slurmcap.units import counted, long_date, number
 
 # What fits on a page. The sections that follow have the rest.
 MOST_PROMISES = 6
@@ -20,10 +21,9 @@ MOST_CURVES = 3
 class KeptPromise:
     tier: str
     promise: str
-    is_default_target: bool
     achieved_seconds: float | None
     count: int
-    is_met: bool
+    is_met: bool | None  # None where the long waits may have been holds
     caveat: str | None
 
 
@@ -67,6 +67,12 @@ def write_memo(review: Review, config: Config) -> Memo:
         others = (review.findings.get(name) for name in ("causes", "usage"))
         headline = f"{waits.headline}."
         reasons = [f"{finding.headline}." for finding in others if finding]
+    # The headline says what to export if any figure or verdict below it had to be withheld.
+    missing = review.missing_evidence
+    grave = [*missing.overturns("missed"), *missing.overturns("utilization")]
+    if grave and not (plan and any(pool.withheld for pool in plan.pools.values())):
+        headline = f"{headline} {gaps.what_to_export(grave)}"
+        reasons = [*gaps.explained(grave)[:1], *reasons]
     return Memo(
         headline=headline,
         reasons=reasons[:MOST_REASONS],
@@ -76,7 +82,7 @@ def write_memo(review: Review, config: Config) -> Memo:
         curves=(replayed or _formula_curves(review))[:MOST_CURVES],
         is_curve_replayed=bool(replayed),
         options=_options(plan) if plan else [],
-        small_print=_small_print(plan, promises, config),
+        small_print=_small_print(review, config, headline),
         notes=list(config.review.notes.get(review.period, ())),
         exclusions=[
             text for each in config.review.exclude if (text := _disclosed(each, review, config))
@@ -90,22 +96,25 @@ def _promises(review: Review) -> list[KeptPromise]:
         KeptPromise(
             tier=name,
             promise=promise(review.tiers[name]),
-            is_default_target=review.tiers[name].is_default_target,
             achieved_seconds=own.achieved_seconds,
-            count=own.count,
+            count=own.count + own.unserved_past_target,
             is_met=own.is_met,
             caveat=_caveat(review, name),
         )
         for name, own in review.waits.promises.items()
-        if own.is_met is not None
+        if own.is_met is not None or own.may_be_holds
     ]
-    return promises if len(promises) <= MOST_PROMISES else sorted(promises, key=lambda p: p.is_met)
+    if len(promises) <= MOST_PROMISES:
+        return promises
+    return sorted(promises, key=lambda own: [False, None, True].index(own.is_met))
 
 
 def _caveat(review: Review, tier: str) -> str | None:
     own = review.waits.promises[tier]
-    if own.is_met_only_without_unserved:
-        return "but not if jobs that never started are counted"
+    if own.may_be_holds:
+        return "the long waits may have been holds"
+    if not own.is_met and own.unserved_past_target:
+        return f"{number(own.unserved_past_target)} of them never started"
     missed_in = [
         name
         for name, pool in review.pools.items()
@@ -151,7 +160,7 @@ def _formula_curves(review: Review) -> list[Curve]:
             _point(pool.totals.load_utilization, pool.waits.without_filler.mean_seconds),
         )
         for name, pool in review.pools.items()
-        if pool.formulas
+        if pool.formulas and not review.missing_evidence.overturns("buy", name)
     ]
 
 
@@ -159,10 +168,12 @@ def _point(utilization: float | None, seconds: float | None) -> Point | None:
     return None if utilization is None or seconds is None else Point(utilization, seconds)
 
 
-def _small_print(plan: Plan | None, promises: list[KeptPromise], config: Config) -> list[str]:
-    lines = list(plan.price_assumptions) if plan and plan.options else []
-    if any(each.is_default_target for each in promises):
-        lines.append("A promise marked * is slurmcap's default, not one that the site made.")
+def _small_print(review: Review, config: Config, headline: str) -> list[str]:
+    plan, missing = review.plan, review.missing_evidence.gaps
+    lines = gaps.in_full([gap for gap in missing if not gaps.is_named(gap, headline)])
+    if not review.waits.promises:
+        lines.append("The config sets no wait target, so no promise was kept or missed.")
+    lines += plan.price_assumptions if plan and plan.options else []
     if config.review.anonymize:
         lines.append("The names of users and accounts are aliases.")
     return lines

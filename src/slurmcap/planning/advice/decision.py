@@ -1,11 +1,12 @@
 """The cheapest option that meets the targets, unless the evidence cannot carry it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
 
+from slurmcap.analysis.evidence import Conclusion
 from slurmcap.analysis.prices import prices_of
 from slurmcap.planning.options.candidates import Candidates, is_enforceable
 from slurmcap.planning.options.replays import Work, replayed, together
@@ -22,7 +23,8 @@ Bar = Literal[
     "error",
     "outgrown",
     "not_yet",
-    "capacity",
+    "evidence",
+    "unserved",
     "one_user",
     "unexplained",
     "unreachable",
@@ -63,6 +65,7 @@ class Decision:
     bars: dict[str, Bar] = field(default_factory=dict)  # of the pools that stay short
     users: dict[str, str] = field(default_factory=dict)  # by pool: who decides its verdict
     relieved: tuple[str, ...] = ()  # pools that miss, and that another pool's new nodes mend
+    withheld: dict[str, Conclusion] = field(default_factory=dict)  # for want of evidence
 
 
 def find_lack(study: Study) -> Lack | None:
@@ -78,11 +81,15 @@ def withheld(study: Study, lack: Lack) -> Decision:
 
 def decide(study: Study, candidates: Candidates, options: Sequence[Weighed]) -> Work[Decision]:
     nothing = options[0]
-    short = [n for n, pool in study.pools.items() if n in nothing.missing or pool.is_outgrown]
+    short = [
+        name
+        for name, pool in study.pools.items()
+        if name in nothing.missing or pool.is_outgrown or not pool.supports("advice")
+    ]
     if not short:
         retiring = next((o for o in options if o.choice == candidates.retiring), None)
         best = retiring if retiring and not retiring.missing else nothing
-        return _concluded(study, best, [], {}, {})
+        return replace(_concluded(study, best, [], {}, {}), withheld=candidates.not_retired)
 
     found = yield from together(_deciding_user(study, name) for name in short)
     users = {name: user for name, user in zip(short, found, strict=True) if user}
@@ -93,12 +100,48 @@ def decide(study: Study, candidates: Candidates, options: Sequence[Weighed]) -> 
     def mended(option: Weighed) -> list[str]:
         is_harmless = set(option.missing) <= set(nothing.missing) and option.added >= 0
         doubted = {name for name, bar in bars.items() if bar in ("error", "outgrown")}
+        doubted |= {name for name, pool in study.pools.items() if not pool.supports("advice")}
         return [n for n in short if is_harmless and n not in {*option.missing, *doubted}]
 
     best = min(weighed, key=lambda option: (-len(mended(option)), option.order))
     last_bar: Bar = "unreachable" if study.allows("add_nodes") else "ruled_out"
     left = {name: bars.get(name, last_bar) for name in short if name not in mended(best)}
-    return _concluded(study, best if mended(best) else nothing, mended(best), left, users)
+    lacking = {name: own for name, bar in left.items() if (own := _lacking(study, name, bar))}
+    left |= dict.fromkeys(lacking, "evidence")
+    decision = _concluded(study, best if mended(best) else nothing, mended(best), left, users)
+    return replace(decision, withheld=lacking)
+
+
+def supported(study: Study, candidates: Candidates) -> Candidates:
+    """Without the changes of hardware that missing evidence could overturn."""
+
+    def kept(choice: Choice) -> Choice:
+        changes = (*choice.add, *choice.spot)
+        pools = study.pools
+        return _without(
+            choice, [n for n, by in changes if not pools[n].supports("buy" if by > 0 else "retire")]
+        )
+
+    retired = dict(candidates.retiring.add) if candidates.retiring else {}
+    retiring, margin = (c and kept(c) for c in (candidates.retiring, candidates.with_margin))
+    return replace(
+        candidates,
+        choices=list(dict.fromkeys(map(kept, candidates.choices))),
+        with_margin=margin if margin and margin.add else None,
+        retiring=retiring if retiring and retiring.add else None,
+        not_retired={n: "retire" for n in retired if not study.pools[n].supports("retire")},
+    )
+
+
+def _lacking(study: Study, name: str, bar: Bar) -> Conclusion | None:
+    """What cannot be concluded of a pool that stays short."""
+    pool = study.pools[name]
+    at_stake: dict[Conclusion, bool] = {
+        "advice": True,
+        "buy": bar not in ("not_yet", "one_user", "unserved"),
+        "unreachable": bar in ("unreachable", "unexplained", "error"),
+    }
+    return next((own for own, is_so in at_stake.items() if is_so and not pool.supports(own)), None)
 
 
 def _concluded(
@@ -126,10 +169,11 @@ def _bar(study: Study, name: str, options: Sequence[Weighed], *, has_user: bool)
     is_reachable = any(name not in o.missing and _may_recommend(study, o.choice) for o in options)
     applies: dict[Bar, bool] = {
         "outgrown": pool.is_outgrown,
+        "unserved": pool.has_unreplayed_miss,
         "error": not pool.trust.is_trusted,
         "not_yet": is_kept and nothing.chances[name] < LEAST_FORECAST_MISS,
         "one_user": has_user,
-        "capacity": not pool.can_be_sized,
+        "evidence": not pool.supports("buy"),
         "unexplained": is_reachable and nothing.outcome.pools[name].unexplained_share > 0.5,
     }
     return next((bar for bar, is_true in applies.items() if is_true), None)
@@ -140,7 +184,7 @@ def _may_recommend(study: Study, choice: Choice) -> bool:
     return is_enforceable(choice) and None not in prices
 
 
-def _without(choice: Choice, barred: dict[str, Bar]) -> Choice:
+def _without(choice: Choice, barred: Collection[str]) -> Choice:
     return replace(
         choice,
         add=tuple(each for each in choice.add if each[0] not in barred),

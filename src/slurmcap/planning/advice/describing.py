@@ -10,7 +10,7 @@ from slurmcap.planning.options.outcome import LONG_SECONDS, Outcome
 from slurmcap.planning.options.splits import split_commands
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import ByPool, Choice
-from slurmcap.planning.options.weighing import Weighed, spot_hour, total
+from slurmcap.planning.options.weighing import Weighed, total
 from slurmcap.planning.results import Option, PoolOption, Price
 from slurmcap.units import counted, duration
 
@@ -59,7 +59,9 @@ def describe(
         annual_cost_change_if_rented=priced(lambda price: price.rented_annual_each),
         annual_cost_change_if_bought=priced(lambda price: price.bought_annual_each),
         waits_by_tier=outcome.tiers,
-        utilization=outcome.utilization,
+        utilization=None
+        if study.missing_evidence.overturns("utilization")
+        else outcome.utilization,
         fairness=outcome.fairness,
         lost_hours=outcome.lost_hours,
         growth_absorbed=weighed.growth_absorbed,
@@ -73,7 +75,7 @@ def describe(
 
 def in_pool(study: Study, candidates: Candidates, weighed: Weighed, name: str) -> PoolOption:
     pool, choice = study.pools[name], weighed.choice
-    today = pool.capacity * pool.price.annual_each if pool.price else None
+    today = pool.capacity * pool.price.annual_each if pool.price and pool.supports("buy") else None
     return PoolOption(
         name=_name(candidates, choice),
         capacity=pool.capacity + (dict(choice.add) | dict(choice.spot)).get(name, 0),
@@ -96,10 +98,10 @@ def action(study: Study, choice: Choice) -> str:
     return ", and ".join(parts) or "do nothing"
 
 
-def hardware(study: Study, amounts: ByPool) -> str:
+def hardware(study: Study, amounts: ByPool, more: str = "") -> str:
     unit, parts = UNIT[study.resource], []
     for name, amount in amounts:
-        pool, kind = study.pools[name], f"{name} " if len(study.pools) > 1 else ""
+        pool, kind = study.pools[name], more + (f"{name} " if len(study.pools) > 1 else "")
         if pool.has_nodes:
             nodes = counted(round(abs(amount) / pool.node_size), f"{kind}node")
             parts.append(f"{nodes} ({counted(abs(amount), unit)})")
@@ -129,13 +131,15 @@ def _chance(study: Study, weighed: Weighed, pool: str | None) -> float | None:
 def _requirements(study: Study, weighed: Weighed) -> list[str]:
     choice, unit = weighed.choice, UNIT[study.resource]
     lines = [line for lever in choice.levers for line in lever.requirements]
+    currency = study.config.cost.currency
     for name, _ in choice.spot:
-        is_stated = prices_of(study.config.cost, name).spot_hour is not None
-        price = money(spot_hour(study, name), study.config.cost.currency)
-        lines.append(
-            f"Spot nodes cost {price} a {unit}-hour, all year. Their withdrawal is not replayed."
-            + ("" if is_stated else " Set `spot_hour` under [cost]: no price has been given.")
+        hourly = prices_of(study.config.cost, name).spot_hour
+        price = (
+            "Set `spot_hour` under [cost]: no price has been given for spot nodes."
+            if hourly is None
+            else f"Spot nodes cost {money(hourly, currency)} a {unit}-hour, all year."
         )
+        lines.append(f"{price} Their withdrawal is not replayed.")
     return list(dict.fromkeys(lines))
 
 

@@ -24,7 +24,13 @@ def price_assumptions(study: Study) -> list[str]:
 
 
 def notes(study: Study, serving: Serving | None) -> list[str]:
-    lines = [_interactive(study), _filler(study), _unjudged(study), _without_hardware(study)]
+    lines = [
+        _interactive(study),
+        _filler(study),
+        _unjudged(study),
+        _unpromised(study),
+        _without_hardware(study),
+    ]
     unit = UNIT[study.resource]
     lines += [
         f"{counted(pool.serving, unit)} of the {name} pool are set aside for serving that does not "
@@ -34,10 +40,6 @@ def notes(study: Study, serving: Serving | None) -> list[str]:
     ]
     if serving and (failed := [name for name, own in serving.workloads.items() if own.problem]):
         lines.append(f"The plan leaves out {listed(failed)}, which could not be sized for serving.")
-    if any(pool.price and pool.price.is_default for pool in study.pools.values()):
-        lines.append(
-            "Set real prices under `[cost]`. Retiring owned hardware saves far less than rent."
-        )
     if ruled_out := study.config.plan.rule_out:
         lines.append(
             f"The config rules out {listed([f'`{name}`' for name in ruled_out], most=99)}."
@@ -70,7 +72,7 @@ def _filler(study: Study) -> str:
 def _unjudged(study: Study) -> str:
     if study.bench.promises.is_shared:
         return ""
-    jobs = study.bench.usual.jobs.filter("is_arrival", "has_run", ~pl.col("is_filler"))
+    jobs = study.arrivals().filter("has_run")
     few = (
         jobs.group_by("pool", "tier").len().filter(pl.col("len") < FEWEST_JOBS).sort("pool", "tier")
     )
@@ -78,6 +80,12 @@ def _unjudged(study: Study) -> str:
     return (
         f"With under {FEWEST_JOBS} jobs, no target is judged for {listed(names)}." if names else ""
     )
+
+
+def _unpromised(study: Study) -> str:
+    targets = study.bench.promises.targets
+    names = [n for n, tier in study.tiers.items() if not tier.is_filler and n not in targets]
+    return f"No target is set for {listed(names)}, so those waits decide nothing." if names else ""
 
 
 def _without_hardware(study: Study) -> str:

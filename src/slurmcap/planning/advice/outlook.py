@@ -29,6 +29,7 @@ def outlooks(study: Study, decision: Decision) -> Work[dict[str, Outlook]]:
         name
         for name, verdict in decision.pools.items()
         if verdict not in ("no_advice", "unreachable") and name not in decision.relieved
+        if study.pools[name].supports("buy")
     ]
     first = yield from _first_misses(study, policy, pools)
     return {name: _stated(study, name, first.get(name), policy) for name in pools} | {

@@ -37,6 +37,11 @@ def _miss(case: Case) -> str:
     """The worst, in a pool that the verdict is about."""
     nothing = case.weighed[0]
     pools = [name for name in nothing.missing if case.decision.pools[name] == case.decision.verdict]
+    pools = [
+        n
+        for n in pools
+        if case.study.pools[n].supports("advice") and case.decision.bars.get(n) != "unserved"
+    ]
     if not pools:
         return ""
     name = max(pools, key=lambda name: nothing.outcome.pools[name].strain)
@@ -52,16 +57,20 @@ def _miss(case: Case) -> str:
     tier = own.tightest or ""
     seconds, target = own.promises[tier].achieved_seconds, own.promises[tier].target
     wait = f"over {duration(seconds)}" if math.isfinite(seconds) else "for ever"
+    goal = f"{'the' if case.is_question else 'a target of'} {duration(target.seconds)}"
+    goal += " in question" * case.is_question
     return sentence(
         f"{lead}{100 - target.percentile:g}% of {jobs_of(tier)}{case.where(name)} {verb} {wait}, "
-        f"against a target of {duration(target.seconds)}."
+        f"against {goal}."
     )
 
 
 def _kept(case: Case) -> str:
     nothing = case.options[0]
-    if (growth := nothing.growth_absorbed) is None:
+    if (growth := nothing.growth_absorbed) is None or case.decision.verdict == "no_advice":
         return ""
+    if nothing.utilization is None:
+        return "With the expected work, every target is met."
     room = f"room for {percent(growth)} more" if growth else "little to spare"
     return (
         f"The expected work fills {percent(nothing.utilization)} of the {case.unit}s, and every "
@@ -82,8 +91,10 @@ def _barred(case: Case, name: str, bar: Bar) -> str:
         "unreachable": _floor(case, name),
         "ruled_out": f"The settings rule out adding nodes, and no policy is enough{where}.",
         "error": error if pool.trust.error else f"Too few waits{where} can check the replay.",
-        "capacity": f"Only peak use, {counted(pool.capacity, unit)}, is known{where}, and there "
-        "may be more. State the real size with --capacity or in the config.",
+        "evidence": "",  # the review says what is missing
+        "unserved": f"The jobs that started{where} did so in time, but others queued past the "
+        f"target and never started. The replay finds no shortage of {unit}s to explain that: "
+        "`slurmcap why` shows what holds a job.",
         "outgrown": f"The work expected{where} is over ten times today's, so today's jobs cannot "
         "stand in for it.",
         "unexplained": f"{percent(unexplained)} of the long waits{where} had no cause that the "
@@ -169,13 +180,17 @@ def _after_retiring(case: Case) -> str:
         return ""
     shrunk = [name for name, verdict in case.decision.pools.items() if verdict == "retire"]
     where = f" in {listed(shrunk)}" if len(shrunk) < len(case.study.pools) else ""
+    share = case.best.utilization
+    full = "" if share is None else f" be {percent(share)} full, and would"
     return (
-        f"What is left would be {percent(case.best.utilization)} full, and would meet the targets"
+        f"What is left would{full} meet the targets"
         f"{where} with at least {percent(RETIRING_GROWTH - 1)} more work, with spares for failures."
     )
 
 
 def _as_it_is(case: Case) -> str:
+    if case.study.missing_evidence.overturns("advice"):
+        return ""
     if not case.weighed[0].missing:
         return "In a replay of this history every target is met."
     meeting = (action(case.study, own.choice) for own in case.weighed if not own.missing)

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from slurmcap import units
+from slurmcap.analysis.targets import QUESTION
 from slurmcap.analysis.wording import UNIT, sentence, times
 from slurmcap.planning.advice.decision import Bar, Decision, Lack
-from slurmcap.planning.advice.describing import action
+from slurmcap.planning.advice.describing import action, hardware
 from slurmcap.planning.advice.outlook import Outlook
 from slurmcap.planning.money import money
 from slurmcap.planning.options.outcome import PoolOutcome
@@ -58,6 +59,10 @@ class Case:
     def unit(self) -> str:
         return UNIT[self.study.resource]
 
+    @property
+    def is_question(self) -> bool:
+        return self.study.bench.promises.is_question
+
     def where(self, pool: str) -> str:
         return f" in the {pool} pool" if len(self.study.pools) > 1 else ""
 
@@ -74,6 +79,8 @@ def recommendation(case: Case) -> str:
     decision, best = case.decision, case.best
     if decision.lack:
         return cannot_advise(decision.lack)
+    if case.is_question and decision.verdict != "no_advice":
+        return _answer(case)
     if best is None or decision.recommended is None:
         pool = next(name for name, own in decision.pools.items() if own == decision.verdict)
         return _HEADLINES[decision.bars[pool]].format(where=case.where(pool))
@@ -85,9 +92,29 @@ def recommendation(case: Case) -> str:
     if decision.verdict == "retire":
         saving = case.a_year(best.annual_cost_change, ", and save about")
         return f"Buy nothing. You could {what}{saving}."
+    if decision.withheld:
+        return "Buy nothing, and retire nothing yet."
     if decision.bars:
         return "Buy nothing yet: the promises have been kept, though next quarter may be close."
     return "Buy nothing: today's hardware and policy meet the wait targets."
+
+
+def _answer(case: Case) -> str:
+    """Nobody has promised anything, so there is nothing to order."""
+    decision, best = case.decision, case.decision.recommended
+    goal = f"{QUESTION.percentile:g}% within {units.counted(QUESTION.seconds / units.HOUR, 'hour')}"
+    if best is None:
+        need = {
+            "one_user": "a change in one user's jobs",
+            "unreachable": "something other than the hardware and policies that were tried",
+        }[decision.verdict]
+    elif decision.verdict in ("buy", "retire"):
+        amounts = (*best.choice.add, *best.choice.spot)
+        need = hardware(case.study, amounts, "more " if decision.verdict == "buy" else "fewer ")
+        need += ", and a change of policy" * bool(best.choice.levers)
+    else:
+        need = "no more hardware" + ", but a change of policy" * (decision.verdict == "policy")
+    return f"To start {goal} would take {need}."
 
 
 _NO_ADVICE = "This history cannot support advice"
@@ -96,7 +123,8 @@ _HEADLINES: dict[Bar, str] = {
     "unreachable": "No amount of hardware meets the wait target{where}, nor does any policy tried.",
     "ruled_out": "No option that the site allows meets the wait target{where}.",
     "error": _NO_ADVICE + ": the replay does not match the waits{where}.",
-    "capacity": _NO_ADVICE + ": it does not say how much hardware there is{where}.",
+    "evidence": "No advice yet.",
+    "unserved": "Many jobs{where} queued too long and never started: find out why before sizing.",
     "outgrown": _NO_ADVICE + ": it has nothing like the work to come{where}.",
     "unexplained": _NO_ADVICE + ": most long waits{where} have no known cause.",
 }
@@ -105,7 +133,7 @@ _HEADLINES: dict[Bar, str] = {
 def confidence(case: Case) -> Confidence:
     decision, study, best = case.decision, case.study, case.best
     if decision.verdict == "no_advice":
-        return Confidence("none", "The options are shown for information, and none is recommended.")
+        return Confidence("none", "No option is recommended.")
     nothing = case.options[0]
     deciding = [p for name, p in study.pools.items() if decision.pools[name] == decision.verdict]
     errors = [pool.trust.error for pool in deciding if pool.trust.error]
@@ -117,7 +145,8 @@ def confidence(case: Case) -> Confidence:
         level = "low"
     elif best and chance <= 0.2 and all(error.is_out_of_sample for error in errors):
         level = "high"
-    risk = f"The chance of missing a target next quarter is {_chance(chance)}"
+    goal = "that wait" if case.is_question else "a target"
+    risk = f"The chance of missing {goal} next quarter is {_chance(chance)}"
     if best and best is not nothing:
         risk += f", against {_chance(nothing.sla_miss_probability or 0)} with no change"
     measured = max((error.measured_factor for error in errors), default=1)
@@ -130,19 +159,11 @@ def confidence(case: Case) -> Confidence:
 
 
 def _doubts(case: Case, pools: Sequence[PoolFacts]) -> list[str]:
-    study, weeks = case.study, math.floor(case.study.covered_seconds / units.WEEK)
-    tiers = (study.tiers.get(pool.observed.tightest or "") for pool in pools)
-    is_default = not study.bench.promises.is_shared and any(
-        t and t.is_default_target for t in tiers
-    )
+    weeks = math.floor(case.study.covered_seconds / units.WEEK)
     doubts = {
         f"It rests on only {units.counted(max(weeks, 1), 'week')} of history.": weeks
         < FEWEST_SURE_WEEKS,
-        "The cluster's size is a guess from its peak use.": not all(
-            p.is_capacity_stated for p in pools
-        ),
-        "The wait target is a default, not the site's own.": is_default
-        and case.decision.verdict in ("buy", "retire"),
+        "The cluster's size is unknown.": not all(pool.supports("buy") for pool in pools),
     }
     return [doubt for doubt, applies in doubts.items() if applies]
 

@@ -1,9 +1,10 @@
 """Finds the options worth showing: each lever, the best together, and the nodes that each needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from slurmcap.analysis.causes import Explanation
+from slurmcap.analysis.evidence import Conclusion
 from slurmcap.planning.options.levers import levers
 from slurmcap.planning.options.outcome import Outcome
 from slurmcap.planning.options.replays import Work, both, replayed, together
@@ -29,6 +30,7 @@ class Candidates:
     needed: Amounts  # what each short pool must add under today's policy, before spares
     with_margin: Choice | None = None
     retiring: Choice | None = None
+    not_retired: dict[str, Conclusion] = field(default_factory=dict)  # for want of evidence
 
 
 def find_candidates(study: Study, explanation: Explanation) -> Work[Candidates]:
@@ -231,7 +233,7 @@ def _retiring(study: Study) -> Work[Choice | None]:
         growth[name] = max(least, _cautious_growth(pool, len(pool.forecast.quarters)))
         need = pool.load * growth[name] / RETIRING_UTILIZATION
         is_idle = need + pool.serving <= (1 - LEAST_RETIRED_SHARE) * pool.capacity
-        if is_idle and pool.can_be_sized and (pool.trust.is_trusted or not pool.load):
+        if is_idle and not pool.is_outgrown and (pool.trust.is_trusted or not pool.load):
             searches[name] = downwards(pool, need)
     if not searches:
         return None

@@ -41,8 +41,10 @@ def levers(study: Study, explanation: Explanation, troubled: Sequence[str]) -> l
 
 
 def filler_lever(bench: Bench) -> Lever:
-    model, others = bench.model, list(bench.promises.targets)
-    fillers = [tier for tier in model.tiers if tier not in others]
+    model = bench.model
+    marked = set(bench.recorded.jobs.filter("is_filler")["tier"])
+    fillers = [tier for tier in model.tiers if tier in marked]
+    others = [tier for tier in model.tiers if tier not in marked]
     title = f"make {listed(fillers)} jobs give way at once"
     return Lever("filler_gives_way", title, commands=tuple(commands.filler(model, others, fillers)))
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
+from slurmcap.analysis.targets import Promises, achieved_seconds
 from slurmcap.cluster.arrays import Floats
 from slurmcap.config import Target
 from slurmcap.planning.results import TierOutlook
@@ -15,20 +15,8 @@ from slurmcap.units import HOUR
 
 # With fewer jobs than this a p95 is one job's wait, which is no ground for a purchase.
 FEWEST_JOBS = 20
-ALL_JOBS = "all"
 LONG_SECONDS = 4 * HOUR
 SUSPECTS = 3
-
-
-@dataclass(frozen=True)
-class Promises:
-    """A promise is a tier's target, or with `is_shared` one target for all jobs together."""
-
-    targets: Mapping[str, Target]  # by tier; filler has none
-    is_shared: bool = False
-
-    def target(self, promise: str) -> Target:
-        return next(iter(self.targets.values())) if self.is_shared else self.targets[promise]
 
 
 @dataclass(frozen=True)
@@ -89,14 +77,14 @@ def summarize(
         for pool in result.capacity
     }
     fairness = result.fairness()
-    lost = sum(result.lost_hours(tier=t) + result.overhead_hours(tier=t) for t in promises.targets)
+    by_tier = rows.partition_by("tier", as_dict=True)
+    tiers = [
+        tier for tier in dict.fromkeys([*promises.targets, *result.tiers]) if (tier,) in by_tier
+    ]
+    lost = sum(result.lost_hours(tier=t) + result.overhead_hours(tier=t) for t in tiers)
     return Outcome(
         pools=pools,
-        tiers={
-            tier: _tier(own, tier, result.replays, promises, pools)
-            for tier in promises.targets
-            if (own := rows.filter(tier=tier)).height
-        },
+        tiers={t: _tier(by_tier[t,], t, result.replays, promises, pools) for t in tiers},
         p95_seconds=_p95(rows),
         utilization=_rounded(result.utilization()),
         fairness=_rounded(fairness),
@@ -106,19 +94,15 @@ def summarize(
 
 
 def _counted(result: Result, promises: Promises, corrections: Corrections) -> pl.DataFrame:
-    """The attempts that a promise is judged on, as in the view `tier_promises`."""
-    limits = {tier: target.seconds for tier, target in promises.targets.items()}
-    promise = pl.lit(ALL_JOBS) if promises.is_shared else pl.col("tier")
+    """The attempts but filler, counted as `Promises.missed` counts the record's."""
+    promise = pl.col("promise")
     factor: pl.Expr = pl.lit(1.0)
     for (pool, name), own in corrections.items():
         factor = pl.when(pl.col("pool") == pool, promise == name).then(own).otherwise(factor)
     seconds = pl.coalesce("wait_seconds", "queued_seconds")
-    rows = result.attempts.filter(pl.col("tier").is_in(list(limits))).with_columns(
-        promise=promise,
-        seconds=seconds * factor,
-        target_seconds=pl.col("tier").replace_strict(limits, default=0, return_dtype=pl.Float64),
-    )
-    is_late = pl.col("seconds") > pl.col("target_seconds")
+    rows = promises.label(result.attempts.filter(is_filler=False))
+    rows = rows.with_columns(seconds=seconds * factor)
+    is_late = (pl.col("seconds") > pl.col("target_seconds")) | pl.col("seconds").is_infinite()
     # One that gave up early might still have been served in time, and one that no cluster ever
     # ran is a mistake in the request.
     is_unserved = is_late & (pl.col("has_run") | pl.col("seconds").is_finite())
@@ -161,7 +145,10 @@ def _pool(
 def _kept(rows: pl.DataFrame, promises: Promises, replays: int) -> dict[str, Kept]:
     kept = {}
     for (name,), own in sorted(
-        rows.select("promise", "seconds").partition_by("promise", as_dict=True).items()
+        rows.select("promise", "seconds")
+        .drop_nulls("promise")
+        .partition_by("promise", as_dict=True)
+        .items()
     ):
         if own.height >= FEWEST_JOBS * replays:
             target = promises.target(name)
@@ -215,10 +202,7 @@ def _p95(rows: pl.DataFrame) -> float | None:
 
 
 def _percentile(seconds: Floats, percentile: float) -> float:
-    """Interpolated, unless that would reach into the jobs that never start."""
-    if math.isinf(np.percentile(seconds, percentile, method="higher")):
-        return math.inf
-    return round(float(np.percentile(np.nan_to_num(seconds), percentile)), 1)
+    return round(achieved_seconds(seconds, percentile), 1)
 
 
 def _rounded(share: float | None) -> float | None:

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from slurmcap.analysis.evidence import MissingEvidence
 from slurmcap.analysis.spares import RULE_SHARE, Spares, spare_capacity
+from slurmcap.analysis.targets import promises_of
 from slurmcap.analysis.usage import Totals
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.config import Config, Target
@@ -16,7 +18,7 @@ from slurmcap.planning.demand.rules import concurrent_demand, whole_nodes
 from slurmcap.planning.demand.series import QUARTER_WEEKS
 from slurmcap.planning.fitting import Fitted
 from slurmcap.planning.options.levers import filler_lever
-from slurmcap.planning.options.outcome import Outcome, Promises, summarize
+from slurmcap.planning.options.outcome import FEWEST_JOBS, Outcome, summarize
 from slurmcap.planning.options.scenarios import BUSIER, QUIETER, drawn
 from slurmcap.planning.options.study import Load, PoolFacts, Study
 from slurmcap.planning.options.trials import Bench, Choice, Scenario, Trial
@@ -25,9 +27,6 @@ from slurmcap.planning.whatif import Result, Workload
 from slurmcap.serving.demand import Serving
 from slurmcap.units import WEEK
 from slurmcap.warehouse.history import History
-
-# Use that averages this much of its own peak has met a ceiling, so the peak is the capacity.
-CEILING_UTILIZATION = 0.85
 
 
 @dataclass(frozen=True)
@@ -41,16 +40,13 @@ def prepare(
     history: History,
     fitted: Fitted,
     accuracy: Accuracy,
+    missing: MissingEvidence,
     serving: Serving | None,
     target: Target | None,
 ) -> Study:
     model, config, tiers = fitted.model, history.config, read_tiers(history)
-    targets = {
-        name: target or Target(percentile=tier.target_percentile, seconds=tier.target_seconds)
-        for name, tier in tiers.items()
-        if name in model.tiers and tier.target_percentile and tier.target_seconds is not None
-    }
-    bench = Bench(model, fitted.workload, _usual(fitted), Promises(targets, target is not None))
+    promises = promises_of({n: tier for n, tier in tiers.items() if n in model.tiers}, target)
+    bench = Bench(model, fitted.workload, _usual(fitted), promises)
     record = _hold_against_record(bench, fitted)
     totals = history.by("pool", "totals", Totals)
     names = sorted(
@@ -66,8 +62,7 @@ def prepare(
             capacity=model.pools[name].capacity,
             node_size=model.pools[name].node_size,
             has_nodes=not model.cluster.nodes.is_flat.any(),
-            is_capacity_stated=name in totals and "peak" not in totals[name].capacity_sources,
-            is_at_ceiling=name in totals and (totals[name].utilization or 0) >= CEILING_UTILIZATION,
+            unsupported=frozenset(c for g in missing.gaps if g.pool == name for c in g.overturns),
             spare_share=_spare_share(spares.get(name)),
             serving=whole_nodes(extra.get(name, 0), model.pools[name].node_size),
             price=price_of(config.cost, name, history.period.resource),
@@ -90,10 +85,11 @@ def prepare(
             for promise, factor in pool.trust.corrections.items()
         },
     )
-    return Study(
+    study = Study(
         bench=bench,
         pools=pools,
         tiers=tiers,
+        missing_evidence=missing,
         config=config,
         resource=history.period.resource,
         covered_seconds=_seconds(fitted.workload),
@@ -101,6 +97,23 @@ def prepare(
         quieter=drawn(bench.usual, forecasts, QUIETER),
         busier=drawn(bench.usual, forecasts, BUSIER),
     )
+    return _with_unreplayed_misses(history, study)
+
+
+def _with_unreplayed_misses(history: History, study: Study) -> Study:
+    """The replay is held against the jobs that ran, and takes a pending array for one job."""
+    columns = ("is_arrival", "pool", "tier", "tasks", "has_run", "queued_seconds")
+    waits = history.frame("period_attempts", *columns).filter("is_arrival")
+    missed = study.bench.promises.missed(waits, "pool", fewest=FEWEST_JOBS)
+    started = study.bench.promises.missed(waits.filter("has_run"), "pool", fewest=FEWEST_JOBS)
+    # A miss that may be holds is no miss.
+    names = {pool for _, pool in missed - started}
+    suspects = [n for n, pool in study.pools.items() if n in names and pool.supports("missed")]
+    if not suspects:
+        return study
+    short = study.missing(study.bench.run(Trial(study.nothing, study.expected)))
+    marked = {n: replace(study.pools[n], has_unreplayed_miss=n not in short) for n in suspects}
+    return replace(study, pools=study.pools | marked)
 
 
 def _usual(fitted: Fitted) -> Workload:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from slurmcap.analysis.evidence import Conclusion, MissingEvidence
 from slurmcap.analysis.waits import Tier
 from slurmcap.config import Config, Resource
 from slurmcap.planning.options.outcome import Outcome, PoolOutcome
@@ -35,8 +36,7 @@ class PoolFacts(Load):
     capacity: float
     node_size: float
     has_nodes: bool  # if not, it is one flat pool
-    is_capacity_stated: bool  # if not, it is the peak of its use
-    is_at_ceiling: bool
+    unsupported: frozenset[Conclusion]  # what missing evidence could overturn
     spare_share: float
     serving: float  # in whole nodes
     price: Price | None
@@ -44,6 +44,8 @@ class PoolFacts(Load):
     trust: Trust
     observed: PoolOutcome
     replayed: PoolOutcome  # the same period
+    # Jobs that never started miss a target in the record, and no replay shows that miss.
+    has_unreplayed_miss: bool = False
 
     @property
     def step(self) -> float:
@@ -63,9 +65,8 @@ class PoolFacts(Load):
         most = MOST_GROWTH * (self.forecast.observed or 0)
         return any(each.expected > most for each in self.forecast.quarters)
 
-    @property
-    def can_be_sized(self) -> bool:
-        return (self.is_capacity_stated or self.is_at_ceiling) and not self.is_outgrown
+    def supports(self, conclusion: Conclusion) -> bool:
+        return conclusion not in self.unsupported
 
     def steps_to(self, need: float) -> int:
         """From today's capacity to one that leaves the jobs this much."""
@@ -89,7 +90,8 @@ class PoolFacts(Load):
         """No job has lost its chance to start, and the queue is not growing without end."""
         backlog = self.replayed.backlog_share if self.observed.strain <= 1 else 0
         return (
-            own.stranded_share <= 2 * self.replayed.stranded_share
+            not self.has_unreplayed_miss
+            and own.stranded_share <= 2 * self.replayed.stranded_share
             and own.backlog_share <= backlog + MOST_BACKLOG_SHARE
         )
 
@@ -102,6 +104,7 @@ class Study:
     bench: Bench
     pools: dict[str, PoolFacts]  # those that have hardware, the busiest first
     tiers: Mapping[str, Tier]
+    missing_evidence: MissingEvidence
     config: Config
     resource: Resource
     covered_seconds: float

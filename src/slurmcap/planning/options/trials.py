@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import polars as pl
 
-from slurmcap.planning.options.outcome import Corrections, Outcome, Promises, summarize
+from slurmcap.analysis.targets import Promises
+from slurmcap.planning.options.outcome import Corrections, Outcome, summarize
 from slurmcap.planning.whatif import Change, Model, Result, Split, Workload, predict
 
 ByPool = tuple[tuple[str, float], ...]

@@ -11,9 +11,6 @@ from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.sweeps import growth_absorbed, miss_chances
 from slurmcap.planning.options.trials import Choice, Trial
 
-# Of the rental price, where none is set. An option that rests on this is never recommended.
-ASSUMED_SPOT_SHARE = 0.5
-
 
 @dataclass(frozen=True)
 class Weighed:
@@ -58,16 +55,9 @@ def total(amounts: Iterable[float | None]) -> float | None:
     return None if None in known else sum(amount or 0 for amount in known)
 
 
-def spot_hour(study: Study, name: str) -> float | None:
-    stated, price = prices_of(study.config.cost, name).spot_hour, study.pools[name].price
-    if stated is None and price and price.rented_annual_each is not None:
-        return ASSUMED_SPOT_SHARE * price.rented_annual_each / YEAR_HOURS
-    return stated
-
-
 def _cost_change(study: Study, choice: Choice, name: str) -> float | None:
     change = annual_change(study.pools[name].price, dict(choice.add).get(name, 0))
     if spot := dict(choice.spot).get(name):
-        hourly = spot_hour(study, name)
+        hourly = prices_of(study.config.cost, name).spot_hour
         return total([change, None if hourly is None else spot * hourly * YEAR_HOURS])
     return change

@@ -3,6 +3,7 @@
 from slurmcap.analysis.causes.summary import Causes
 from slurmcap.analysis.causes.verdict import HEALTHY, HELD_BACK, SHORT, Verdict
 from slurmcap.analysis.wording import UNIT, Finding, jobs_of, listed, sentence
+from slurmcap.review import gaps
 from slurmcap.review.assembly import Review
 from slurmcap.units import percent
 
@@ -50,7 +51,22 @@ def find(review: Review) -> Finding:
         if own.deciding_user is not None
     ]
     details += _limits(causes, unit) + _doubts(review, causes, unit, is_ailing=bool(ailing))
-    return Finding(_headline(verdicts, names), details, is_concern=bool(ailing))
+    lacking = review.missing_evidence.overturns("cause")
+    is_missed = any(own.is_met is False for own in review.waits.promises.values())
+    if ailing or (verdicts and not is_missed):
+        headline = _headline(verdicts, names)
+    elif lacking:
+        headline = "Why jobs waited cannot be told from this data"
+    else:
+        headline = _largest_cause(causes, unit)
+    return Finding(headline, [*gaps.in_full(lacking), *details], is_concern=bool(ailing))
+
+
+def _largest_cause(causes: Causes, unit: str) -> str:
+    if causes.impossible_share > 0.999:
+        return "The only jobs that waited could never have started"
+    cause, share = max(causes.all.shares.items(), key=lambda each: each[1])
+    return f"{percent(share)} of the waiting went to {_WENT_TO[cause].format(unit=unit)}"
 
 
 def _headline(verdicts: dict[str, Verdict], names: dict[str, str]) -> str:
@@ -63,8 +79,6 @@ def _headline(verdicts: dict[str, Verdict], names: dict[str, str]) -> str:
     short, held = clause(SHORT), clause(HELD_BACK)
     if short or held:
         return sentence("; ".join(filter(None, [short, held])))
-    if not verdicts:
-        return "The only jobs that waited could never have started"
     return sentence(clause(HEALTHY)) + ": waits stayed within their targets"
 
 
@@ -117,11 +131,6 @@ def _doubts(review: Review, causes: Causes, unit: str, *, is_ailing: bool) -> li
         doubts.append(
             f"For {percent(shares['unexplained'])} of the waiting, jobs had room and nothing "
             f"recorded was in their way. Look for a hidden rule or outage before buying {unit}s."
-        )
-    if shares["full"] >= NOTABLE_SHARE and "peak" in review.totals.capacity_sources:
-        doubts.append(
-            "Capacity was taken from what was seen in use, so a pool may look full when it was "
-            "not. Give the real figure with --capacity."
         )
     if shares["full"] * (causes.all.full_of_filler_share or 0) >= NOTABLE_SHARE:
         doubts.append(

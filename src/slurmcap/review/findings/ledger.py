@@ -3,6 +3,7 @@
 from slurmcap.analysis.ledger import Balance, Ledger
 from slurmcap.analysis.wording import UNIT, Finding, times
 from slurmcap.planning.money import money
+from slurmcap.review import gaps
 from slurmcap.review.assembly import Review
 from slurmcap.units import number, percent
 
@@ -22,20 +23,20 @@ _FATES = {
 
 def find(review: Review) -> Finding:
     ledger, unit, totals = review.ledger, UNIT[review.resource], review.totals
+    if totals.is_size_guessed and totals.resource_hours is not None:
+        return Finding(
+            f"How many {unit}-hours stood idle is unknown without the cluster's size",
+            gaps.in_full(review.missing_evidence.overturns("utilization")),
+        )
     if ledger.all is None:
         return Finding(
             f"Where the {unit}-hours went is unknown",
             ["It needs jobs' sizes over a stretch of time: export AllocTRES, Start and End."],
         )
-    is_guess = "peak" in totals.capacity_sources
-    if is_guess and totals.placed_from_submit_share >= 0.01:
-        return Finding(
-            f"How many {unit}-hours stood idle is unknown without the cluster's size",
-            ["Peak use stands in below, and may be far off. State the size with --capacity."],
-        )
     details = _details(ledger, ledger.all, unit)
-    if is_guess:
-        details.insert(0, "Peak use stands in for the cluster's size, so idle time is understated.")
+    if understating := review.missing_evidence.overturns("utilization"):
+        headline = f"Where the {unit}-hours went is not fully known: some that look idle may not be"
+        return Finding(headline, gaps.in_full(understating), is_concern=True)
     is_off = not all(report.allocated.is_reconciled for report in ledger.sreport)
     return Finding(_headline(ledger.all, unit), details, is_concern=is_off)
 
@@ -58,8 +59,8 @@ def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
 
     details = []
     if rate := balance.rate:
-        rates = {round(own.rate.per_hour, 6) for own in ledger.by_pool.values() if own.rate}
-        price = f"{'an assumed ' * rate.is_assumed}{money(rate.per_hour, ledger.currency)}"
+        rates = {round(own.rate, 6) for own in ledger.by_pool.values() if own.rate}
+        price = money(rate, ledger.currency)
         details.append(
             f"At {price} a {unit}-hour{' on average' * (len(rates) > 1)}, the capacity was worth "
             f"{money(balance.cost, ledger.currency)}."

@@ -14,6 +14,11 @@ def find_options(review: Review) -> Finding | None:
         return None
     nothing, *others = plan.options
     meeting = sum(option.meets_targets for option in others)
+    if plan.is_question:
+        count = (
+            f"{number(meeting + nothing.meets_targets)} of {counted(len(plan.options), 'option')}"
+        )
+        return Finding(f"{count} would have {plan.target}", [plan.recommendation, *plan.reasons])
     if nothing.meets_targets:
         headline = "Doing nothing meets every target with the demand that is expected"
     else:
@@ -27,18 +32,20 @@ def find_options(review: Review) -> Finding | None:
 
 def find_sizing(review: Review) -> Finding | None:
     plan = review.plan
-    if plan is None or not plan.options:
+    sized = {n: p for n, p in plan.pools.items() if p.sizing.today is not None} if plan else {}
+    if plan is None or not sized:
         return None
     # One pool's idle hardware is no use to another, so the sum would hide a shortage.
-    name, pool = max(plan.pools.items(), key=lambda each: _shortage(each[1].sizing))
+    name, pool = max(sized.items(), key=lambda each: _shortage(each[1].sizing))
     own, unit = pool.sizing, UNIT[review.resource]
     subject = f"the {name} pool" if len(plan.pools) > 1 else "the cluster"
+    goal = f"have {plan.target}" if plan.is_question else "meet the targets"
     if own.replay is None:
-        headline = f"Under today's policy no number of {unit}s lets {subject} meet every target"
+        headline = f"Under today's policy no number of {unit}s lets {subject} {goal}"
     else:
         headline = (
-            f"Under today's policy {subject} needs {counted(own.replay, unit)} to meet the "
-            f"targets, and has {number(own.today)}"
+            f"Under today's policy {subject} needs {counted(own.replay, unit)} to {goal}, "
+            f"and has {number(own.today)}"
         )
     error = [plan.replay_error.statement] if plan.replay_error else []
     details = [*plan.sizing.explanation, *error]

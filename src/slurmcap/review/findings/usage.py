@@ -1,7 +1,8 @@
 """How full the cluster was, and how sure that is."""
 
 from slurmcap.analysis.wording import UNIT, Finding, listed
-from slurmcap.review.assembly import Pool, Review
+from slurmcap.review import gaps
+from slurmcap.review.assembly import Review
 from slurmcap.units import counted, number, percent
 
 
@@ -13,59 +14,53 @@ def find(review: Review) -> Finding:
             ["To measure it, export AllocTRES from sacct."],
         )
     used = f"Jobs held {number(totals.resource_hours)} {unit}-hours"
-    if totals.load_utilization is None:
+    loads = {name: p for name, p in review.pools.items() if p.totals.load_utilization is not None}
+    if not loads and totals.is_size_guessed:
+        headline = f"{used}, but utilization needs the cluster's size"
+    elif not loads:
         return Finding(
             "Utilization is unknown, as the data covers no stretch of time", [f"{used}."]
         )
-
-    is_guess = "peak" in totals.capacity_sources
-    loads = {name: p for name, p in review.pools.items() if p.totals.load_utilization is not None}
-    if is_guess and totals.placed_from_submit_share >= 0.01:
-        headline = f"{used}, but utilization needs the cluster's size"
-    elif len(loads) > 1:
-        shares = [f"{name} {percent(p.totals.load_utilization)}" for name, p in loads.items()]
-        headline = f"{unit}s were allocated {'at most ' * is_guess}as follows: {listed(shares)}"
-        if len(loads) == 2:
-            (first, one), (second, other) = loads.items()
-            headline = (
-                f"The {first} pool was {_load(one)} allocated, and the {second} pool {_load(other)}"
-            )
+    elif len(review.pools) == 1:
+        [(name, pool)] = loads.items()
+        headline = f"{unit}s were {_load(review, name)} allocated"
+        if pool.usage.verdict:
+            headline += f", {pool.usage.verdict} the 85–90% band"
+    elif len(loads) == 2:
+        first, second = loads
+        headline = (
+            f"The {first} pool was {_load(review, first)} allocated, and the {second} pool "
+            f"{_load(review, second)}"
+        )
     else:
-        [pool] = loads.values()
-        headline = f"{unit}s were {_load(pool)} allocated"
-        if not is_guess or review.usage.verdict == "below":
-            headline += f", {review.usage.verdict} the 85–90% band"
+        shares = [f"{name} {_load(review, name)}" for name in loads]
+        headline = f"{unit}s were allocated as follows: {listed(shares)}"
     return Finding(
         headline,
         _usage_details(review, used),
-        is_concern=not is_guess and any(p.usage.verdict == "above" for p in loads.values()),
+        is_concern=any(pool.usage.verdict == "above" for pool in loads.values()),
     )
 
 
-def _load(pool: Pool) -> str:
-    is_guess = "peak" in pool.totals.capacity_sources
-    return f"{'at most ' * is_guess}{percent(pool.totals.load_utilization)}"
+def _load(review: Review, pool: str) -> str:
+    is_understated = bool(review.missing_evidence.overturns("utilization", pool))
+    return f"{'at least ' * is_understated}{percent(review.pools[pool].totals.load_utilization)}"
 
 
 def _usage_details(review: Review, used: str) -> list[str]:
     totals, unit = review.totals, UNIT[review.resource]
-    is_guess, is_placed = "peak" in totals.capacity_sources, totals.placed_from_submit_share >= 0.01
+    is_guess, is_placed = totals.is_size_guessed, totals.placed_from_submit_share >= 0.01
     details = [f"{used}." if is_guess else f"{used}, on {counted(totals.capacity or 0, unit)}."]
+    details += gaps.in_full([g for g in review.missing_evidence.gaps if g.kind != "holds"])
     if totals.filler_hours:
+        share = f" With it, {percent(totals.utilization)} of all {unit}s were allocated."
         details.append(
             f"Filler work took {number(totals.filler_hours)} of those hours and is not counted as "
-            f"load. With it, {percent(totals.utilization)} of all {unit}s were allocated."
+            f"load.{share * (not is_guess)}"
         )
     if is_placed:
         details.append("Start times are unknown, so each job's use is placed from its submit time.")
-    if is_guess:
-        bound = "which can be above or below it" if is_placed else "which is a lower bound"
-        details.append(
-            f"The cluster's size is unknown, so peak use ({number(totals.capacity)} {unit}s) "
-            f"stands in, {bound}. State it with --capacity, or ingest the output of "
-            "`scontrol show node`."
-        )
-    elif "shared" in totals.capacity_sources:
+    if "shared" in totals.capacity_sources:
         details.append("Only the total capacity is known; it is shared among pools by peak use.")
     accounts = [each for each in review.usage.by_account if each.account != "unknown"]
     if len(accounts) > 1 and accounts[0].hours_share:

@@ -1,7 +1,8 @@
 """Whether each tier got its promised wait, and what could overturn that."""
 
 from slurmcap.analysis.waits import Promise, Tier
-from slurmcap.analysis.wording import Finding, jobs_of, listed, promise
+from slurmcap.analysis.wording import Finding, jobs_of, listed
+from slurmcap.review import gaps
 from slurmcap.review.assembly import Review
 from slurmcap.units import counted, duration, number
 
@@ -11,10 +12,15 @@ FEWEST_WAITS = 20
 
 def find(review: Review) -> Finding:
     judged = {name: p for name, p in review.waits.promises.items() if p.is_met is not None}
-    if not judged:
-        return _no_waits(review)
+    holds = [gap for gap in review.missing_evidence.gaps if gap.kind == "holds"]
     missed = [name for name, p in judged.items() if not p.is_met]
-    doubtful = [name for name, p in judged.items() if p.is_met_only_without_unserved]
+    undecided = [name for name, p in review.waits.promises.items() if p.may_be_holds]
+    if undecided and not missed:
+        whose = listed([jobs_of(name) for name in undecided])
+        headline = f"Whether {whose} met the wait target is unknown"
+        return Finding(headline, gaps.in_full(holds), is_concern=True)
+    if not judged:
+        return _without_promises(review, gaps.in_full(holds))
     if len(judged) == 1 or len(missed) == 1:
         name = (missed or list(judged))[0]
         headline = _tier_headline(review.tiers[name], judged[name])
@@ -24,8 +30,6 @@ def find(review: Review) -> Finding:
         )
     else:
         headline = f"{'Both' if len(judged) == 2 else 'All'} tiers met their wait target"
-    if doubtful and not missed:
-        headline += ", but only among the jobs that started"
 
     details = [_tier_detail(review.tiers[name], judged[name]) for name in missed or judged][:4]
     for name, own in judged.items():
@@ -36,17 +40,29 @@ def find(review: Review) -> Finding:
             f"{duration(own.achieved_seconds)}."
             for pool, measures in review.pools.items()
             for name, own in measures.waits.promises.items()
-            if own.is_met is False and name not in missed and own.count >= FEWEST_WAITS
+            if own.is_met is False and name not in missed and _counted(own) >= FEWEST_WAITS
         ]
-    if defaults := [name for name in judged if review.tiers[name].is_default_target]:
-        which = "" if len(defaults) == len(judged) else f" for {listed(defaults)}"
-        details.append(
-            f"The 2-hour target{which} is slurmcap's default, not one that the site set."
-        )
-    return Finding(headline, details, is_concern=bool(missed or doubtful))
+    if unset := [
+        n for n, t in review.tiers.items() if t.target_seconds is None and not t.is_filler
+    ]:
+        details.append(f"No target is set for {listed(unset)}, so there is no promise to judge.")
+    return Finding(headline, [*details, *gaps.in_full(holds)], is_concern=bool(missed))
 
 
-def _no_waits(review: Review) -> Finding:
+def _counted(own: Promise) -> int:
+    return own.count + own.unserved_past_target
+
+
+def _without_promises(review: Review, holds: list[str]) -> Finding:
+    own = review.waits.without_filler
+    if own.count:
+        which = "the jobs that started" if own.still_pending else "jobs"
+        headline = f"95% of {which} waited up to {duration(own.p95_seconds)}"
+        headline += ", holds included" * bool(holds)
+        if own.still_pending:
+            headline += f", and {counted(own.still_pending, 'job')} still waited at the end"
+        unset = "To judge a promise, give a tier a `target` in the config."
+        return Finding(headline, [*holds, *[unset] * (not review.waits.promises)])
     if review.waits.all.count:
         return Finding("Only filler work started, and it has no wait target")
     if not review.totals.attempts:
@@ -71,8 +87,13 @@ def _tier_headline(tier: Tier, own: Promise) -> str:
 
 
 def _tier_detail(tier: Tier, own: Promise) -> str:
-    if not own.count:
-        return f"No {jobs_of(tier.tier)} started, and some queued for longer than the target."
+    if own.unserved_past_target:
+        return (
+            f"Of {number(_counted(own))} {jobs_of(tier.tier)}, {number(own.unserved_past_target)} "
+            f"queued past the target of {duration(tier.target_seconds)} and never started. With "
+            f"them, the p{tier.target_percentile:g} wait is at least "
+            f"{duration(own.achieved_seconds)}."
+        )
     return (
         f"{tier.target_percentile:g}% of {number(own.count)} {jobs_of(tier.tier)} started within "
         f"{duration(own.achieved_seconds)}; the target is {duration(tier.target_seconds)}."
@@ -81,17 +102,12 @@ def _tier_detail(tier: Tier, own: Promise) -> str:
 
 def _doubts(tier: Tier, own: Promise) -> list[str]:
     jobs, doubts = jobs_of(tier.tier), []
-    if 0 < own.count < FEWEST_WAITS:
-        doubts.append(f"The verdict on {jobs} rests on only {counted(own.count, 'wait')}.")
+    if _counted(own) < FEWEST_WAITS:
+        doubts.append(f"The verdict on {jobs} rests on only {counted(_counted(own), 'wait')}.")
     elif own.deciding_user is not None:
         doubts.append(
             f"One user decides the verdict on {jobs}: without user {own.deciding_user} the figure "
             f"is {duration(own.without_user_seconds)}, and the target is "
             f"{'missed' if own.is_met else 'met'}."
-        )
-    if own.is_met_only_without_unserved:
-        doubts.append(
-            f"Counting the {jobs} that never started, the figure is at least "
-            f"{duration(own.with_unserved_seconds)}, which misses the promise that {promise(tier)}."
         )
     return doubts
