@@ -8,6 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from histories import DAY, HOUR, job, run_cli, write_export
 
+TARGET = '[[tiers]]\nname = "all"\nqos = "normal"\ntarget = "p95=2h"\n'
+PROMISED = TARGET + "[cost]\ngpu_hour = 2.75\n"
+
 
 @dataclass
 class Ask:
@@ -68,7 +71,7 @@ def export(folder, asks):
     return write_export(folder / "jobs.psv", lines)
 
 
-def site(folder, asks, capacity, config=""):
+def site(folder, asks, capacity, config=PROMISED):
     """Loads the jobs, and gives the options that name this site."""
     pools = (f'[[capacity]]\npool = "{name}"\ngpus = {gpus}' for name, gpus in capacity.items())
     folder.mkdir(exist_ok=True)

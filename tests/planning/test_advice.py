@@ -5,10 +5,12 @@ import json
 import numpy as np
 import pytest
 from histories import DAY, HOUR, run_cli
-from planning.planted import Ask, plan, schedule, site, stream
+from planning.planted import PROMISED, TARGET, Ask, plan, schedule, site, stream
 
-FILLER = '[[tiers]]\nname = "idle"\nqos = "scavenger"\nfiller = true\n'
+FILLER = PROMISED + '[[tiers]]\nname = "idle"\nqos = "scavenger"\nfiller = true\n'
 TWO_TIERS = """
+[cost]
+gpu_hour = 2.75
 [[tiers]]
 name = "quick"
 qos = "quick"
@@ -46,7 +48,7 @@ def test_a_saturated_cluster_buys_what_an_independent_queue_needs(full_plan):
     assert best["capacity"] == needed + full_plan["sizing"]["spare"]
     assert best["annual_cost"] == pytest.approx(best["capacity"] * 2.75 * 8760)
     assert best["sla_miss_probability"] < 0.5 < full_plan["options"][0]["sla_miss_probability"]
-    assert "Assumed" in full_plan["price_assumptions"][0]
+    assert "Rented at $2.75" in full_plan["price_assumptions"][0]
 
 
 def test_the_same_input_gives_the_same_plan_on_any_number_of_threads(full, full_plan, tmp_path):
@@ -94,7 +96,7 @@ def test_a_cap_on_each_user_is_relaxed(tmp_path):
 
 
 def test_an_oversized_cluster_retires_and_saves_only_what_it_runs_for(tmp_path):
-    owned = "[cost]\npurchase = 30000\nlife_years = 5\nrunning_per_year = 2000\n"
+    owned = TARGET + "[cost]\npurchase = 30000\nlife_years = 5\nrunning_per_year = 2000\n"
     found = plan(*site(tmp_path, schedule(stream(10), 64), {"h100": 64}, owned))
     best = found["recommended"]
     assert found["verdict"] == "retire"
@@ -151,7 +153,7 @@ def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
 
 @pytest.mark.slow
 def test_the_config_rules_options_out(tmp_path):
-    config = '[plan]\nrule_out = ["add_nodes"]\n'
+    config = TARGET + '[plan]\nrule_out = ["add_nodes"]\n'
     found = plan(*site(tmp_path, saturated(), {"h100": 16}, config))
     assert found["recommended"] is None
     assert all(option["capacity"] == 16 for option in found["options"])

@@ -58,7 +58,7 @@ def make_plan(
     serving = measure_serving(history)
     study = prepare(history, evidence.fitted, evidence.accuracy, evidence.missing, serving, target)
     lack = find_lack(study)
-    if lack == "few_jobs":
+    if lack == "few_jobs" or lack == "no_sizes":
         return _without_replays(history, lack)
     if any(check.is_blocking and check.withholds_advice for check in evidence.quality.failed):
         lack = "blocked"

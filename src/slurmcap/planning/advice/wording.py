@@ -26,8 +26,12 @@ LACKS: dict[Lack, tuple[str, str]] = {
         "it does not say when jobs started",
         "Without real waits, the replay cannot be checked. Export the jobs with sacct's Start.",
     ),
+    "no_sizes": (
+        "it lacks the jobs' sizes. Export them from sacct, with AllocTRES",
+        "A replay needs to know what each job held.",
+    ),
     "few_jobs": (
-        "too few jobs have a wait target",
+        "too few jobs with a wait target have run",
         "A target can be judged from 20 jobs on. Review a longer period.",
     ),
     "short": (

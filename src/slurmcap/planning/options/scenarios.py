@@ -44,7 +44,7 @@ def drawn(
     little left to do.
     """
     weeks = np.array(workload.weeks)
-    if len(weeks) < 2 or not all(each.is_available for each in forecasts.values()):
+    if len(weeks) < 2 or not forecasts or not all(each.is_available for each in forecasts.values()):
         return []
     work = {pool: _weekly_work(workload, pool)[weeks] for pool in forecasts}
     draws = np.random.default_rng(0).integers(len(weeks), size=(DRAWS, len(weeks)))

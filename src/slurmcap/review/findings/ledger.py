@@ -37,6 +37,9 @@ def find(review: Review) -> Finding:
     if understating := review.missing_evidence.overturns("utilization"):
         headline = f"Where the {unit}-hours went is not fully known: some that look idle may not be"
         return Finding(headline, gaps.in_full(understating), is_concern=True)
+    if holds := review.missing_evidence.overturns("missed"):
+        headline = f"Jobs held {percent(ledger.all.used_share)} of {unit} capacity"
+        return Finding(headline, [*gaps.in_full(holds), *details])
     is_off = not all(report.allocated.is_reconciled for report in ledger.sreport)
     return Finding(_headline(ledger.all, unit), details, is_concern=is_off)
 
