@@ -122,6 +122,16 @@ def test_a_guessed_size_gives_no_utilization_in_any_view(tmp_path):
             assert set(history.frame(view)[column]) == {None}
 
 
+def test_shards_of_unknown_size_give_no_utilization_and_no_advice(tmp_path):
+    jobs = [job(n, n * HOUR).replace("gres/gpu=1", "gres/shard=2") for n in range(1, 30)]
+    jobs.append(job(30, 30 * HOUR))
+    with opened(tmp_path, jobs, PROMISED, capacity={None: 8}) as history:
+        recorded = read_recorded(history)
+        found = find_missing_evidence(history, recorded, explain(history, recorded))
+        assert history.frame("totals")["utilization"].is_null().all()
+    assert [(gap.kind, gap.jobs) for gap in found.overturns("advice")] == [("gpu_shares", 29)]
+
+
 def test_every_task_that_queued_past_the_target_counts_against_it(tmp_path):
     served = [job(n, n * HOUR, wait=n) for n in range(1, 41)] + [job(99, 20 * DAY, qos="free")]
     unserved = [

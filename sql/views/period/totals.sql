@@ -22,9 +22,12 @@ covered as (
         sum(capacity_hours) as capacity_hours,
         sum(capacity_hours) / sum(covered_hours) as capacity,
         is_guess(sum(capacity_hours), sum(guessed_hours)) as is_size_guessed,
-        share_of_known(sum(resource_hours), sum(capacity_hours), sum(guessed_hours)) as utilization,
-        share_of_known(sum(resource_hours - filler_hours), sum(capacity_hours), sum(guessed_hours))
-            as load_utilization,
+        share_of_known(sum(resource_hours) filter (not is_use_unknown), sum(capacity_hours), sum(guessed_hours))
+            as utilization,
+        share_of_known(
+            sum(resource_hours - filler_hours) filter (not is_use_unknown), sum(capacity_hours),
+            sum(guessed_hours)
+        ) as load_utilization,
         count(*) as bins,
         count(*) filter (load_utilization > 0.9) as bins_above_band
     from utilization_over_time

@@ -33,14 +33,16 @@ summed as (
         max(covered_hours) as covered_hours,
         sum(capacity_hours) as capacity_hours,
         sum(guessed_hours) as guessed_hours,
+        coalesce(bool_or(is_use_unknown), false) as is_use_unknown,
         coalesce(sum(resource_hours), 0) as resource_hours,
         coalesce(sum(filler_hours), 0) as filler_hours
-    from available left join used using (pool, bin_at)
+    from available left join used using (pool, bin_at) left join unknown_gpu_shares using (pool)
     group by bin, bin_at, rollup (pool)
 )
 
 select
     *,
-    share_of_known(resource_hours, capacity_hours, guessed_hours) as utilization,
-    share_of_known(resource_hours - filler_hours, capacity_hours, guessed_hours) as load_utilization
+    if(is_use_unknown, null, share_of_known(resource_hours, capacity_hours, guessed_hours)) as utilization,
+    if(is_use_unknown, null, share_of_known(resource_hours - filler_hours, capacity_hours, guessed_hours))
+        as load_utilization
 from summed;

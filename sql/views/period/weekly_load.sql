@@ -7,7 +7,7 @@ with loads as (
         share_of_known(sum(resource_hours - filler_hours), sum(capacity_hours), sum(guessed_hours))
             as load_utilization
     from utilization_over_time cross join period
-    where pool is not null
+    where pool is not null and not is_use_unknown
     group by all
     having sum(covered_hours) >= 84
 )

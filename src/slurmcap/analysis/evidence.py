@@ -20,7 +20,9 @@ from slurmcap.analysis.waits import read_tiers
 from slurmcap.config import Target
 from slurmcap.warehouse.history import History
 
-Kind = Literal["holds", "lost_attempts", "unused_partition", "guessed_size"]
+Kind = Literal[
+    "holds", "lost_attempts", "unused_partition", "guessed_size", "gpu_shares", "unstored_shares"
+]
 Conclusion = Literal[
     "missed",  # a target was missed
     "utilization",  # the pool was so full
@@ -39,6 +41,8 @@ LARGE_PARTITION_SHARE = 0.2
 MANY_MISSING_IDS = 0.25
 # sreport vouches for the period if it agrees with the jobs over this much of it.
 VOUCHED_SHARE = 0.9
+
+_SHARES_NOT_STORED = "Jobs hold shares of a GPU"
 
 _OF_SIZE: tuple[Conclusion, ...] = ("utilization", "cause", "buy", "retire", "unreachable")
 _OF_MUCH_USE: tuple[Conclusion, ...] = (*_OF_SIZE, "advice")
@@ -87,6 +91,12 @@ class _Unused:
 
 
 @dataclass(frozen=True)
+class _Shares:
+    sharing_jobs: int
+    is_use_unknown: bool
+
+
+@dataclass(frozen=True)
 class _Ids:
     missing_id_share: float | None
 
@@ -98,7 +108,7 @@ def find_missing_evidence(
     pools = history.by("pool", "totals", Totals)
     promises = promises_of(read_tiers(history), asked)
     holds = _holds(_waits(history, recorded, explanation), promises)
-    gaps = [*holds.gaps, *_guessed_sizes(pools)]
+    gaps = [*holds.gaps, *_guessed_sizes(pools), *_gpu_shares(history, pools)]
     if not _is_vouched_for(history):
         gaps += [*_lost_attempts(history, pools), *_unused_partitions(history, pools)]
     return MissingEvidence(sorted(gaps, key=lambda gap: -len(gap.overturns)), holds.doubtful_misses)
@@ -147,6 +157,16 @@ def _guessed_sizes(pools: Mapping[str, Totals]) -> Iterator[Gap]:
     return (
         Gap("guessed_size", name, _OF_SIZE) for name, own in pools.items() if own.is_size_guessed
     )
+
+
+def _gpu_shares(history: History, pools: Mapping[str, Totals]) -> Iterator[Gap]:
+    for pool, own in history.by("pool", "unknown_gpu_shares", _Shares).items():
+        overturns: tuple[Conclusion, ...] = _OF_MUCH_USE if own.is_use_unknown else ("retire",)
+        yield Gap("gpu_shares", pool, overturns, own.sharing_jobs)
+    # Format 3 stored such jobs without their shares, and kept only the reader's warning.
+    warnings = history.frame("checked_warnings", "warning")["warning"]
+    if history.period.resource == "gpu" and warnings.str.starts_with(_SHARES_NOT_STORED).any():
+        yield from (Gap("unstored_shares", pool, _OF_MUCH_USE) for pool in pools)
 
 
 def _lost_attempts(history: History, pools: Mapping[str, Totals]) -> Iterator[Gap]:

@@ -10,6 +10,8 @@ _EXPORT: dict[Kind, str] = {
     "holds": "export the jobs from sacct, with Eligible",
     "lost_attempts": "export again with sacct --duplicates",
     "unused_partition": "export the jobs of all partitions",
+    "gpu_shares": "load a listing of nodes with their shards",
+    "unstored_shares": "ingest their export again with --replace",
     "guessed_size": "load the output of scontrol show node",
 }
 
@@ -56,6 +58,16 @@ def _sentences(gaps: Sequence[Gap]) -> tuple[str, str]:
             f"The data has no job of {partitions}",
             f"If jobs of {partitions} were left out, use is understated. If there were none, "
             "loading the output of `sreport cluster utilization` shows that.",
+        ),
+        "gpu_shares": (
+            "Jobs held shares of a GPU, of unknown size",
+            f"{jobs} held shards or MPS shares, which add no hours until `scontrol show node` says "
+            "how many make a GPU.",
+        ),
+        "unstored_shares": (
+            "Jobs that share a GPU are not counted",
+            "An earlier slurmcap loaded them without their shards or MPS shares, so use is "
+            "understated.",
         ),
         "guessed_size": (
             f"The size of {listed(pools, most=3) or 'the cluster'} is unknown",

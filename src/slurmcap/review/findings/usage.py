@@ -17,6 +17,8 @@ def find(review: Review) -> Finding:
     loads = {name: p for name, p in review.pools.items() if p.totals.load_utilization is not None}
     if not loads and totals.is_size_guessed:
         headline = f"{used}, but utilization needs the cluster's size"
+    elif not loads and review.missing_evidence.overturns("utilization"):
+        headline = "Utilization is unknown, as the size of the shares that jobs held is not known"
     elif not loads:
         return Finding(
             "Utilization is unknown, as the data covers no stretch of time", [f"{used}."]
@@ -56,7 +58,7 @@ def _usage_details(review: Review, used: str) -> list[str]:
         share = f" With it, {percent(totals.utilization)} of all {unit}s were allocated."
         details.append(
             f"Filler work took {number(totals.filler_hours)} of those hours and is not counted as "
-            f"load.{share * (not is_guess)}"
+            f"load.{share * (totals.utilization is not None)}"
         )
     if is_placed:
         details.append("Start times are unknown, so each job's use is placed from its submit time.")

@@ -1,0 +1,12 @@
+-- One row for each pool whose jobs held shards or MPS shares, where no listing says how many make a GPU.
+create or replace view unknown_gpu_shares as
+select
+    pool,
+    count(*) filter (gpu_fraction is null) as sharing_jobs,
+    is_guess(
+        coalesce(sum(resource_hours), 0), sum(slurm_resource_hours) filter (gpu_fraction is null)
+    ) as is_use_unknown
+from period_attempts cross join period
+where has_run and resource = 'gpu'
+group by pool
+having sharing_jobs > 0;
