@@ -41,7 +41,8 @@ class Activity:
     attempts: int
     measured_hours: float
     measured_share: float
-    mean_busy_share: float
+    monitored_share: float
+    mean_busy_share: float | None
     hardly_used_attempts: int
     hardly_used_hours: float
     hardly_used_share: float

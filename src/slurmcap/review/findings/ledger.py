@@ -74,9 +74,11 @@ def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
             f"pool. Those jobs were asking for {number(balance.wanted_idle_hours)} of them."
         )
     if (activity := ledger.activity) and activity.hardly_used_hours:
+        peaks = " Slurm records only peaks, so the rest may have been idle too."
         details.append(
-            f"{amount(activity.hardly_used_hours, activity.hardly_used_cost)} were allocated but "
-            f"under 10% busy: {percent(activity.hardly_used_share)} of those measured."
+            f"At least {amount(activity.hardly_used_hours, activity.hardly_used_cost)} were "
+            f"allocated but under 10% busy: {percent(activity.hardly_used_share)} of those "
+            f"measured.{peaks * (activity.monitored_share < activity.measured_share)}"
         )
     if (limits := ledger.time_limits) and limits.p50_limit_ratio >= 2:
         details.append(
