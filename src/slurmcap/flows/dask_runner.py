@@ -1,11 +1,14 @@
 """Runs the plan's replays on the Dask cluster that the config names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
+
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from slurmcap.config import Config
 from slurmcap.config.plan import Dask
@@ -18,6 +21,17 @@ if TYPE_CHECKING:
 
 # Workers that are Slurm jobs have a queue to get through.
 WORKER_WAIT_SECONDS = 3600
+# So many sets of workers may end before one replay does: a replay can outlast their time limit.
+WORKER_SETS_PER_REPLAY = 3
+_LOOK_SECONDS = 2
+
+
+class _NoWorkers(Exception):
+    """Every worker has gone, as Slurm jobs do at their time limit."""
+
+
+class _StillRunning(Exception):
+    pass
 
 
 def workers_for(config: Config, *, is_in_flow: bool = False) -> "Workers | None":
@@ -37,20 +51,22 @@ def workers_for(config: Config, *, is_in_flow: bool = False) -> "Workers | None"
 
 @contextmanager
 def _workers(config: Config, settings: Dask, as_tasks: bool) -> Iterator["RunAll"]:
-    from distributed import Client, WorkerPlugin
+    from distributed import Client, KilledWorker, WorkerPlugin
+
+    from slurmcap.flows.dask_clusters import open_cluster, submit_workers
+
+    def start_workers() -> None:
+        if settings.cluster == "slurm":
+            submit_workers(cluster, settings.workers)
+        client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
 
     with ExitStack() as stack:
-        try:
-            cluster = _cluster(config, settings, stack)
+        with _explaining_silence(settings):
+            cluster = open_cluster(config, settings, stack)
             client: Any = stack.enter_context(
                 _prefect_client(cluster) if as_tasks else Client(cluster)
             )
-            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-        except (OSError, RuntimeError) as error:
-            raise TemporaryError(
-                f"The Dask cluster {settings.cluster!r} did not start or answer: {error}\n"
-                "Check [plan.dask] in the config, or remove it to replay on this machine."
-            ) from error
+            start_workers()
         names: dict[int, str] = {}
 
         def run_all(bench: "Bench", trials: list["Trial"]) -> list["Outcome"]:
@@ -63,54 +79,49 @@ def _workers(config: Config, settings: Dask, as_tasks: bool) -> Iterator["RunAll
                 stack.callback(client.unregister_worker_plugin, name)
             replays = (partial(_replay, names[id(bench)], trial) for trial in trials)
             futures = [client.submit(_task(r) if as_tasks else r, pure=False) for r in replays]
-            return list(client.gather(futures))
+            try:
+                with _explaining_silence(settings):
+                    return [_outcome(client, future, start_workers) for future in futures]
+            except (_NoWorkers, KilledWorker) as error:
+                raise SlurmcapError(
+                    "Dask's workers kept ending before a replay was done.\nGive them more time or "
+                    "memory: on Slurm, `walltime` and `memory` in `options` under [plan.dask]."
+                ) from error
 
         yield run_all
 
 
-def _cluster(config: Config, settings: Dask, stack: ExitStack) -> Any:
-    """One that slurmcap starts lets in only those with its throwaway certificate."""
-    if settings.cluster not in ("local", "slurm"):
-        return settings.cluster
-    import dask
-
-    # Dask always opens HTTP ports, which have no password, so they are given nothing to serve.
-    routes: dict[str, Any] = {
-        f"distributed.{part}.http.routes": [] for part in ("scheduler", "worker")
-    }
-    stack.enter_context(dask.config.set(routes))
-    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    if settings.cluster == "local":
-        from distributed import LocalCluster
-
-        return stack.enter_context(
-            LocalCluster(
-                n_workers=settings.workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                security=True,
-                dashboard_address=None,
-                scheduler_kwargs=scheduler,
-            )
-        )
-    from dask_jobqueue import SLURMCluster
-
-    # The workers read their certificate from here, so it is on the site's shared file system.
-    folder = (config.archive / "dask").resolve()
-    for each in (config.archive, folder):
-        each.mkdir(mode=0o700, parents=True, exist_ok=True)
-    usual: dict[str, Any] = {"cores": 4, "processes": 1, "memory": "8GB", "walltime": "02:00:00"}
-    usual |= {"security": True, "shared_temp_directory": str(folder), "log_directory": str(folder)}
-    usual["job_script_prologue"] = ["export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'"]
+@contextmanager
+def _explaining_silence(settings: Dask) -> Iterator[None]:
     try:
-        cluster = SLURMCluster(**{**usual, "scheduler_options": scheduler, **settings.options})
-    except (TypeError, ValueError) as error:
-        raise SlurmcapError(
-            f"Dask refused the options under [plan.dask]: {error}\n"
-            "They are the arguments of dask-jobqueue's SLURMCluster."
+        yield
+    except (OSError, RuntimeError, CancelledError) as error:
+        raise TemporaryError(
+            f"The Dask cluster {settings.cluster!r} did not start or answer: {error}\n"
+            "Check [plan.dask] in the config, or remove it to replay on this machine."
         ) from error
-    stack.enter_context(cluster).scale(jobs=settings.workers)
-    return cluster
+
+
+def _outcome(client: Any, future: Any, start_workers: Callable[[], None]) -> "Outcome":
+    """Left to itself, Dask would wait for ever once the last worker has gone."""
+
+    def look() -> "Outcome":
+        try:
+            outcome: Outcome = future.result(timeout=_LOOK_SECONDS)
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            raise _StillRunning if client.nthreads() else _NoWorkers from None
+        return outcome
+
+    while_running = Retrying(retry=retry_if_exception_type(_StillRunning))
+    with_new_workers = Retrying(
+        retry=retry_if_exception_type(_NoWorkers),
+        stop=stop_after_attempt(WORKER_SETS_PER_REPLAY),
+        before_sleep=lambda _: start_workers(),
+        reraise=True,
+    )
+    return with_new_workers(while_running, look)
 
 
 @contextmanager

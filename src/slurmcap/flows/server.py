@@ -7,10 +7,11 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from tenacity import RetryError, retry, retry_if_result, stop_after_delay, wait_fixed
 
 from slurmcap.errors import SlurmcapError
 
@@ -67,13 +68,19 @@ def _require_free(port: int) -> None:
 
 
 def _wait_until_listening(process: subprocess.Popen[bytes], port: int, log: Path) -> None:
-    deadline = time.monotonic() + START_SECONDS
-    while process.poll() is None and time.monotonic() < deadline:
+    @retry(
+        retry=retry_if_result(lambda is_listening: not is_listening),
+        stop=lambda state: process.poll() is not None or stop_after_delay(START_SECONDS)(state),
+        wait=wait_fixed(0.3),
+    )
+    def listens() -> bool:
         with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.3)
-    raise SlurmcapError(f"The Prefect server did not start.\nSee {log}.")
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        listens()
+    except RetryError:
+        raise SlurmcapError(f"The Prefect server did not start.\nSee {log}.") from None
 
 
 def _stop_with_parent() -> None:
