@@ -4,14 +4,17 @@ with logged as (
     select distinct
         * exclude (file_id, line),
         -- A requeue submits the next attempt in the second that it ends this one.
-        event in ('exited', 'timed_out', 'preempted', 'node_failed', 'requeued') as ends_a_run
+        event in ('exited', 'timed_out', 'preempted', 'node_failed', 'aborted', 'requeued')
+            as ends_a_run
     from log_events
 ),
 candidates as (
     select
         cluster, job_id_raw, submitted_at, ended_at, user_name, account, qos, gpus, ends_a_run,
-        case when ends_a_run and not is_continuation then started_at else submitted_at end
-            as from_at
+        case
+            when ends_a_run and not is_continuation then coalesce(started_at, submitted_at)
+            else submitted_at
+        end as from_at
     from attempts, (values (true), (false)) as kinds (ends_a_run)
     where job_id_raw in (select job_id_raw from log_events) and (has_run or not ends_a_run)
 ),

@@ -25,16 +25,21 @@ changes as (
         cluster, node_name, event,
         date_trunc('second', happened_at) as from_at,
         happened_at,
-        max(detail) as reason
+        max(line) as last_line,
+        arg_max(detail, line) as reason
     from log_events
-    where event in ('down', 'drained', 'resumed')
+    where event in ('down', 'draining', 'drained', 'resumed')
     group by all
 ),
 logged as (
     select
         cluster, node_name, from_at,
-        lead(from_at) over (partition by cluster, node_name order by happened_at, event) as to_at,
-        case event when 'down' then 'DOWN' when 'drained' then 'DRAIN' end as state,
+        lead(from_at) over (partition by cluster, node_name order by happened_at, last_line) as to_at,
+        case
+            when event = 'down' and reason = 'Set to State=FUTURE' then 'FUTURE'
+            when event = 'down' then 'DOWN'
+            when event = 'drained' then 'DRAIN'
+        end as state,
         reason,
         'log' as source
     from changes

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from slurmcap.sources import cells
+from slurmcap.sources import cells, gres
 from slurmcap.sources.batches import Batch, Columns, as_readings
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.source import Reader, Source
@@ -14,7 +14,9 @@ from slurmcap.sources.table import numbered_lines, reject, with_last
 from slurmcap.sources.times import Clock
 from slurmcap.units import MINUTE
 
-_START = r"JobId=[0-9]+ UserId=\S+ GroupId="
+# Slurm 26.05 adds the job's SLUIDs, which the raw id and submit time make needless here.
+_SLUID = r" [A-Za-z]*(?:SLUID|Sluid)=s[0-9A-Z]+"
+_START = rf"JobId=[0-9]+(?:{_SLUID})* UserId=\S+ "
 # Nothing is escaped, so Name and WorkDir end only where the whole run of keys after them follows.
 _RECORD = (
     r"(?s)^JobId=(?P<id>[0-9]{1,10}) UserId=(?P<user>\S+?)(?:\([0-9]+\))?"
@@ -22,8 +24,8 @@ _RECORD = (
     r" JobState=(?P<state>\S+) Partition=(?P<partition>\S*) TimeLimit=(?P<limit>\S*)"
     r" StartTime=(?P<start>\S+) EndTime=(?P<end>\S+) NodeList=(?P<hosts>\S*)"
     r" NodeCnt=(?P<nodes>[0-9]+) ProcCnt=(?P<cpus>[0-9]+) WorkDir=.*"
-    r" ReservationName=(?P<reservation>\S*) (?P<form>Tres|Gres)=(?P<tres>\S*)"
-    r" Account=(?P<account>\S*) QOS=(?P<qos>\S*) WcKey=.*? Cluster=(?P<cluster>\S*)"
+    r" ReservationName=(?P<reservation>.*?) (?P<form>Tres|Gres)=(?P<tres>\S*)"
+    r" Account=(?P<account>.*?) QOS=(?P<qos>.*?) WcKey=.*? Cluster=(?P<cluster>\S*)"
     r" SubmitTime=(?P<submit>\S+) EligibleTime=(?P<eligible>\S+)"
     r"(?: ArrayJobId=(?P<array>[0-9]+) ArrayTaskId=(?P<task>[0-9]+))?"
     r"(?: (?:Het|Pack)JobId=(?P<leader>[0-9]+) (?:Het|Pack)JobOffset=(?P<offset>[0-9]+))?"
@@ -75,7 +77,8 @@ def _record_texts(source: Source) -> Iterator[pl.DataFrame]:
     )
     held = pl.DataFrame(schema={"line": pl.Int64, "text": pl.String})
     for batch, is_last in with_last(numbered_lines(source)):
-        lines = pl.concat([held, batch]).with_columns(record=is_first.fill_null(True).cum_sum())
+        lines = pl.concat([held, batch.with_columns(text.str.replace_all(_SLUID, ""))])
+        lines = lines.with_columns(record=is_first.fill_null(True).cum_sum())
         is_open = pl.col("record") == pl.col("record").max()
         held = lines.filter(is_open).drop("record")
         if not is_last and held.height < _MAX_RECORD_LINES:
@@ -116,14 +119,18 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
     has_run = text("hosts").is_not_null()
     nodes = pl.when(has_run).then(cells.count(pl.col("nodes")))
     # Before Slurm 20.11 the request was given as GRES, for each node.
-    is_gres = pl.col("form") == "Gres"
-    tres = pl.when(is_gres).then(cells.gres_as_tres(pl.col("tres"))).otherwise("tres")
-    gpus = cells.tres_gpus(tres) * pl.when(is_gres).then(nodes.fill_null(1)).otherwise(1)
+    tres, request = pl.col("tres"), pl.col("request")
+    rows = rows.with_columns(request=gres.total(tres)).with_columns(
+        request=pl.when(pl.col("form") == "Gres")
+        .then(gres.for_whole_job(request, nodes))
+        .otherwise(request)
+    )
     state = cells.state(pl.col("state"))
     return rows.select(
         "line",
         pl.col("^(submitted|eligible|ended)_at(_later)?$"),
         pl.when(has_run).then(pl.col("^started_at(_later)?$")),
+        request.struct.field("gpus", "gpu_type", "gpu_fraction", "gpu_shards", "mps_count"),
         cluster=text("cluster"),
         job_id=pl.coalesce(
             pl.concat_str("array", "task", separator="_"),
@@ -144,11 +151,8 @@ def _records(rows: pl.DataFrame) -> pl.DataFrame:
         has_run=has_run,
         is_never_eligible=pl.col("eligible_at").is_null() & ~has_run,
         time_limit_seconds=pl.col("limit").cast(pl.Float64, strict=False) * MINUTE,
-        gpus=gpus,
-        gpu_type=cells.tres_gpu_type(tres),
-        gpu_fraction=cells.gpu_fraction(cells.tres_gpu_type(tres)),
-        requested_gpus=gpus,
-        requested_gpu_type=cells.tres_gpu_type(tres),
+        requested_gpus=request.struct["gpus"],
+        requested_gpu_type=request.struct["gpu_type"],
         cpus=cells.count(pl.when(has_run).then("cpus").otherwise(cells.tres(tres, "cpu"))),
         memory_mib=cells.size_mib(cells.tres(tres, "mem")),
         nodes=pl.coalesce(nodes, cells.count(cells.tres(tres, "node"))),
