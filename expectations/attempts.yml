@@ -43,9 +43,9 @@ expectations:
   - type: expect_column_values_to_not_be_in_set
     kwargs: {column: is_runaway, value_set: [true]}
     meta:
-      check: No job is still running far past its time limit
-      problem: Some jobs are still "running" far past their time limit
-      doubt: utilization and hours used, which these runaway records inflate, as they do in sreport
+      check: No job is on record as running far past its time limit
+      problem: Some runaway jobs are on record as running far past their time limit
+      doubt: hours used, which count each of them only up to its limit, where sreport counts it all
       way_out: Close them with `sacctmgr show runawayjobs`, then export again.
 
   - type: expect_column_values_to_not_be_in_set

@@ -67,3 +67,21 @@ expectations:
       problem: Some weeks show only one user's jobs
       doubt: load and waits in those weeks, if they were exported without the others' jobs
       way_out: Export those weeks again with sacct --allusers, as an operator.
+
+  - type: expect_column_values_to_be_null
+    kwargs: {column: submitted_at}
+    meta:
+      view: checked_strays
+      check: No job is dated far from all the others
+      problem: Some jobs are dated far from all the others, and were kept out of the coverage and the demand
+      doubt: the dates of these jobs
+      way_out: If the dates are wrong, correct or remove the rows and ingest again with --replace.
+
+  - type: expect_column_values_to_be_null
+    kwargs: {column: from_at}
+    meta:
+      view: checked_outages
+      check: The cluster had no long outage
+      problem: The cluster had a long outage, whose days were kept out of the demand and the arrival rates
+      doubt: utilization and waits in the outage's quarter, which include it
+      way_out: To leave those days out of everything, name them under [[review.exclude]].

@@ -102,4 +102,3 @@ def test_the_formulas_on_kth(data, tmp_path):
     assert comparison.pools["all"].offered_load == pytest.approx(0.77, abs=0.01)
     assert comparison.predictions.kingman.ratio_to_observed == pytest.approx(1.98, rel=0.04)
     assert comparison.predictions.allen_cunneen.ratio_to_observed == pytest.approx(0.42, rel=0.04)
-    assert comparison.littles_law.holds

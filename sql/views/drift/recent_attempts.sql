@@ -5,6 +5,7 @@ select
     nodes,
     state,
     has_run,
+    tasks,
     if(is_continuation, null, eligible_at) as eligible_at,
     used_from_at,
     used_until_at,

@@ -1,4 +1,4 @@
--- One row for each measure and fully covered week of the period and the three quarters before it. Weeks count from a quarter's first day.
+-- One row for each measure and week, fully covered and in service, of the period and the three quarters before it. Weeks count from a quarter's first day.
 create or replace view weekly_measures as
 with numbered as (
     select
@@ -10,7 +10,6 @@ with numbered as (
 
 blocks as (
     select
-        cluster,
         quarters_back,
         to_at,
         timezone(timezone, from_at)::date + 7 * number::int as week,
@@ -21,7 +20,7 @@ blocks as (
 
 weeks as materialized (
     select quarters_back, week, since_at, until_at
-    from blocks join counted_spans as coverage using (cluster)
+    from blocks cross join service_spans as coverage
     where until_at <= blocks.to_at
     group by all
     having sum(shared_seconds(since_at, until_at, coverage.from_at, coverage.to_at))
@@ -41,8 +40,8 @@ arrived as materialized (
 
 bursts as (
     -- From the sum of squares, so that hours with no arrivals count.
-    select week, sqrt(greatest(168 * sum(arrivals ** 2) / sum(arrivals) ** 2 - 1, 0)) as hourly_cv
-    from (select week, hour, count(*) as arrivals from arrived group by all)
+    select week, cv_of_sums(168, sum(arrivals), sum(arrivals ** 2)) as hourly_cv
+    from (select week, hour, sum(tasks) as arrivals from arrived group by all)
     group by week
 ),
 
@@ -50,15 +49,35 @@ summed as (
     select
         week,
         sum(resource_hours) as demand_hours,
-        count(*) as arrivals,
-        avg(size) as mean_size,
+        sum(tasks) as arrivals,
+        weighted_avg(size, tasks) as mean_size,
         median(run_seconds) as p50_run_seconds,
         coalesce(sum(resource_hours) filter (nodes > 1), 0)
             / nullif(sum(resource_hours) filter (nodes > 0), 0) as multi_node_share,
-        quantile_cont(queued_seconds, 0.95) as p95_queued_seconds,
-        avg((state in ('FAILED', 'OUT_OF_MEMORY'))::int) filter (has_ended) as job_failure_share,
-        avg((state in ('NODE_FAIL', 'BOOT_FAIL'))::int) filter (has_ended) as cluster_failure_share
+        weighted_avg((state in ('FAILED', 'OUT_OF_MEMORY'))::int, tasks) filter (has_ended)
+            as job_failure_share,
+        weighted_avg((state in ('NODE_FAIL', 'BOOT_FAIL'))::int, tasks) filter (has_ended)
+            as cluster_failure_share
     from arrived
+    group by week
+),
+
+-- A percentile over tasks, interpolated between the two on either side of its rank.
+queued as (
+    select
+        week,
+        any_value(rank) % 1 as fraction,
+        (1 - fraction) * min(queued_seconds) filter (tasks_so_far > floor(rank))
+            + fraction * min(queued_seconds) filter (tasks_so_far > ceil(rank)) as p95_queued_seconds
+    from (
+        select
+            week,
+            queued_seconds,
+            sum(tasks) over (partition by week order by queued_seconds) as tasks_so_far,
+            0.95::double * (sum(tasks) over (partition by week) - 1) as rank
+        from arrived
+        where queued_seconds is not null
+    )
     group by week
 ),
 
@@ -69,8 +88,9 @@ wide as (
         if(arrivals is null, 0, demand_hours)::double as demand_hours,
         coalesce(arrivals, 0)::double as arrivals,
         hourly_cv,
+        p95_queued_seconds,
         summed.* exclude (week, demand_hours, arrivals)
-    from weeks left join summed using (week) left join bursts using (week)
+    from weeks left join summed using (week) left join bursts using (week) left join queued using (week)
 )
 
 select quarters_back, week, measure, value

@@ -1,7 +1,7 @@
 -- One row for each unbroken stretch of a cluster's history that the loaded files cover.
 create or replace view coverage as
 with spans as (
-    select file_spans.cluster, from_at, to_at
+    select file_spans.cluster, from_at, to_at, input_rows, taken_at
     from file_spans join files using (file_id)
     -- A log knows neither users nor GPUs, so it cannot fill a gap in the accounting.
     qualify origin != 'log' or bool_and(origin = 'log') over (partition by file_spans.cluster)
@@ -22,8 +22,24 @@ numbered as (
         *,
         count(*) filter (follows_gap) over (partition by cluster order by from_at, to_at) as stretch
     from marked
+),
+
+stretches as (
+    select
+        cluster,
+        min(from_at) as from_at,
+        max(to_at) as to_at,
+        sum(input_rows) as input_rows,
+        count(taken_at) > 0 as is_collected
+    from numbered
+    group by cluster, stretch
 )
 
-select cluster, min(from_at) as from_at, max(to_at) as to_at
-from numbered
-group by cluster, stretch;
+select cluster, from_at, to_at
+from stretches
+window in_order as (partition by cluster order by from_at)
+-- A few rows that lie far from all the others are strays, even in a file of their own.
+qualify is_collected
+    or input_rows > least(10, sum(input_rows) over (partition by cluster) / 100)
+    or is_near(from_at, lag(to_at) over in_order)
+    or is_near(lead(from_at) over in_order, to_at);

@@ -5,6 +5,7 @@ with stretched as (
         if(size < 2, 1, 2 * 4 ** floor(log2(greatest(size, 2) / 2) / 2))::bigint as min_size,
         wait_seconds,
         has_run,
+        tasks,
         run_seconds < 3600 as is_short,
         -- Bounded, or a job that crashes in a second would decide the figure.
         if(
@@ -20,7 +21,7 @@ select
     min_size,
     if(min_size = 1, 1, 4 * min_size - 1) as max_size,
     count(slowdown) as attempts,
-    count(*) filter (not has_run) as unserved_attempts,
+    coalesce(sum(tasks) filter (not has_run), 0)::bigint as unserved_attempts,
     median(wait_seconds) as p50_seconds,
     quantile_cont(wait_seconds, 0.95) as p95_seconds,
     median(slowdown) as p50_slowdown,

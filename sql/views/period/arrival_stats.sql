@@ -1,32 +1,11 @@
 -- One row for each group of arrivals, with its rate and burstiness. Null stands for all.
 create or replace view arrival_stats as
-with streams as (
-    select counted_by, stream.pool, stream.job_class, eligible_at, span_at
-    from (
-        select
-            *,
-            unnest([
-                {pool: null, job_class: null}, {pool: pool, job_class: null},
-                {pool: null, job_class: job_class}, {pool: pool, job_class: job_class}
-            ]) as stream
-        from arrivals
-    )
-),
-
--- The time across a gap in the data is not a gap between arrivals.
-gaps as (
+with by_gap as (
     select
-        *,
-        seconds_between(
-            lag(eligible_at) over (partition by counted_by, pool, job_class, span_at order by eligible_at),
-            eligible_at
-        ) as gap_seconds
-    from streams
-),
-
-by_gap as (
-    select counted_by, pool, job_class, count(*) as count, cv(gap_seconds) as interarrival_cv
-    from gaps
+        counted_by, pool, job_class,
+        sum(arrivals)::bigint as count,
+        cv_of_sums(sum(gaps), sum(total_gap_seconds), sum(squared_gap_seconds)) as interarrival_cv
+    from arrival_gaps
     group by counted_by, pool, job_class
 ),
 
@@ -48,7 +27,7 @@ select
     p95_per_hour,
     p95_per_hour / mean_per_hour as peak_ratio
 from by_gap
-cross join (select sum(covered_seconds) as covered_seconds from covered_spans)
+cross join (select sum(covered_seconds) as covered_seconds from arrival_spans)
 left join by_hour
     on by_hour.counted_by = by_gap.counted_by
     and by_hour.pool is not distinct from by_gap.pool

@@ -1,4 +1,4 @@
--- One row for each hour of the period, of which at least half is covered.
+-- One row for each hour of the period, of which at least half is covered and in service.
 create or replace view covered_hours as
 with touched as (
     -- Counted from the period's start, which is a local midnight, as some zones are off by 30 minutes.
@@ -11,7 +11,7 @@ with touched as (
             floor(seconds_between(period.from_at, spans.from_at) / 3600)::bigint,
             ceil(seconds_between(period.from_at, spans.to_at) / 3600)::bigint
         )) as hour
-    from covered_spans as spans cross join period
+    from arrival_spans as spans cross join period
 ),
 
 hours as (
@@ -21,7 +21,8 @@ hours as (
 select
     hour_at,
     hour(timezone(timezone, hour_at)) as hour_of_day,
-    isodow(timezone(timezone, hour_at)) as weekday
+    isodow(timezone(timezone, hour_at)) as weekday,
+    weekday <= 5 and hour_of_day between 8 and 17 as is_working_hour
 from hours
 group by all
 having sum(shared_seconds(from_at, to_at, hour_at, seconds_after(hour_at, 3600))) >= 1800;

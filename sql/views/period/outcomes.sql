@@ -19,6 +19,7 @@ with classified as (
             else 'unknown'
         end as outcome,
         is_arrival,
+        tasks,
         resource_hours
     from period_attempts
 )
@@ -30,7 +31,7 @@ select
     partition_name,
     state,
     outcome,
-    count(*) filter (is_arrival) as attempts,
+    coalesce(sum(tasks) filter (is_arrival), 0)::bigint as attempts,
     coalesce(sum(resource_hours), 0) as resource_hours
 from classified
 group by state, outcome, rollup (pool), grouping sets ((), tier, job_class, partition_name);

@@ -1,11 +1,10 @@
--- One row for each pool and covered day of the two years up to the period's end, with the work that arrived. Filler is left out.
+-- One row for each pool and day, covered and in service, of the two years up to the period's end, with the work that arrived. Filler is left out.
 create or replace view daily_demand as
 with calendar as (
     select
         unnest(range(
             timezone(timezone, to_at)::date - interval 2 year, timezone(timezone, to_at)::date, interval 1 day
         )) as midnight,
-        cluster,
         timezone
     from period
 ),
@@ -16,7 +15,7 @@ days as (
         sum(shared_seconds(
             from_at, to_at, timezone(timezone, midnight), timezone(timezone, midnight + interval 1 day)
         )) as covered_seconds
-    from calendar join counted_spans using (cluster)
+    from calendar cross join service_spans
     group by day
     having covered_seconds >= 0.75 * 86400
 ),
@@ -27,6 +26,7 @@ arrived as (
         tier,
         timezone(timezone, eligible_at)::date as day,
         if(resource = 'gpu', gpus * gpu_fraction, cpus) as size,
+        tasks,
         time_limit_seconds,
         state in ('PENDING', 'RUNNING', 'SUSPENDED') as is_unfinished,
         if(
@@ -51,7 +51,7 @@ summed as (
     select
         pool,
         day,
-        sum(size * if(
+        sum(tasks * size * if(
             is_unfinished, greatest(held_seconds, least(usual_seconds, time_limit_seconds)), held_seconds
         )) as work_seconds
     from guessed

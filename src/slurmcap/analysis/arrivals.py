@@ -1,6 +1,6 @@
 """How fast jobs arrive, and how unevenly."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Literal
 
 from slurmcap.warehouse.history import History
@@ -29,15 +29,21 @@ class Rate:
     weekday: int | None
     mean_per_hour: float
     p95_per_hour: float
+    hourly_cv: float | None
+    interarrival_cv: float | None
 
 
 @dataclass(frozen=True)
-class Pattern(Stream):
-    verdict: Burstiness | None = None
-    poisson_hourly_cv: float | None = None
-    by_class: dict[str, Stream] = field(default_factory=dict)
+class Rhythm(Stream):
     by_hour_of_day: list[Rate] = field(default_factory=list)
     by_weekday: list[Rate] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Pattern(Rhythm):
+    verdict: Burstiness | None = None
+    poisson_hourly_cv: float | None = None
+    by_class: dict[str, Rhythm] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,12 +70,19 @@ def burstiness(stream: Stream) -> Burstiness | None:
 
 def _pattern(history: History, pool: str | None, counted_by: str) -> Pattern:
     where = {"pool": pool, "counted_by": counted_by}
-    stream = history.row("arrival_stats", Stream, job_class=None, **where) or Stream()
+    overall = _rhythm(history, job_class=None, **where)
+    classes = history.by("job_class", "arrival_stats", Stream, **where)
     return Pattern(
-        **asdict(stream),
-        verdict=burstiness(stream),
-        poisson_hourly_cv=stream.mean_per_hour**-0.5 if stream.mean_per_hour else None,
-        by_class=history.by("job_class", "arrival_stats", Stream, **where),
-        by_hour_of_day=history.rows("arrival_rhythm", Rate, weekday=None, **where),
-        by_weekday=history.rows("arrival_rhythm", Rate, hour_of_day=None, **where),
+        **vars(overall),
+        verdict=burstiness(overall),
+        poisson_hourly_cv=overall.mean_per_hour**-0.5 if overall.mean_per_hour else None,
+        by_class={name: _rhythm(history, job_class=name, **where) for name in classes},
+    )
+
+
+def _rhythm(history: History, **where: str | None) -> Rhythm:
+    return Rhythm(
+        **vars(history.row("arrival_stats", Stream, **where) or Stream()),
+        by_hour_of_day=history.rows("class_arrival_rhythm", Rate, weekday=None, **where),
+        by_weekday=history.rows("class_arrival_rhythm", Rate, hour_of_day=None, **where),
     )

@@ -1,4 +1,4 @@
-"""Holds observed waits against Kingman, Allen-Cunneen and Little's law, pool by pool."""
+"""Holds observed waits against Kingman and Allen-Cunneen, pool by pool."""
 
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -8,6 +8,7 @@ from typing import Literal
 from slurmcap.analysis.runtimes import LONG_TAIL_CV
 from slurmcap.analysis.usage import Totals
 from slurmcap.analysis.waits import Tier, read_tiers
+from slurmcap.analysis.working_hours import ByHours, compare_by_hours
 from slurmcap.queueing.formulas import (
     Queue,
     Wait,
@@ -63,12 +64,13 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Littles:
+    """The queue that the waits amount to. It is no check of them: both are the same sum."""
+
     mean_per_hour: float | None = None
     mean_seconds: float | None = None
     expected_queue_length: float | None = None
     queue_length: float | None = None
     unserved_queue_length: float | None = None
-    holds: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,7 @@ class PoolComparison:
     predictions: Predictions
     has_priority_order: bool
     by_tier: dict[str, TierComparison]
+    by_hours: ByHours
     littles_law: Littles
     caveats: list[Caveat]
     curve: list[CurvePoint]
@@ -168,6 +171,7 @@ def _compare_pool(
         ),
         has_priority_order=len({tiers[name].priority_rank for name in by_tier}) > 1,
         by_tier=_compare_tiers(fast, wide, by_tier, tiers),
+        by_hours=compare_by_hours(history, pool, capacity),
         littles_law=littles,
         caveats=_caveats(fast, inputs, totals, littles, [tiers[name] for name in by_tier]),
         curve=[_curve_point(fast, wide, load) for load in CURVE],
@@ -240,11 +244,7 @@ def _curve_point(fast: Queue, wide: Queue, load: float) -> CurvePoint:
 
 
 def _littles_law(history: History, pool: str | None) -> Littles:
-    found = history.row("queue_lengths", Littles, pool=pool) or Littles()
-    expected, measured = found.expected_queue_length, found.queue_length
-    if expected is None or measured is None:
-        return found
-    return replace(found, holds=abs(expected - measured) <= 0.1 * max(expected, measured))
+    return history.row("queue_lengths", Littles, pool=pool) or Littles()
 
 
 def _caveats(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from slurmcap.analysis.arrivals import Rate
 from slurmcap.analysis.comparison import PoolComparison
@@ -111,12 +112,43 @@ def rhythm(title: str, tasks: Sequence[Rate], submissions: Sequence[Rate]) -> Ch
             axes.bar(places, once, color=palette.ACCENT, width=0.8)
             chart.legend.insert(1, Key("mean, each array counted once", palette.ACCENT))
         axes.plot(places, [r.p95_per_hour for r in tasks], "o", color=palette.INK, markersize=3.5)
-        if tasks[0].weekday:
-            axes.set_xticks(range(1, 8), [day[:3] for day in WEEKDAYS])
-        else:
-            axes.set_xticks(range(0, 24, 4), [f"{hour:02}:00" for hour in range(0, 24, 4)])
+        _clock_ticks(axes, tasks)
         axes.set(ylim=(0, None), ylabel="Jobs an hour")
     return chart
+
+
+def burstiness(title: str, rates: Sequence[Rate]) -> Chart:
+    """Both CVs, by hour of the day or by weekday. An unknown one leaves a hole in its line."""
+    places = [rate.weekday or rate.hour_of_day or 0 for rate in rates]
+    lines = {
+        Key("CV of hourly counts", palette.ACCENT, "line"): [r.hourly_cv for r in rates],
+        Key("CV of gaps", palette.KINGMAN, "line"): [r.interarrival_cv for r in rates],
+    }
+    known = {key: [cv for cv in cvs if cv is not None] for key, cvs in lines.items()}
+    chart = Chart(
+        title,
+        " ".join(
+            f"The {key.label} ranges from {number(min(cvs))} to {number(max(cvs))}."
+            for key, cvs in known.items()
+            if cvs
+        ),
+        [*lines, Key("CV of random gaps", palette.MUTED, "dashed")],
+    )
+    with drawing(chart) as axes:
+        axes.axhline(1, color=palette.MUTED, linestyle="--", linewidth=0.9)
+        for key, cvs in lines.items():
+            axes.plot(places, np.array(cvs, dtype=float), "o-", color=key.colour, markersize=3)
+        _clock_ticks(axes, rates)
+        top = max(max(cvs, default=1) for cvs in ([1.0], *known.values()))
+        axes.set(ylim=(0, top * 1.1), ylabel="CV")
+    return chart
+
+
+def _clock_ticks(axes: Axes, rates: Sequence[Rate]) -> None:
+    if rates[0].weekday:
+        axes.set_xticks(range(1, 8), [day[:3] for day in WEEKDAYS])
+    else:
+        axes.set_xticks(range(0, 24, 4), [f"{hour:02}:00" for hour in range(0, 24, 4)])
 
 
 def run_times(title: str, shape: Shape, colour: str, limits: tuple[float, float]) -> Chart:

@@ -2,8 +2,11 @@
 
 from slurmcap.analysis.comparison import Caveat
 from slurmcap.analysis.wording import Finding, listed, sentence, times
+from slurmcap.analysis.working_hours import ByHours
 from slurmcap.review.assembly import Review
-from slurmcap.units import duration
+from slurmcap.units import duration, percent
+
+MOST_POOLS = 3
 
 
 def find(review: Review) -> Finding:
@@ -26,12 +29,26 @@ def find(review: Review) -> Finding:
             f"{duration(kingman.mean_seconds)}, with no observed wait to check them against"
         )
     details = ["They show how waits rise with load, and are too rough to size a purchase."]
+    for name, pool in list(pools.items())[:MOST_POOLS]:
+        if text := _by_hours(pool.by_hours):
+            details.append(sentence(text) if len(review.pools) == 1 else f"In {name}, {text}")
     for caveat in dict.fromkeys(each for pool in pools.values() for each in pool.caveats):
         names = [name for name, pool in pools.items() if caveat in pool.caveats]
         text = _CAVEATS[caveat]
         is_everywhere = len(names) == len(review.pools)
         details.append(sentence(text) if is_everywhere else f"In {listed(names)}, {text}")
     return Finding(headline, details, is_concern=bool(overloaded))
+
+
+def _by_hours(hours: ByHours) -> str | None:
+    working, other = hours.working, hours.other
+    if not working or not other or working.mean_seconds is None:
+        return None
+    return (
+        f"jobs that arrived in working hours waited {duration(working.mean_seconds)} on average, "
+        f"at a load of {percent(working.offered_load)}. The others waited "
+        f"{duration(other.mean_seconds)}, at {percent(other.offered_load)}."
+    )
 
 
 _CAVEATS: dict[Caveat, str] = {

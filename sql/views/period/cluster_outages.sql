@@ -1,0 +1,64 @@
+-- One row for each stretch of the two years up to the period's end in which the cluster was out of service.
+create or replace view cluster_outages as
+with hours as (
+    select
+        epoch_us(used_from_at) // 3600000000 as hour,
+        resource = 'cpu' or coalesce(gpus > 0, false) as is_measured,
+        min(used_from_at) as first_started_at,
+        max(used_until_at) as last_ended_at
+    from attempts join period using (cluster)
+    where has_run and may_last_until(period_start() - interval 2 year, eligible_at, started_at, ended_at)
+    group by all
+),
+
+-- When no job at all ran, and when none of those that the period measures did.
+lulls as (
+    select
+        counts_all_jobs,
+        max(last_ended_at) over (in_order rows between unbounded preceding and 1 preceding) as from_at,
+        first_started_at as to_at,
+        seconds_between(min(first_started_at) over whole, max(first_started_at) over whole)
+            / count(*) over whole as usual_seconds
+    from hours join (values (true), (false)) as kinds (counts_all_jobs) on counts_all_jobs or is_measured
+    window whole as (partition by counts_all_jobs), in_order as (whole order by first_started_at)
+),
+
+-- Time that no file covers is a gap, and no outage.
+covered as (
+    select
+        counts_all_jobs,
+        usual_seconds,
+        greatest(lulls.from_at, spans.from_at) as since_at,
+        least(lulls.to_at, spans.to_at) as until_at,
+        seconds_between(since_at, until_at) as seconds
+    from lulls cross join (from counted_spans semi join period using (cluster)) as spans
+    where lulls.from_at is not null and seconds >= 86400
+),
+
+sized as (
+    select node_name, if(resource = 'gpu', gpus, cpus) as node_size from nodes join period using (cluster)
+),
+
+-- On record: half or more of the capacity was down.
+recorded as (
+    select since_at, until_at
+    from covered
+    join outage_kinds on from_at < until_at and coalesce(to_at > since_at, true)
+    join sized using (node_name)
+    where not counts_all_jobs and outage_kind not in ('powered_down', 'absent')
+    group by since_at, until_at, seconds
+    having sum(node_size * shared_seconds(since_at, until_at, from_at, to_at))
+        >= seconds * (select sum(node_size) from sized) / 2
+),
+
+-- Not on record: a week or more, and twenty times the usual time between hours with a start.
+silent as (
+    select since_at, until_at
+    from covered
+    where counts_all_jobs and seconds >= greatest(7 * 86400, 20 * usual_seconds)
+)
+
+select since_at as from_at, until_at as to_at, true as is_recorded from recorded
+union all
+select since_at, until_at, false
+from silent anti join recorded on recorded.since_at < silent.until_at and recorded.until_at > silent.since_at;
