@@ -144,3 +144,16 @@ def test_a_database_of_format_3_loses_the_span_that_a_stray_gave_it(tmp_path):
         assert con.sql("select to_at from coverage where cluster = 'c'").fetchall() == [(last,)]
         observed = "select distinct observed_at from merged_records where cluster = 'c'"
         assert con.sql(observed).fetchall() == [(last,)]
+
+
+def test_a_runaway_counts_up_to_its_limit_and_is_named(tmp_path):
+    runaways = [
+        job(901, -300 * DAY, state="RUNNING", gpus=8, limit_minutes=60),
+        job(902, 10 * DAY, state="RUNNING", gpus=8, limit_minutes=60),
+        job(903, 20 * DAY, run=4000 * DAY, gpus=8, limit_minutes=60),
+    ]
+    with default_period(tmp_path, write_export(tmp_path / "jobs", STEADY + runaways)) as history:
+        assert covered_days(history) == ("2026-01-01", "2026-03-31")
+        assert measure(history)[None].totals.resource_hours == 360 * 3 + 2 * 8
+        assert max(values(history, "daily_demand", "demand")) == pytest.approx(0.5 + 8 / 24)
+        assert "time limit 901 902 903" in warned(history)

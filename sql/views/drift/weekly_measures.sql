@@ -50,13 +50,13 @@ summed as (
         week,
         sum(resource_hours) as demand_hours,
         sum(tasks) as arrivals,
-        weighted_avg(size, tasks) as mean_size,
+        sum(size * tasks) / sum(tasks) filter (size is not null) as mean_size,
         median(run_seconds) as p50_run_seconds,
         coalesce(sum(resource_hours) filter (nodes > 1), 0)
             / nullif(sum(resource_hours) filter (nodes > 0), 0) as multi_node_share,
-        weighted_avg((state in ('FAILED', 'OUT_OF_MEMORY'))::int, tasks) filter (has_ended)
+        sum((state in ('FAILED', 'OUT_OF_MEMORY'))::int * tasks) / sum(tasks) filter (has_ended)
             as job_failure_share,
-        weighted_avg((state in ('NODE_FAIL', 'BOOT_FAIL'))::int, tasks) filter (has_ended)
+        sum((state in ('NODE_FAIL', 'BOOT_FAIL'))::int * tasks) / sum(tasks) filter (has_ended)
             as cluster_failure_share
     from arrived
     group by week

@@ -2,4 +2,5 @@
 create or replace view finished_runs as
 select pool, tier, job_class, run_seconds
 from period_attempts
-where is_arrival and run_seconds is not null and coalesce(state not in ('RUNNING', 'SUSPENDED'), true);
+where is_arrival and run_seconds is not null and not is_runaway
+    and coalesce(state not in ('RUNNING', 'SUSPENDED'), true);

@@ -3,8 +3,9 @@ create or replace view period_attempts as
 with relevant as (
     select
         attempts.*,
-        if(resource = 'gpu', gpus * gpu_fraction, cpus) as size,
-        if(resource = 'gpu', gpus, cpus) as slurm_size,
+        if(resource = 'gpu', coalesce(gpus * gpu_fraction, 0), cpus) as size,
+        -- sreport's gres/gpu does not count shards or MPS shares.
+        if(resource = 'gpu', if(is_gpu_shared, 0, gpus), cpus) as slurm_size,
         coalesce(eligible_at >= from_at and eligible_at < to_at and not is_continuation, false)
             and not exists (
                 from excluded_spans as days where eligible_at >= days.from_at and eligible_at < days.to_at
@@ -24,7 +25,14 @@ fillers as (
 )
 
 select
-    relevant.* exclude (slurm_size),
+    -- Use and waits are the period's own, so that an analyst's sums agree with the review.
+    relevant.* exclude (slurm_size) replace (
+        if(is_gpu_shared, 0, gpus) * used_seconds as gpu_seconds,
+        cpus * used_seconds as cpu_seconds,
+        gpus * gpu_fraction * used_seconds / 3600 as gpu_hours,
+        cpus * used_seconds / 3600 as cpu_hours,
+        if(is_arrival, wait_seconds, null) as wait_seconds
+    ),
     size * used_seconds / 3600 as resource_hours,
     slurm_size * used_seconds / 3600 as slurm_resource_hours,
     fillers.tier is not null as is_filler,
@@ -34,11 +42,7 @@ select
         regexp_extract(job_id, '^\d+(?:[_+]|$)').nullif('').rtrim('_+') || '@' || epoch_us(submitted_at),
         job_id || '@' || epoch_us(submitted_at),
         attempt_id
-    ) as submission_id,
-    is_runaway(
-        state, ended_at, coalesce(run_seconds, seconds_between(used_from_at, used_until_at)),
-        time_limit_seconds
-    ) as is_runaway
+    ) as submission_id
 from relevant
 left join fillers using (tier)
 left join covered_spans as spans on eligible_at between spans.from_at and spans.to_at;

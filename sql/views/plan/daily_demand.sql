@@ -29,11 +29,7 @@ arrived as (
         tasks,
         time_limit_seconds,
         state in ('PENDING', 'RUNNING', 'SUSPENDED') as is_unfinished,
-        if(
-            is_runaway(state, ended_at, run_seconds, time_limit_seconds),
-            time_limit_seconds,
-            seconds_between(used_from_at, used_until_at)
-        ) as held_seconds
+        seconds_between(used_from_at, used_until_at) as held_seconds
     from attempts join period using (cluster)
     where eligible_at >= period_start() - interval '2 years 2 days' and eligible_at < to_at
         and size > 0 and tier not in (select label from rules where is_filler)

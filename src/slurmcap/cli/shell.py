@@ -86,6 +86,8 @@ def _answer(con: Connection, entry: str) -> None:
 
 def _show(con: Connection, text: str, parameters: dict[str, str]) -> None:
     results.print_first(queries.ask(con, text, parameters), MOST_ROWS)
+    for warning in queries.warnings(con, text, parameters):
+        warn(warning)
 
 
 def _history() -> History:

@@ -15,6 +15,7 @@ from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
 from slurmcap.warehouse import settings, views
 from slurmcap.warehouse.history import attach_history
+from slurmcap.warehouse.names import unmatched_parameters
 from slurmcap.warehouse.period import Period, Selection
 from slurmcap.warehouse.statements import Connection, run, sql_text
 from slurmcap.warehouse.total_rows import refuse_double_counting
@@ -103,6 +104,12 @@ def resolve(query: str, parameters: Mapping[str, str]) -> tuple[str, dict[str, s
         return query, dict(parameters)
     defaults = {key: value for key, value in named.defaults.items() if value is not None}
     return named.text, defaults | dict(parameters)
+
+
+def warnings(con: Connection, text: str, parameters: Mapping[str, str]) -> list[str]:
+    """Only a named query's parameters have a known meaning."""
+    is_named = any(text == named.text for named in named_queries().values())
+    return list(unmatched_parameters(con, parameters)) if is_named else []
 
 
 def ask(con: Connection, text: str, parameters: Mapping[str, str]) -> Result:

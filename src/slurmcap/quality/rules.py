@@ -1,0 +1,82 @@
+"""Checks that each tier, class, pool and exclusion in the config matches some job."""
+
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from functools import cache, partial
+from zoneinfo import ZoneInfo
+
+from slurmcap.config import Rule
+from slurmcap.config.review import Exclusion
+from slurmcap.quality.results import Check
+from slurmcap.warehouse.history import History
+from slurmcap.warehouse.names import names_of_jobs, unmatched
+from slurmcap.warehouse.quarters import midnight
+from slurmcap.warehouse.statements import run
+
+CHECK = "Every tier, class, pool and exclusion in the config matches a job"
+CONDITIONS = ("qos", "partition", "account", "user", "job_name", "gpu_type")
+
+
+def check_rules(history: History) -> Check:
+    """Against the whole history: a tier that had no work this quarter is no mistake."""
+    config = history.config
+    tables = {
+        "tiers": config.tiers,
+        "classes": config.classes,
+        "pools": config.pools,
+        "review.exclude": config.review.exclude,
+    }
+    names = cache(partial(names_of_jobs, history.con))
+    faults = [
+        fault
+        for table, entries in tables.items()
+        for place, entry in enumerate(entries, start=1)
+        for fault in _faults(history, names, table, place, entry)
+    ]
+    if not faults:
+        return Check("config", CHECK, "passed" if any(tables.values()) else "not_checked", False)
+    return Check(
+        "config",
+        CHECK,
+        "failed",
+        is_blocking=False,
+        problem=f"Some of the config matches no job. {'. '.join(faults)}",
+        failures=len(faults),
+        doubt="the figures by tier, class and pool, and whatever was meant to be excluded",
+        way_out="Correct or remove those entries. Of several rules, the first that matches wins.",
+    )
+
+
+def _faults(
+    history: History,
+    names: Callable[[str], list[str]],
+    table: str,
+    place: int,
+    entry: Rule | Exclusion,
+) -> Iterator[str]:
+    # A misspelt name gives a person away as well as the real one does.
+    hides_names = history.config.review.anonymize
+    label = repr(entry.name) if isinstance(entry, Rule) and not hides_names else f"number {place}"
+    where = f"In [[{table}]], {label}"
+    missing = [
+        (condition, each)
+        for condition in CONDITIONS
+        if (patterns := getattr(entry, condition, ()))
+        for each in unmatched(patterns, names(condition))
+    ]
+    for condition, each in missing:
+        if hides_names:
+            yield f"{where} has a value of {condition} that no job has"
+        else:
+            yield f"{where} has the {condition} {each.pattern!r}, and {each.hint}"
+    if isinstance(entry, Rule):
+        [(has_jobs,)] = run(history.con, "settings/rule_has_jobs", kind=table, label=entry.name)
+        if not has_jobs and not missing:
+            yield f"{where} gets no job: none meets all of it, or an earlier rule takes them"
+    elif entry.first_day and entry.last_day:
+        # Covered days with no jobs will do, as an outage is a usual thing to exclude.
+        zone = ZoneInfo(history.period.timezone)
+        from_at = midnight(entry.first_day, zone)
+        to_at = midnight(entry.last_day + timedelta(days=1), zone)
+        if not run(history.con, "settings/is_covered", from_at=from_at, to_at=to_at)[0][0]:
+            yield f"{where} has {entry.first_day} to {entry.last_day}, which no loaded file covers"
