@@ -33,13 +33,21 @@ stretches as (
         count(taken_at) > 0 as is_collected
     from numbered
     group by cluster, stretch
+),
+
+placed as (
+    select
+        *,
+        sum(input_rows) over (partition by cluster) as all_rows,
+        lag(to_at) over (partition by cluster order by from_at) as last_to_at,
+        lead(from_at) over (partition by cluster order by from_at) as next_from_at
+    from stretches
 )
 
 select cluster, from_at, to_at
-from stretches
-window in_order as (partition by cluster order by from_at)
+from placed
 -- A few rows that lie far from all the others are strays, even in a file of their own.
-qualify is_collected
-    or input_rows > least(10, sum(input_rows) over (partition by cluster) / 100)
-    or is_near(from_at, lag(to_at) over in_order)
-    or is_near(lead(from_at) over in_order, to_at);
+where is_collected
+    or input_rows > least(10, all_rows / 100)
+    or is_near(from_at, last_to_at)
+    or is_near(next_from_at, to_at);
