@@ -6,7 +6,7 @@ from statistics import fmean
 
 import duckdb
 import pytest
-from histories import DAY, HOUR, job, stamp, write_export
+from histories import DAY, HOUR, job, write_export
 
 from slurmcap import pipeline
 from slurmcap.analysis.arrivals import measure_arrivals
@@ -75,7 +75,7 @@ def test_an_outage_is_no_fall_in_demand(data, tmp_path, file, evidence):
 
 def test_a_waiting_array_is_all_of_its_tasks(data, tmp_path):
     with default_period(tmp_path, data / "sites/waiting-array/exports") as history:
-        # The first of the 460 other jobs arrives before the first end, at which the coverage starts.
+        # One of the 460 other jobs arrives before the first end, where the coverage starts.
         assert measure_arrivals(history, None).count == 2459
         assert measure_arrivals(history, None).per_submission.count == 460
         assert measure(history)[None].outcomes["PENDING"] == 2000
