@@ -11,6 +11,8 @@ HEADER = (
     "JobID|JobIDRaw|Cluster|User|Account|Partition|QOS|State|Submit|Eligible|Start|End|"
     "TimelimitRaw|NNodes|NodeList|ReqTRES|AllocTRES|Priority|Reservation|Reason"
 )
+# Last in the list, so that it takes the jobs of no other tier.
+PROMISED = {"name": "all", "target": "p95=2h"}
 
 
 def job(number, at, start, end, gpus, on="n1", **given):
@@ -78,5 +80,7 @@ def write(folder, jobs, *listings):
 
 
 def explained(folder, jobs, *listings, settings=None, **selection):
+    settings = settings or {}
+    settings = settings | {"tiers": [*settings.get("tiers", []), PROMISED]}
     with opened(folder, write(folder, jobs, *listings), settings, **selection) as history:
         return Explained(history)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from causes.paper import Explained
+from causes.paper import PROMISED, Explained
 from histories import opened, run_cli
 
 from slurmcap.analysis.causes import CAUSES, explain
@@ -43,7 +43,7 @@ def test_the_labs_scenarios(tmp_path, data, version, listings):
     ("trace", "full", "verdict"), [("KTH-SP2", 0.467, SHORT), ("UniLu-Gaia", 0.0024, HELD_BACK)]
 )
 def test_the_share_of_full_in_the_traces(tmp_path, data, trace, full, verdict):
-    with opened(tmp_path, [data / "swf" / f"{trace}.swf.gz"]) as history:
+    with opened(tmp_path, [data / "swf" / f"{trace}.swf.gz"], {"tiers": [PROMISED]}) as history:
         recorded = read_recorded(history)
         explanation = explain(history, recorded, infer=False)
         assert Explained(history).verdict.verdict == verdict

@@ -12,6 +12,10 @@ def test_the_review_gives_shares_a_verdict_and_who_decides_it(cli, tmp_path):
     jobs.append(job(4, 4 * DAY, 4 * DAY, 5 * DAY, 1, kind="h100", partition="h"))
     jobs.append(job(5, 0, 0, DAY, 4, "n2", kind="a100", partition="a"))
     files = write(tmp_path, jobs)
+    (tmp_path / "slurmcap.toml").write_text(
+        'tiers = [{name = "all", target = "p95=2h"}]\n'
+        'capacity = [{pool = "h100", gpus = 8}, {pool = "a100", gpus = 4}]\n'
+    )
     review = json.loads(cli("review", *files, "--timezone", "UTC", "--no-plan", "--json").stdout)
     assert review["wait_causes"] == review["pools"]["h100"]["wait_causes"] == {
         "limit": 0, "reserved": 0, "down": 0, "full": 1, "fragmented": 0, "behind": 0,

@@ -9,7 +9,7 @@ from ledger.exports import at, events, loaded, nodes, outage, reservations, run,
 from pytest import approx  # noqa: PT013
 
 from slurmcap.analysis.ledger import measure_ledger
-from slurmcap.analysis.prices import Rate, hourly_rate
+from slurmcap.analysis.prices import hourly_rate
 from slurmcap.analysis.usage import read_totals
 from slurmcap.config import Config
 
@@ -160,15 +160,15 @@ def test_jobs_of_unknown_size_do_not_leave_the_cluster_idle(tmp_path):
 @pytest.mark.parametrize(
     ("cost", "resource", "price"),
     [
-        ({}, "gpu", Rate(2.75, is_assumed=True)),
-        ({"gpu_hour": 0}, "gpu", Rate(0, is_assumed=False)),
+        ({}, "gpu", None),
+        ({"gpu_hour": 0}, "gpu", 0),
         ({"gpu_hour": 4}, "cpu", None),
         ({"currency": "€"}, "gpu", None),
-        ({"purchase": 35_040, "life_years": 4, "running_per_year": 4380}, "gpu", Rate(1.5, False)),
-        ({"cpu_hour": 0.05}, "cpu", Rate(0.05, is_assumed=False)),
+        ({"purchase": 35_040, "life_years": 4, "running_per_year": 4380}, "gpu", 1.5),
+        ({"cpu_hour": 0.05}, "cpu", 0.05),
     ],
 )
-def test_only_gpus_have_a_default_price(cost, resource, price):
+def test_the_only_prices_are_the_site_s(cost, resource, price):
     assert hourly_rate(Config.model_validate({"cost": cost}).cost, "all", resource) == price
 
 

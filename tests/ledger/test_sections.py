@@ -21,7 +21,7 @@ def test_the_sections_lead_with_what_was_planted_and_names_stay_text(cli, tmp_pa
         "busy": "job_id,mean_gpu_util\n200,2\n202,90",
         "sreport": "Cluster Utilization 2026-04-01T00:00:00 - 2026-04-01T23:59:59\n"
         "Usage reported in TRES Hours\nCluster|TRES Name|Allocated|Down\ntest|gres/gpu|90|0",
-        "slurmcap.toml": 'timezone = "UTC"',
+        "slurmcap.toml": 'timezone = "UTC"\n[cost]\ngpu_hour = 2.75',
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text + "\n")
@@ -37,7 +37,7 @@ def test_the_sections_lead_with_what_was_planted_and_names_stay_text(cli, tmp_pa
         "Node n3 fails more often than chance allows",
     ]
     assert headlines[3].startswith("Weekly demand in GPU-hours is up from 284 in 2026Q1 to 56")
-    assert "an assumed $2.75 a GPU-hour" in findings["ledger"]["details"][0]
+    assert "At $2.75 a GPU-hour" in findings["ledger"]["details"][0]
     assert "80 GPU-hours ($220) were allocated but under 10% busy" in str(findings["ledger"])
     assert findings["ledger"]["is_concern"]
     page = (tmp_path / "review.html").read_text()

@@ -35,7 +35,11 @@ notes.all = "{"A long note. " * 45}"
 from = 2026-01-03
 to = 2026-01-04
 reason = "<b>flood</b>"
-"""
+[cost]
+gpu_hour = 2.75
+""" + "".join(
+    f"[[tiers]]\nname = '{text}'\nqos = '{text}'\ntarget = 'p95=2h'\n" for text in HOSTILE
+)
 
 
 @pytest.fixture(scope="module")

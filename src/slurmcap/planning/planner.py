@@ -97,7 +97,9 @@ def make_plan(
         replay_error=_worst_error(pools),
         notes=notes.notes(study, serving),
         is_synthetic=history.period.is_synthetic,
-        target=shared and f"{shared.percentile:g}% start within {duration(shared.seconds)}",
+        target=f"{shared.percentile:g}% start within {duration(shared.seconds)}"
+        if shared
+        else None,
         is_question=case.is_question,
     )
 
