@@ -57,6 +57,7 @@ SlurmUser=root
 LogFile=/var/log/slurmdbd.log
 PidFile=/run/slurmdbd.pid
 PrivateData=jobs
+PurgeJobAfter=12months
 StorageType=accounting_storage/mysql
 StorageHost=localhost
 StorageUser=root

@@ -185,6 +185,25 @@ def test_collects_what_slurmdbd_holds(lab, tmp_path):
     assert query(tmp_path, total, "by-hand.duckdb") == [{"seconds": lab.gpu_seconds()}]
 
 
+def test_finds_a_held_job_and_the_purge_settings_whatever_the_environment(
+    lab, tmp_path, monkeypatch
+):
+    done = lab.submit("bo", "--gres=gpu:1", script="true")
+    held = lab.submit("ada", "--hold")
+    lab.wait_for_books(f"id_job = {held} or (id_job = {done} and time_end > 0)", 2)
+    configure(tmp_path, lab.prefix())
+    monkeypatch.setenv("SLURM_CLUSTERS", "elsewhere")
+    succeed(tmp_path, "collect")
+    assert query(
+        tmp_path,
+        f"""select
+            (select state from attempts where job_id = '{held}') as state,
+            (select bool_and(date_diff('day', cutoff_at, now()) between 330 and 397)
+                from purge_cutoffs where kind = 'job') as is_a_year_ago
+        """,
+    ) == [{"state": "PENDING", "is_a_year_ago": True}]
+
+
 @pytest.mark.slow
 def test_private_data_stops_an_ordinary_user_but_not_an_operator(lab, tmp_path):
     configure(tmp_path, lab.prefix("ada"))
