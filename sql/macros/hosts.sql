@@ -10,18 +10,24 @@ create or replace macro host_numbers(part) as list_transform(
     lambda n: repeat('0', length(split_part(part, '-', 1)) - length(n::varchar)) || n
 );
 
--- The hosts of a list such as gpu[03-07,11],login1, with one pair of brackets to a name, as sacct prints.
-create or replace macro hosts(node_list) as flatten(list_transform(
-    regexp_extract_all(node_list, '(?:[^,\[]|\[[^\]]*\])+'),
-    lambda term: if(
-        contains(term, '['),
-        list_transform(
+-- Each name once for each number in its first pair of brackets.
+create or replace macro with_brackets_opened(names) as flatten(list_transform(
+    names,
+    lambda term: case
+        when contains(term, '[') then list_transform(
             flatten(list_transform(
                 string_split(regexp_extract(term, '\[([^\]]*)\]', 1), ','),
                 lambda part: host_numbers(part)
             )),
             lambda digits: regexp_replace(term, '\[[^\]]*\]', digits)
-        ),
-        [term]
-    )
+        )
+        else [term]
+    end
 ));
+
+-- The hosts of a list such as rack[1-2]gpu[03-07,11],login1, and none if sacct cut it short.
+-- Stored views cannot call Python, so a test holds this to the rules of cluster/hostlist.py.
+create or replace macro hosts(node_list) as case
+    when regexp_matches(node_list, '(\+|\.\.\.|\[[^\]]*)$') then []
+    else with_brackets_opened(with_brackets_opened(regexp_extract_all(node_list, '(?:[^,\[]|\[[^\]]*\])+')))
+end;

@@ -15,6 +15,7 @@ CASES = [
 ]
 # The cases that are refused, and the cause that each refusal must name.
 CAUSES = {
+    "sinfo -O with host names of 20 characters or more": "cells under HOSTNAMES are cut short",
     "a spreadsheet wrote job ids as 1.2E+07": "a spreadsheet rounded the ids in JobID",
 }
 

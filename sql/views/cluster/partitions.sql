@@ -2,19 +2,19 @@
 create or replace view partitions as
 select
     cluster, partition_name,
-    arg_max(node_names, (len(node_names), node_names)) as node_names,
-    max(is_default) as is_default,
-    max(state) as state,
-    max(priority_tier) as priority_tier,
-    max(priority_factor) as priority_factor,
-    max(preempt_mode) as preempt_mode,
-    max(grace_seconds) as grace_seconds,
-    max(over_subscribe) as over_subscribe,
-    max(qos) as qos,
-    max(time_limit_seconds) as time_limit_seconds,
-    max(default_time_limit_seconds) as default_time_limit_seconds,
-    max(allowed_accounts) as allowed_accounts,
-    max(allowed_qos) as allowed_qos,
+    arg_max(node_names, load_number) as node_names,
+    arg_max(is_default, load_number) as is_default,
+    arg_max(state, load_number) as state,
+    arg_max(priority_tier, load_number) as priority_tier,
+    arg_max(priority_factor, load_number) as priority_factor,
+    arg_max(preempt_mode, load_number) as preempt_mode,
+    arg_max(grace_seconds, load_number) as grace_seconds,
+    arg_max(over_subscribe, load_number) as over_subscribe,
+    arg_max(qos, load_number) as qos,
+    arg_max(time_limit_seconds, load_number) as time_limit_seconds,
+    arg_max(default_time_limit_seconds, load_number) as default_time_limit_seconds,
+    arg_max(allowed_accounts, load_number) as allowed_accounts,
+    arg_max(allowed_qos, load_number) as allowed_qos,
     taken_at, valid_from_at, valid_to_at
 from partition_records
 join snapshots using (cluster, file_id)

@@ -1,6 +1,6 @@
 -- One row for each listing of nodes or policy, with the time that it speaks for.
 -- A listing from `collect` holds until the next of its kind. Listings saved by hand have no date:
--- together they stand for all time before the first dated one.
+-- those that no later one replaced stand for all time before the first dated one.
 create or replace view snapshots as
 with listed as (
     select distinct cluster, 'nodes' as kind, file_id from node_records
@@ -10,7 +10,10 @@ with listed as (
     union all select distinct cluster, 'settings', file_id from setting_records
 ),
 dated as (
-    select listed.*, files.taken_at from listed join files using (file_id)
+    select listed.*, files.taken_at, load_number
+    from listed
+    anti join (from replaced_listings where kind != 'nodes') using (cluster, kind, file_id)
+    join files using (file_id)
 ),
 periods as (
     select
@@ -20,7 +23,7 @@ periods as (
     from (select distinct cluster, kind, taken_at from dated)
     window in_order as (partition by cluster, kind order by taken_at nulls first)
 )
-select dated.cluster, dated.kind, file_id, dated.taken_at, valid_from_at, valid_to_at
+select dated.cluster, dated.kind, file_id, dated.taken_at, valid_from_at, valid_to_at, load_number
 from dated
 join periods
     on periods.cluster = dated.cluster

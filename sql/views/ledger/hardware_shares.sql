@@ -10,6 +10,6 @@ select
     coalesce(
         coalesce(peak, 0) / nullif(sum(peak) over same_hardware, 0), 1 / count(*) over same_hardware
     ) as hardware_share
-from (select distinct hardware_pool from period_nodes)
+from (select distinct hardware_pool from node_capacity)
 left join peaks using (hardware_pool)
 window same_hardware as (partition by hardware_pool);

@@ -12,8 +12,8 @@ down as (
     select
         node_name,
         sum(shared_seconds(withheld.from_at, withheld.to_at, spans.from_at, spans.to_at)) as seconds
-    from withheld_nodes as withheld cross join covered_spans as spans
-    where withheld.down > 0
+    from (select distinct node_name, from_at, to_at from withheld_nodes where down > 0) as withheld
+    cross join covered_spans as spans
     group by all
 ),
 

@@ -18,7 +18,8 @@ held as (
         sum(if(resource = 'gpu', gpus, cpus) * shared_seconds(started_at, used_from_at, from_at, to_at))
             filter (is_continuation and started_at is not null) as resized_seconds
     from attempts join reports using (cluster)
-    where has_run
+    -- Shards and MPS shares are no gres/gpu to Slurm.
+    where has_run and not (resource = 'gpu' and is_gpu_shared)
     group by all
 ),
 

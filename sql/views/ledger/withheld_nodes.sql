@@ -1,7 +1,7 @@
--- One row for each stretch in which a node was down or reserved, with how much of it. Down comes first.
+-- One row for each stretch in which a node was down or reserved and each kind of hardware in it, with how much. Down comes first.
 create or replace view withheld_nodes as
 with members as (
-    select reservation, from_at, to_at, unnest(node_names) as node_name, gpus, cpus
+    select reservation, from_at, to_at, unnest(node_names) as node_name, gpus, cpus, is_whole_nodes
     from reservations semi join period using (cluster)
 ),
 
@@ -10,11 +10,13 @@ reserved as (
         node_name,
         members.from_at,
         members.to_at,
-        coalesce(
-            if(resource = 'gpu', members.gpus, members.cpus) / sum(node_size) over whole,
+        case
+            when resource = 'cpu' then coalesce(members.cpus / sum(slurm_size) over whole, 1)
+            when members.gpus is not null then members.gpus / sum(slurm_size) over whole
             -- A reservation of some cores holds no GPUs, and one of whole nodes holds them all.
-            if(members.cpus < sum(period_nodes.cpus) over whole, 0, 1)
-        ) as reserved_share
+            when is_whole_nodes then 1
+            else 0
+        end as reserved_share
     from members join period_nodes using (node_name) cross join period
     window whole as (partition by reservation, members.from_at)
 ),
@@ -56,11 +58,11 @@ clipped as (
         node_name,
         hardware_pool,
         -- A node that was retired while down has left the capacity.
-        greatest(changed_at, period_nodes.from_at, period.from_at) as from_at,
-        least(until_at, period_nodes.to_at, period.to_at) as to_at,
-        if(is_down, node_size, 0) as down,
-        if(is_down, 0, node_size * reserved_share) as reserved
-    from levels join period_nodes using (node_name) cross join period
+        greatest(changed_at, node_capacity.from_at) as from_at,
+        least(until_at, node_capacity.to_at) as to_at,
+        if(is_down, size, 0) as down,
+        if(is_down, 0, size * reserved_share) as reserved
+    from levels join node_capacity using (node_name)
     where until_at is not null
 )
 

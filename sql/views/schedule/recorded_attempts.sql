@@ -14,18 +14,9 @@ select
     attempt_id, job_id, job_id_raw, tasks, state, has_run, is_continuation,
     user_name, account, qos, partition_name, tier, job_class, pool, hardware_pool,
     priority, reason, is_backfilled, reservation, constraints,
-    submitted_at, eligible_at, started_at, ended_at, used_from_at,
-    -- A runaway's record stays open, but the scheduler gave its nodes to others long ago.
-    if(
-        is_runaway(
-            state, ended_at, coalesce(run_seconds, seconds_between(used_from_at, used_until_at)),
-            time_limit_seconds
-        ),
-        seconds_after(used_from_at, coalesce(time_limit_seconds, 0)),
-        used_until_at
-    ) as used_until_at,
+    submitted_at, eligible_at, started_at, ended_at, used_from_at, used_until_at,
     wait_seconds, queued_seconds, run_seconds, time_limit_seconds,
-    gpus, gpu_type, gpu_fraction, cpus, memory_mib, nodes, node_list,
+    gpus, gpu_type, gpu_fraction, is_gpu_shared, cpus, memory_mib, nodes, node_list,
     -- Without ReqTRES, the type that it got is the only one known to suit it.
     if(requested_gpus is null, gpu_type, requested_gpu_type) as wanted_gpu_type,
     date_trunc('week', timezone(timezone, eligible_at))::date as week,

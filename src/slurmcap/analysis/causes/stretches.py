@@ -72,15 +72,17 @@ def _runs(at: Floats, seconds: Floats, cause: Ints) -> list[Ints]:
 def _words(recorded: Recorded, job: int, cause: int, obstacle: int, free: Ints) -> str:
     resource = recorded.cluster.nodes.resource
     unit = "GPU" if resource == GPU else "CPU"
-    need = counted(recorded.requests.total[job, resource], unit)
+    part = recorded.attempts["gpu_fraction"][int(job)] if resource == GPU else 1
+    amount = recorded.requests.total[job, resource]
+    need = counted(amount, unit) if part == 1 else f"{amount * part:,.2f} GPUs"
     if cause == BEHIND:
         other = recorded.attempts.row(obstacle, named=True)
         width = counted(other["gpus"], "GPU") if other["gpus"] else counted(other["cpus"], "CPU")
         how = "came first" if obstacle < job else "had a higher priority"
         who = f"job {other['job_id']}" if other["job_id"] else "another job"
         return f"it fitted, but {who} {how} and could not get its {width}"
-    most = int(free.max())
-    were_free = "none was" if not most else f"at most {most:,} {'was' if most == 1 else 'were'}"
+    most = round(int(free.max()) * part, 2)
+    were_free = "none was" if not most else f"at most {most:,g} {'was' if most == 1 else 'were'}"
     return {
         LIMIT: f"held by a limit that Slurm gave as {recorded.attempts['reason'][job]}",
         RESERVED: "it would have fitted but for a reservation",

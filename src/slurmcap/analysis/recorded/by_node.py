@@ -5,13 +5,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from slurmcap.analysis.recorded.gpu_parts import part_sizes
 from slurmcap.analysis.recorded.hardware import Hardware, reconcile
-from slurmcap.analysis.recorded.layout import Layout, measured_resource, read_capacity
+from slurmcap.analysis.recorded.layout import (
+    Layout,
+    measured_resource,
+    read_capacity,
+    read_node_sizes,
+)
 from slurmcap.analysis.recorded.node_sets import allowed_nodes
 from slurmcap.analysis.recorded.placements import Placements, list_hosts, place, seen_sizes, totals
 from slurmcap.analysis.recorded.tables import moments, read_table, row_kinds, whole
 from slurmcap.cluster.arrays import NONE, Bools, Ints, bools, floats, ints, offsets
-from slurmcap.cluster.nodes import GPU, RESOURCES, Requests, make_nodes, make_requests
+from slurmcap.cluster.nodes import RESOURCES, Requests, make_nodes, make_requests
 from slurmcap.warehouse.history import History
 
 # With more of the use than this on unknown nodes, the nodes would look emptier than they were.
@@ -26,10 +32,11 @@ def lay_out_nodes(history: History, attempts: pl.DataFrame) -> Layout | None:
         return None
     nodes = _describe_nodes(history, attempts, hosts, column)
     names = nodes["node_name"].to_list()
-    attempts, hosts = _on_these_nodes(attempts, hosts, names)
+    attempts, hosts = _on_these_nodes(attempts, hosts, nodes)
     from_at = read_table(history, "covered_spans")["from_at"].to_list()
-    placed = place(attempts, hosts, names, min(from_at, default=history.period.from_at.timestamp()))
-    sets, node_set = allowed_nodes(attempts, placed, nodes)
+    placed = place(attempts, hosts, min(from_at, default=history.period.from_at.timestamp()))
+    gpu_pools = dict(read_table(history, "gpu_types").select("gpu_type", "gpu_pool").rows())
+    sets, node_set = allowed_nodes(attempts, placed, nodes, gpu_pools)
     capacity = read_capacity(history)
     hardware, absences = reconcile(
         _hardware(nodes, placed, resource), _groups(attempts, nodes), capacity, placed, sets
@@ -39,12 +46,15 @@ def lay_out_nodes(history: History, attempts: pl.DataFrame) -> Layout | None:
     sets = sets[:, hardware.like]
     largest = (sets * hardware.size[:, resource]).max(axis=1)[node_set]
     requests, ran_on = _requests(attempts, placed, node_set, largest, resource)
+    rows: dict[str, list[tuple[int, Ints]]] = {}
+    for row, name in enumerate(names):
+        rows.setdefault(name, []).append((row, hardware.size[row]))
     return Layout(
         nodes=make_nodes(hardware.size, pool=pool, sets=sets, resource=resource),
         node_names=names + [""] * (len(pool) - len(names)),
         pool_names=pool_names,
         absences=absences,
-        hosts={name: (row, hardware.size[row]) for row, name in enumerate(names)},
+        hosts=rows,
         attempts=attempts,
         requests=requests,
         ran_on=ran_on,
@@ -63,42 +73,80 @@ def _is_placed(attempts: pl.DataFrame, hosts: pl.DataFrame, column: str) -> bool
 def _describe_nodes(
     history: History, attempts: pl.DataFrame, hosts: pl.DataFrame, column: str
 ) -> pl.DataFrame:
-    """The view `nodes`, for every node that has the resource, with the pool that used it most."""
+    """A row for each node that has the resource and each kind of hardware in it.
+
+    Its pool is the one that used it most.
+    """
+    listed = _listed_nodes(history)
     ran = attempts.select(
-        "pool", "hardware_pool", "gpu_fraction", "is_measured",
+        "pool", "hardware_pool", "is_measured",
         seconds=pl.col("used_until_at") - pl.col("used_from_at"),
     )  # fmt: skip
+    keys = ["node_name", "hardware_pool"]
     used = (
         ran[hosts["job"]]
         .with_columns(hosts["node_name"])
         .filter("is_measured")
-        .group_by("node_name", "pool", "hardware_pool")
-        .agg(pl.col("seconds").sum(), used_fraction=pl.col("gpu_fraction").mean())
+        .group_by(*keys, "pool")
+        .agg(pl.col("seconds").sum())
         .sort("seconds", "pool", "hardware_pool")
-        .unique("node_name", keep="last")
     )
-    listed = read_table(history, "nodes").filter(pl.col(column) > 0)
-    pools = read_table(history, "node_pools").select(
-        "node_name", listed_pool=f"{history.period.resource}_pool"
+    unlisted = used.unique("node_name", keep="last").join(listed, on="node_name", how="anti")
+    nodes = pl.concat(
+        [listed.join(used.unique(keys, keep="last"), on=keys, how="left"), unlisted], how="diagonal"
     )
-    [site] = read_table(history, "clusters").to_dicts()
-    if column == "cpus":
-        unused = pl.coalesce("listed_pool", pl.lit(site["cpu_pool"] or "all"))
-    else:
-        unused = pl.col("listed_pool").fill_null("untyped" if site["has_gpu_types"] else "all")
+    sizes = part_sizes(attempts, "hardware_pool") if column == "gpu_parts" else {}
+    part_size = pl.col("hardware_pool").replace_strict(sizes, default=1, return_dtype=pl.Float64)
     return (
-        used.join(listed, on="node_name", how="full", coalesce=True)
-        .join(pools, on="node_name", how="left")
-        .with_columns(pl.col("pool", "hardware_pool").fill_null(unused))
-        .sort("node_name")
+        nodes.with_columns(pl.col("pool").fill_null(pl.col("hardware_pool")), part_size=part_size)
+        .with_columns(gpu_parts=pl.col("gpus") / part_size)
+        .with_columns((pl.col("size") / part_size).clip(1).alias(column))
+        .sort(keys)
+    )
+
+
+def _listed_nodes(history: History) -> pl.DataFrame:
+    """A node with two kinds of GPU is two rows, which share out its CPUs and memory."""
+    listing = (
+        read_table(history, "node_history")
+        .filter(pl.col("valid_from_at").fill_null(-np.inf) < history.period.to_at.timestamp())
+        .sort("valid_from_at")
+        .unique("node_name", keep="last")
+        .select(
+            "node_name", "gpus", "gpus_by_type", "cpus", "memory_mib", "features", "partition_names"
+        )
+    )
+    # Where a listing of nodes has no partitions, one of partitions may.
+    partitions = read_table(history, "nodes").select("node_name", joined="partition_names")
+    share = pl.col("size") / pl.col("size").sum().over("node_name")
+    return (
+        read_node_sizes(history)
+        .filter("is_listed")
+        .join(listing, on="node_name")
+        .join(partitions, on="node_name")
+        .with_columns(
+            pl.col("cpus", "memory_mib") * share,
+            pl.col("partition_names").fill_null(pl.col("joined")),
+        )
     )
 
 
 def _on_these_nodes(
-    attempts: pl.DataFrame, hosts: pl.DataFrame, names: list[str]
+    attempts: pl.DataFrame, hosts: pl.DataFrame, nodes: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Drops the jobs without GPUs that touched no GPU node."""
-    hosts = hosts.filter(pl.col("node_name").is_in(names))
+    """Gives `hosts` its row of `nodes`, and drops the jobs without GPUs that touched no GPU node."""
+    keys = ["node_name", "hardware_pool"]
+    rows = nodes.select(keys).with_row_index("node")
+    hosts = (
+        hosts.with_columns(attempts["hardware_pool"].gather(hosts["job"]))
+        .join(rows, on=keys, how="left", maintain_order="left")
+        .join(
+            rows.group_by("node_name").agg(first=pl.col("node").min()),
+            on="node_name",
+            maintain_order="left",
+        )
+        .with_columns(node=pl.coalesce("node", "first"))
+    )
     is_kept = bools(attempts["is_measured"].to_numpy())
     is_kept[hosts["job"].to_numpy()] = True
     job = (np.cumsum(is_kept) - 1)[hosts["job"].to_numpy()]
@@ -115,13 +163,12 @@ def _hardware(nodes: pl.DataFrame, placed: Placements, resource: int) -> Hardwar
     kinds, kind = row_kinds(pl.DataFrame({"pool": pool, "size": size[:, resource]}))
     of_kind = np.zeros((kinds.height, RESOURCES), np.int64)
     np.maximum.at(of_kind, kind, size)
-    fraction = nodes["gpu_fraction"].fill_null(nodes["used_fraction"]).fill_null(1)
     return Hardware(
         size=np.where(listed > 0, size, of_kind[kind]),
-        fraction=floats(fraction if resource == GPU else 1, nodes.height),
+        fraction=floats(nodes["part_size"]),
         is_listed=is_listed,
-        since=moments(nodes["valid_from_at"], -np.inf),
-        until=moments(nodes["valid_to_at"], np.inf),
+        since=moments(nodes["since"], -np.inf),
+        until=moments(nodes["until"], np.inf),
         like=ints(range(nodes.height)),
         resource=resource,
     )

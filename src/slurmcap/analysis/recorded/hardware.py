@@ -16,7 +16,7 @@ class Hardware:
     """One row for each node."""
 
     size: Ints  # (node, resource)
-    fraction: Floats  # the whole GPUs in one of its GPUs as Slurm counts them
+    fraction: Floats  # the whole GPUs in one of the parts that its GPUs are counted in
     is_listed: Bools
     since: Floats  # when the listings first show it, which for a copy is never
     until: Floats
@@ -65,7 +65,7 @@ def reconcile(
 def _targets(
     hardware: Hardware, groups: list[tuple[set[str], Bools]], capacity: Capacity
 ) -> Floats:
-    """(group, stretch): NaN where only peak use is known, which the nodes improve on."""
+    """(group, stretch): NaN where only a guess is known, which the nodes improve on."""
     targets = np.full((len(groups), len(capacity.edges) - 1), np.nan)
     has = floats([hardware.wholes()[members].sum() for _, members in groups])
     for at, stretch in enumerate(targets.T):

@@ -27,7 +27,7 @@ class Layout:
     node_names: list[str]
     pool_names: list[str]
     absences: list[Gap]
-    hosts: dict[str, tuple[int, Ints]]  # each known host's row of `nodes`, and its own size
+    hosts: dict[str, list[tuple[int, Ints]]]  # each host's rows of `nodes`, and its size in each
     attempts: pl.DataFrame
     requests: Requests
     ran_on: Ints
@@ -57,9 +57,25 @@ def read_capacity(history: History) -> Capacity:
     )
 
 
+def read_node_sizes(history: History) -> pl.DataFrame:
+    """The most that each node had of each kind of hardware, and when in the period it was there."""
+    period = history.period
+    from_at, to_at = pl.col("from_at").min(), pl.col("to_at").max()
+    return (
+        read_table(history, "node_capacity")
+        .group_by("node_name", "hardware_pool")
+        .agg(
+            pl.col("size", "is_listed").max(),
+            since=pl.when(from_at > period.from_at.timestamp()).then(from_at),
+            until=pl.when(to_at < period.to_at.timestamp()).then(to_at),
+        )
+        .sort("node_name", "hardware_pool")
+    )
+
+
 def measured_resource(history: History) -> tuple[int, str]:
     """Its place in an amount, and its column."""
-    return (GPU, "gpus") if history.period.resource == "gpu" else (CPU, "cpus")
+    return (GPU, "gpu_parts") if history.period.resource == "gpu" else (CPU, "cpus")
 
 
 def partitions_of(partition_name: str | None) -> list[str]:

@@ -8,11 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from slurmcap.analysis.recorded.placements import totals
-from slurmcap.analysis.recorded.tables import read_table, row_kinds
+from slurmcap.analysis.recorded.tables import read_table, row_kinds, whole
 from slurmcap.cluster.arrays import Ints, floats, ints, offsets
 from slurmcap.cluster.limits import Limits
-from slurmcap.cluster.nodes import CPU, GPU, MEMORY
 from slurmcap.units import counted
 from slurmcap.warehouse.history import History
 
@@ -142,4 +140,4 @@ def amounts_of(attempts: pl.DataFrame, measure: Measure) -> Ints:
     if measure == "nodes":
         # Slurm counts a node once however many of the group's jobs share it; this counts each.
         return ints(attempts["nodes"].fill_null(1).to_numpy())
-    return ints(totals(attempts)[:, {"gpus": GPU, "cpus": CPU, "memory_mib": MEMORY}[measure]])
+    return whole(attempts[measure])

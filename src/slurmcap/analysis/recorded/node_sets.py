@@ -19,33 +19,45 @@ _PLAIN_FEATURES = re.compile(r"[\w.:=-]+(?:[&,|][\w.:=-]+)*")
 
 
 def allowed_nodes(
-    attempts: pl.DataFrame, placed: Placements, nodes: pl.DataFrame
+    attempts: pl.DataFrame, placed: Placements, nodes: pl.DataFrame, pools: dict[str, str]
 ) -> tuple[Bools, Ints]:
-    """The table of (node set, node), and each attempt's set."""
+    """The table of (node set, node), and each attempt's set. `pools` is by GPU type."""
     partitions = _seen(attempts["partition_name"], placed, nodes.height)
     gpu_types = _seen(attempts["gpu_type"], placed, nodes.height)
     constrained = _seen(attempts["constraints"], placed, nodes.height)
+    shared = np.zeros(nodes.height, np.bool_)
+    shared[placed.node[attempts["is_gpu_shared"].to_numpy()[placed.job]]] = True
     features: dict[str, Bools] = defaultdict(lambda: np.zeros(nodes.height, np.bool_))
-    for row, node in enumerate(nodes.iter_rows(named=True)):
+    is_split = nodes["node_name"].is_duplicated()
+    for place, node in enumerate(nodes.iter_rows(named=True)):
         for name in node["partition_names"] or ():
-            partitions[name][row] = True
+            partitions[name][place] = True
         for name in node["features"] or ():
-            features[name][row] = True
-        gpu_types[node["gpu_type"]][row] = True
+            features[name][place] = True
+        for entry in node["gpus_by_type"] or ():
+            if not is_split[place] or pools.get(entry["gpu_type"]) == node["hardware_pool"]:
+                gpu_types[entry["gpu_type"]][place] = True
+                shared[place] |= bool(entry["gpu_shards"] or entry["mps_count"])
 
     keys = ["partition_name", "wanted_gpu_type", "constraints", "hardware_pool"]
+    keys += ["is_gpu_shared", "gpu_fraction"]
     kinds, kind = row_kinds(attempts.select(keys))
     table = np.ones((kinds.height, nodes.height), np.bool_)
-    for allowed, (partition, gpu_type, wanted, hardware) in zip(table, kinds.rows(), strict=True):
+    for allowed, row in zip(table, kinds.iter_rows(), strict=True):
+        partition, gpu_type, wanted, hardware, is_shared, part_size = row
         own = np.any([partitions[name] for name in partitions_of(partition)], axis=0)
         _narrow(allowed, own if own.any() else bools(nodes["hardware_pool"] == hardware))
+        # A request is one number, so it only suits nodes that count GPUs in the same parts.
+        _narrow(allowed, bools(nodes["part_size"] == part_size))
+        if is_shared:
+            _narrow(allowed, shared)
         if gpu_type:
             _narrow(allowed, gpu_types[gpu_type])
         if wanted:
             _narrow(allowed, _with_features(wanted, features, nodes.height) | constrained[wanted])
     table[kind[placed.job], placed.node] = True
-    sets, place = np.unique(table, axis=0, return_inverse=True)
-    return sets, place[kind]
+    sets, set_of_kind = np.unique(table, axis=0, return_inverse=True)
+    return sets, set_of_kind[kind]
 
 
 def _seen(column: pl.Series, placed: Placements, count: int) -> dict[str, Bools]:

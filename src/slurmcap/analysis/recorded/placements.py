@@ -48,17 +48,16 @@ def _expand(text: str) -> list[str]:
         return []
 
 
-def totals(attempts: pl.DataFrame) -> Ints:
-    return amounts(*(whole(attempts[name]) for name in ("gpus", "cpus", "memory_mib")))
+def totals(frame: pl.DataFrame) -> Ints:
+    """What each attempt held, or each node has."""
+    return amounts(*(whole(frame[name]) for name in ("gpu_parts", "cpus", "memory_mib")))
 
 
-def place(
-    attempts: pl.DataFrame, hosts: pl.DataFrame, names: list[str], from_at: float
-) -> Placements:
+def place(attempts: pl.DataFrame, hosts: pl.DataFrame, from_at: float) -> Placements:
     job, count = ints(hosts["job"].to_numpy()), ints(hosts["hosts"].to_numpy())
     return Placements(
         job=job,
-        node=ints(hosts["node_name"].cast(pl.Enum(names)).to_physical().to_numpy()),
+        node=ints(hosts["node"].to_numpy()),
         share=totals(attempts)[job] // count[:, None],
         is_alone=ints(count == 1),
         start_at=floats(attempts["used_from_at"].to_numpy())[job],

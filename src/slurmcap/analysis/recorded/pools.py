@@ -3,14 +3,16 @@
 import numpy as np
 import polars as pl
 
+from slurmcap.analysis.recorded.gpu_parts import part_sizes
 from slurmcap.analysis.recorded.layout import (
     Gap,
     Layout,
     measured_resource,
     partitions_of,
     read_capacity,
+    read_node_sizes,
 )
-from slurmcap.analysis.recorded.tables import read_table, row_kinds, whole
+from slurmcap.analysis.recorded.tables import row_kinds, whole
 from slurmcap.cluster.arrays import NONE, Bools, Ints, bools, ints
 from slurmcap.cluster.nodes import RESOURCES, flat_pools, flat_requests
 from slurmcap.warehouse.history import History
@@ -21,14 +23,14 @@ def lay_out_pools(history: History, attempts: pl.DataFrame) -> Layout:
     attempts = attempts.filter("is_measured")
     capacity = read_capacity(history)
     names = sorted({*capacity.amounts, *attempts["pool"].unique()})
-    fractions = _usual_fractions(attempts) if column == "gpus" else {}
+    fractions = part_sizes(attempts, "pool") if column == "gpu_parts" else {}
     nothing = np.zeros(len(capacity.edges) - 1)
     sizes = ints(
         [np.rint(capacity.amounts.get(name, nothing) / fractions.get(name, 1)) for name in names]
     )
     largest = sizes.max(axis=1)
     unit = np.eye(RESOURCES, dtype=np.int64)[resource]
-    sets, node_set = _allowed_pools(attempts, names)
+    sets, node_set = _allowed_pools(attempts, names, fractions)
     pool = ints(attempts["pool"].cast(pl.Enum(names)).to_physical().to_numpy())
     return Layout(
         nodes=flat_pools(largest, sets=sets, resource=resource),
@@ -39,23 +41,16 @@ def lay_out_pools(history: History, attempts: pl.DataFrame) -> Layout:
             for (row, at), size in np.ndenumerate(sizes)
             if size < largest[row]
         ],
-        hosts={
-            host: (row, unit * size) for host, (row, size) in _hosts(history, names, column).items()
-        },
+        hosts=_hosts(history, names, fractions, unit),
         attempts=attempts,
         requests=flat_requests(whole(attempts[column]), node_set=node_set, resource=resource),
         ran_on=np.where(attempts["has_run"].to_numpy(), pool, NONE),
     )
 
 
-def _usual_fractions(attempts: pl.DataFrame) -> dict[str, float]:
-    """Capacity counts whole GPUs, and a request counts MIG slices."""
-    held = pl.col("gpus") * (pl.col("used_until_at") - pl.col("used_from_at"))
-    usual = attempts.group_by("pool").agg((held * pl.col("gpu_fraction")).sum() / held.sum())
-    return {pool: fraction for pool, fraction in usual.rows() if fraction > 0}
-
-
-def _allowed_pools(attempts: pl.DataFrame, names: list[str]) -> tuple[Bools, Ints]:
+def _allowed_pools(
+    attempts: pl.DataFrame, names: list[str], fractions: dict[str, float]
+) -> tuple[Bools, Ints]:
     """A job that names no GPU type may use any hardware that its partition's jobs ran on."""
     keys = ["partition_name", "wanted_gpu_type", "constraints", "pool", "hardware_pool"]
     kinds, kind = row_kinds(attempts.select(keys))
@@ -68,23 +63,22 @@ def _allowed_pools(attempts: pl.DataFrame, names: list[str]) -> tuple[Bools, Int
         allowed = {pool}
         if gpu_type is None and constraints is None and pool == hardware_pool:
             allowed = allowed.union(*(reached.get(each, ()) for each in partitions_of(partition)))
+        # A request is one number, so it only suits pools that count GPUs in the same parts.
+        allowed = {name for name in allowed if fractions.get(name) == fractions.get(pool)}
         rows.append([name in allowed for name in names])
     sets, place = np.unique(bools(rows).reshape(-1, len(names)), axis=0, return_inverse=True)
     return sets, place[kind]
 
 
-def _hosts(history: History, names: list[str], column: str) -> dict[str, tuple[int, int]]:
-    """The pool and size of each host that an outage or a reservation may name."""
-    sized = [
-        read_table(history, view).select("node_name", column) for view in ("node_outages", "nodes")
-    ]
-    pools = dict(
-        read_table(history, "node_pools")
-        .select("node_name", f"{history.period.resource}_pool")
-        .rows()
-    )
-    return {
-        host: (names.index(pools[host]) if len(names) > 1 else 0, size)
-        for host, size in pl.concat(sized).drop_nulls().sort(column).rows()
-        if len(names) == 1 or pools.get(host) in names
-    }
+def _hosts(
+    history: History, names: list[str], fractions: dict[str, float], unit: Ints
+) -> dict[str, list[tuple[int, Ints]]]:
+    """The pools and sizes of each host that an outage or a reservation may name."""
+    hosts: dict[str, list[tuple[int, Ints]]] = {}
+    sizes = read_node_sizes(history).select("node_name", "hardware_pool", "size")
+    for host, hardware, size in sizes.rows():
+        pool = names[0] if len(names) == 1 else hardware
+        if pool in names:
+            amount = unit * round(size / fractions.get(pool, 1))
+            hosts.setdefault(host, []).append((names.index(pool), amount))
+    return hosts

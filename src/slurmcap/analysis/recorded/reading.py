@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.recorded.by_node import lay_out_nodes
+from slurmcap.analysis.recorded.gpu_parts import in_parts
 from slurmcap.analysis.recorded.layout import Gap, Layout
 from slurmcap.analysis.recorded.pools import lay_out_pools
 from slurmcap.analysis.recorded.schedule import Recorded
@@ -31,7 +32,7 @@ def read_attempts(history: History) -> pl.DataFrame:
 
 def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Recorded:
     """The period's schedule, or that of these attempts, with the columns of `read_attempts`."""
-    attempts = (read_attempts(history) if attempts is None else attempts).sort(
+    attempts = in_parts(read_attempts(history) if attempts is None else attempts).sort(
         pl.coalesce("eligible_at", "used_from_at"), "submitted_at", "job_id_raw", "attempt_id"
     )
     layout = lay_out_nodes(history, attempts) or lay_out_pools(history, attempts)
@@ -60,9 +61,9 @@ def _intervals(history: History, view: str, *order: str) -> Iterator[dict[str, A
 
 def _outages(history: History, layout: Layout) -> Outages:
     down = [
-        Gap(host[0], row["from_at"], row["to_at"], host[1])
+        Gap(node, row["from_at"], row["to_at"], size)
         for row in _intervals(history, "node_outages", "node_name")
-        if (host := layout.hosts.get(row["node_name"]))
+        for node, size in layout.hosts.get(row["node_name"], ())
     ]
     kind = [ABSENT] * len(layout.absences) + [DOWN] * len(down)
     return make_outages(layout.nodes, **_columns(layout.absences + down), kind=kind)
@@ -83,7 +84,7 @@ def _reserved(row: dict[str, Any], layout: Layout) -> list[tuple[int, Ints]]:
     """Whole nodes, unless it counts fewer CPUs than its nodes have: then only what it counts."""
     stated = ints([row["gpus"] or 0, row["cpus"] or 0, 0])
     if row["node_names"]:
-        hosts = [layout.hosts[name] for name in row["node_names"] if name in layout.hosts]
+        hosts = [host for name in row["node_names"] for host in layout.hosts.get(name, ())]
     elif layout.nodes.is_flat.any():
         own = np.eye(RESOURCES, dtype=np.int64)[layout.nodes.resource] * stated
         return [(0, own)] if len(layout.pool_names) == 1 and own.any() else []
@@ -92,9 +93,10 @@ def _reserved(row: dict[str, Any], layout: Layout) -> list[tuple[int, Ints]]:
         is_own = (layout.attempts["reservation"] == row["reservation"]).fill_null(False)
         ran_on = np.unique(layout.ran_on[np.repeat(is_own.to_numpy(), layout.requests.nodes)])
         hosts = [(node, layout.nodes.capacity[node]) for node in ran_on if node != NONE]
-    if 0 < stated[CPU] < sum(size[CPU] for _, size in hosts):
-        return [(node, stated // len(row["node_names"] or hosts)) for node, _ in hosts]
-    return hosts
+    if row["is_whole_nodes"] and not 0 < stated[CPU] < 0.9 * sum(size[CPU] for _, size in hosts):
+        return hosts
+    count = max(len(row["node_names"] or ()), len(hosts))
+    return [(node, np.minimum(stated // count, size)) for node, size in hosts]
 
 
 def _columns(gaps: list[Gap]) -> dict[str, Any]:

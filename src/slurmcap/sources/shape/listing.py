@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.sources import cells
 from slurmcap.sources.numbers import with_decimal_points
 from slurmcap.sources.reading import REJECTED_ROWS, Reading, ReadOptions
+from slurmcap.sources.shape.commas import split_at_commas
 from slurmcap.sources.source import Source
 from slurmcap.sources.table import DELIMITERS, MAX_TITLE_LINES, reject
 from slurmcap.sources.times import Clock, is_no_time
@@ -134,14 +136,30 @@ class Layout:
         if self.spans:
             return [text[start:end].strip() for start, end in self.spans]
         if self.delimiter is None:
-            return text.split()
+            columns = self.run_together(text)
+            return [text[start:end].strip() for start, end in columns] or text.split()
         # Slurm never quotes, so beside its own pipes a quote is text unless it wraps a whole cell.
         if self.delimiter == "|" and '"' not in self.header[1]:
             return [re.sub(r'^"(.*)"$', r"\1", cell) for cell in text.split("|")]
         try:
-            return next(csv.reader([text], delimiter=self.delimiter, skipinitialspace=True))
+            values = next(csv.reader([text], delimiter=self.delimiter, skipinitialspace=True))
         except csv.Error:
-            return text.split(self.delimiter)
+            values = text.split(self.delimiter)
+        if self.delimiter == "," and len(values) > len(self.keys) > 0 and '"' not in text:
+            return split_at_commas(text, self.keys) or values
+        return values
+
+    def run_together(self, text: str) -> list[tuple[int, int]]:
+        """The header's columns, if `sinfo -O` left no space between two of this row's cells."""
+        header = self.header[1]
+        starts = [found.start() for found in re.finditer(r"\S+", header)]
+        is_padded = "  " in header and not header.startswith(" ") and len(starts) == len(self.keys)
+        # In sinfo's other layouts a cell may be aligned to the right, and begin before its name.
+        is_suspect = header.endswith(" ") or len(text.split()) < len(self.keys)
+        is_joined = any(re.fullmatch(r"\S\S", text[at - 1 : at + 1]) for at in starts[1:])
+        if is_padded and is_suspect and is_joined:
+            return list(pairwise([*starts, max(len(header), len(text) + 1)]))
+        return []
 
 
 def numbered(source: Source, text: str) -> list[Line]:
@@ -240,7 +258,11 @@ def _cut_keys(row: Row, layout: Layout) -> list[str]:
             for key, (start, end) in zip(layout.keys, layout.spans, strict=True)
             if values[key].endswith("+") and len(values[key]) == end - start
         ]
+    if layout.delimiter:
+        return []
     # `sinfo -O` cuts without a mark. In the last column only the missing padding shows it.
     header = layout.header[1]
     is_full = header.endswith("  ") and len(text) == len(header) and not text.endswith(" ")
-    return [layout.keys[-1]] if is_full and not layout.delimiter else []
+    columns = zip(layout.keys, layout.run_together(text), strict=False)
+    filled = [key for key, (start, end) in columns if len(values[key]) == end - start]
+    return [*filled, layout.keys[-1]] if is_full else filled

@@ -1,0 +1,30 @@
+-- One row for each kind of hardware that the period's jobs asked for, with its size as the jobs alone suggest.
+create or replace view guessed_capacity as
+with sustained as (
+    select pool, hardware_pool, in_use
+    from (
+        select pool, hardware_pool, in_use, sum(seconds_between(from_at, to_at)) as seconds
+        from concurrent_use
+        where in_use > 0
+        group by all
+    )
+    qualify is_sustained(
+        sum(seconds) over (partition by pool, hardware_pool order by in_use desc),
+        sum(seconds) over (partition by pool, hardware_pool)
+    )
+),
+
+guesses as (
+    select hardware_pool, sum(in_use) as size
+    from (select pool, hardware_pool, max(in_use) as in_use from sustained group by all)
+    group by all
+    union all
+    select hardware_pool, max(if(used_seconds > 0, size, 0)) from period_attempts group by all
+    union all
+    select hardware_pool, sum(size)
+    from node_capacity
+    where is_counted or node_name in (select node_name from used_nodes)
+    group by hardware_pool, from_at
+)
+
+select hardware_pool, coalesce(round(max(size), 3), 0) as size from guesses group by all;

@@ -1,0 +1,24 @@
+-- One row for each node that the period's jobs ran on, with when and how they used it.
+create or replace view used_nodes as
+with lists as (
+    select
+        node_list, hardware_pool,
+        min(used_from_at) as first_used_at,
+        max(used_until_at) as last_used_at,
+        max(size) as size,
+        bool_or(gpu_type is not null) as has_gpu_types
+    from period_attempts
+    where has_run
+    group by all
+)
+
+select
+    node_name,
+    -- A job on several nodes is counted with the hardware of its first.
+    arg_max(hardware_pool, (nodes = 1, last_used_at, hardware_pool)) as hardware_pool,
+    min(first_used_at) as first_used_at,
+    max(last_used_at) as last_used_at,
+    max(size / nodes) as size,
+    bool_or(has_gpu_types) as has_gpu_types
+from lists join job_hosts using (node_list)
+group by node_name;
