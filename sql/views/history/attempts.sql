@@ -56,7 +56,12 @@ timed as (
             case when state in ('RUNNING', 'SUSPENDED') then observed_at end
         )) end as recorded_until_at,
         is_runaway(
-            state, ended_at, coalesce(run_seconds, seconds_between(used_from_at, recorded_until_at)),
+            state,
+            ended_at,
+            case
+                when ended_at is null and run_seconds is not null then run_seconds
+                else seconds_between(used_from_at, recorded_until_at)
+            end,
             time_limit_seconds
         ) as is_runaway,
         case

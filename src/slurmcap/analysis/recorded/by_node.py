@@ -134,7 +134,7 @@ def _listed_nodes(history: History) -> pl.DataFrame:
 def _on_these_nodes(
     attempts: pl.DataFrame, hosts: pl.DataFrame, nodes: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Gives `hosts` its row of `nodes`, and drops the jobs without GPUs that touched no GPU node."""
+    """Gives `hosts` its row of `nodes`, and drops jobs without GPUs that touched no GPU node."""
     keys = ["node_name", "hardware_pool"]
     rows = nodes.select(keys).with_row_index("node")
     hosts = (

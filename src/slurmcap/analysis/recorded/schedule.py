@@ -17,8 +17,8 @@ class Recorded:
     `attempts` has the columns of the view `recorded_attempts`, in order of arrival, with times as
     seconds since the epoch. Beside the period's own (`is_arrival`) it holds those that were already
     queued or running, those that came while the period's last were waiting (`is_later`), and jobs
-    without GPUs that ran on GPU nodes (not `is_measured`). Where jobs share GPUs, requests and nodes
-    count equal parts of them, each `gpu_fraction` of a whole one.
+    without GPUs that ran on GPU nodes (not `is_measured`). Where jobs share GPUs, requests and
+    nodes count equal parts of them, each `gpu_fraction` of a whole one.
 
     Either every node is known, or each row of `cluster.nodes` is a whole pool (`is_flat`), and then
     each request is for one such row and for the measured resource alone.

@@ -221,7 +221,7 @@ def test_each_listing_holds_for_the_time_in_which_jobs_ran_on_its_nodes(db):
 
 def test_included_files_add_up_and_a_newer_one_replaces_its_like(db):
     db.ingest(
-        "ClusterName=c\nPreemptType=preempt/qos\nNodeName=gone CPUs=1\nPartitionName=old Nodes=gone\n",
+        "ClusterName=c\nMaxJobCount=9\nNodeName=gone CPUs=1\nPartitionName=old Nodes=gone\n",
         "NodeName=a[1-3] CPUs=1\n",
         "NodeName=b1 CPUs=1\n",
         "NodeName=a[1-2] CPUs=2\n",
