@@ -5,7 +5,9 @@ each story has a job (J) and a node (N) of its own.
 """
 
 from datetime import timedelta
+from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 from sources.job_files import load_text, utc
@@ -201,3 +203,32 @@ def test_lines_that_are_not_understood_are_listed(tmp_path):
         (8, "no readable time"),
     ]
     assert (loaded.total("rows"), loaded.total("routine")) == (8, 3)
+
+
+def test_a_log_copied_from_a_terminal_or_a_web_page(tmp_path):
+    text = log([SUBMIT, START, f"9 {EXIT}"]).replace(" JobId", "\u00a0JobId")
+    loaded = load_text(
+        tmp_path, "".join(f"\x1b[0;1;31m{line}\x1b[0m\n" for line in text.splitlines())
+    )
+    assert loaded.records.select("state", "run_seconds").rows() == [("COMPLETED", 480)]
+
+
+def test_a_signal_that_format_3_stored_as_a_cancellation_is_mended():
+    schema = Path(__file__).parents[2] / "sql/schema"
+    database = duckdb.connect()
+    for path in sorted(schema.glob("3/*.sql")):
+        database.execute(path.read_text())
+    database.execute(
+        """insert into merged_records (cluster, job_id_raw, state, submitted_at, ended_at,
+            run_seconds, origin)
+        select 'c', id, 'CANCELLED', '2026-03-02 09:00Z', '2026-03-02 10:00Z', 3600, 'log'
+        from range(7, 9) as ids (id);
+        insert into records by name
+        select 'f' as file_id, cluster, job_id_raw, state, submitted_at, ended_at
+        from merged_records;
+        insert into log_events (file_id, cluster, line, happened_at, event, job_id_raw, detail)
+        values ('f', 'c', 1, '2026-03-02 10:00:20.5Z', 'exited', 7, 'WEXITSTATUS 0')"""
+    )
+    database.execute((schema / "4/log_exits.sql").read_text())
+    mended = database.sql("select state, run_seconds from merged_records order by job_id_raw")
+    assert mended.fetchall() == [("COMPLETED", 3620), ("CANCELLED", 3600)]

@@ -25,6 +25,7 @@ _SOURCES = (
 _FILE_NAME = r"[a-zA-Z0-9_./-]*\.log[a-z0-9.-]*:"  # from grep
 _PRIORITY = r"<[0-9]+>(?:1 )?"
 _TICKS = r"\[[0-9. <>]+\]"  # LogTimeFormat=clock, journalctl -o short-monotonic
+_COLOUR = r"\x1b\[[0-9;:]*[mK]"  # from journalctl or grep, through a terminal
 _PREFIX = (
     rf"^ *(?:{_FILE_NAME})?(?:{_PRIORITY})?"
     rf"(?:(?P<outer>{'|'.join(_OUTER_TIMES)}) +|{_TICKS} +)?"
@@ -36,7 +37,8 @@ _PREFIX = (
 def split(lines: pl.DataFrame) -> pl.DataFrame:
     """Adds `message`, and the times as written: Slurm's `own`, and the `outer` one of syslog."""
     plain = pl.col("plain")
-    lines = lines.with_columns(plain="text")
+    text = pl.col("text").str.replace_all(_COLOUR, "").str.replace_all("\u00a0", " ", literal=True)
+    lines = lines.with_columns(plain=text)
     if lines["text"].str.starts_with("{").any():
         lines = lines.with_columns(plain=pl.coalesce(_from_json(plain), plain))
     return (
