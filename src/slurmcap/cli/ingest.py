@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 @options.timezone
 @options.fields
 @options.cluster
-@click.option("--replace", is_flag=True, help="First drop what the same file gave before.")
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Read a file again, or drop the version that it corrects. Other periods stay.",
+)
 @options.site
 @options.as_json
 def ingest(
@@ -64,6 +68,10 @@ def print_load(result: "LoadResult", tell: Callable[[str], None]) -> None:
         tell(f"{name}: already loaded. To read it again, add --replace to `slurmcap ingest`.")
     for name in result.passed_over:
         warn(f"{name}: passed over, as it is in no format that slurmcap reads.")
+    for name in result.own_output:
+        warn(f"{name}: passed over, as it is slurmcap's own output and has no new jobs.")
+    for name in result.not_replacing:
+        warn(f"{name}: what this path held before was kept, as it is of another period or kind.")
     if any(file.rejected for file in result.files):
         warn('To see the rejected rows and why: slurmcap sql "from rejected_rows"')
     where = f" in clusters {', '.join(result.clusters)}" if len(result.clusters) > 1 else ""

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -12,16 +13,12 @@ from slurmcap import sources
 from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import Reading, ReadOptions
-from slurmcap.units import counted, duration
-from slurmcap.warehouse import settings, storage, views
+from slurmcap.units import counted
+from slurmcap.warehouse import contradictions, earlier_loads, merging, settings, storage, views
 from slurmcap.warehouse.period import Selection, require_data
 from slurmcap.warehouse.statements import Connection, append, identifier, insert, run
 
 DEFAULT_CLUSTER = "default"
-_COUNTED_TWICE = (
-    "The same jobs are in a plain table and in Slurm's own records. These are never merged, so the "
-    "jobs now count twice. Load only one of the two, into a new database."
-)
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,7 @@ class Input:
     name: str
     is_optional: bool = False  # found in a folder, so passed over if it is none of our formats
     is_pipe: bool = False
+    is_own_output: bool = False  # written by `slurmcap sql`, so passed over unless it has new jobs
 
 
 @dataclass(frozen=True)
@@ -62,6 +60,8 @@ class LoadResult:
     files: list[LoadedFile] = field(default_factory=list)
     already_loaded: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
+    own_output: list[str] = field(default_factory=list)
+    not_replacing: list[str] = field(default_factory=list)  # despite --replace
     new_attempts: int = 0
     total_attempts: int = 0
     clusters: list[str] = field(default_factory=list)
@@ -78,7 +78,7 @@ def load(
         # Outside a transaction, each batch would be written to the log and compressed again later.
         draft.con.execute("begin")
         loader = _Loader(draft.con, options, progress)
-        for each in inputs:
+        for each in sorted(inputs, key=lambda each: each.is_own_output):
             loader.add(each)
         result = loader.finish()
         draft.con.execute("commit")
@@ -118,39 +118,71 @@ class _Loader:
         only = self.known_clusters[0] if len(self.known_clusters) == 1 else None
         self.cluster = options.cluster or only or DEFAULT_CLUSTER
         self.attempts_before: int = run(con, "load/attempt_count")[0][0]
-        views.create_macros(con)
-        run(con, "load/begin")
+        self.unnamed: set[str] = set()
+        merging.begin(con)
 
     def add(self, file: Input) -> None:
         self.progress(f"Reading {file.name}")
         sha256 = _digest(file)
         place = f"{file.name} {sha256[:8]}" if file.is_pipe else str(file.path.resolve())
-        file_id = self._make_room(file, sha256, place)
-        if file_id is None:
-            self.result.already_loaded.append(file.name)
+        earlier = earlier_loads.find(
+            self.con, file.name, sha256, place, self.options.cluster, replace=self.options.replace
+        )
+        same, file_id = earlier.same_content, earlier.free_id
+        if same and (not self.options.replace or same.file_id in self.loaded):
+            self._keep(file, same, is_changed_back=earlier.last_at_path is not None)
             return
+        readings = sources.read(file.path, self.options.read, file.name)
         try:
-            self.loaded[file_id] = self._store(file, file_id, sha256, place)
-        except sources.UnrecognisedFile:
+            # Nothing is dropped for a file that turns out to be passed over.
+            first = next(readings)
+        except SlurmcapError as error:
             if not file.is_optional:
                 raise
+            if file.is_own_output:
+                self.result.own_output.append(file.name)
+            elif isinstance(error, sources.UnrecognisedFile):
+                self.result.passed_over.append(file.name)
+            else:
+                raise
+            return
+        if same:
+            self._drop(same.file_id)
+        # Read again, a file stays in the cluster that it was given to.
+        cluster = self.options.cluster or (same and same.cluster) or self.cluster
+        summary = self._store(file, chain([first], readings), file_id, sha256, place, cluster)
+        if file.is_own_output and not run(self.con, "load/adds_jobs", file_id=file_id)[0][0]:
             self._drop(file_id)
-            self.result.passed_over.append(file.name)
+            self.result.own_output.append(file.name)
+            return
+        self.loaded[file_id] = summary
+        if same:
+            self.unnamed.discard(file_id)
+        elif self.options.replace and (old := earlier.last_at_path):
+            if run(self.con, "load/is_new_version", old_id=old.file_id, new_id=file_id)[0][0]:
+                self._drop(old.file_id)
+            else:
+                self.result.not_replacing.append(file.name)
 
     def finish(self) -> LoadResult:
         if self.loaded:
             self.progress("Merging the records")
             self._name_default_cluster()
-            for file_id, file in self.loaded.items():
-                if file.attempts:
-                    self._compare_with_others(file_id, file)
-            run(self.con, "load/merge")
+            with_jobs = {key: file.file for key, file in self.loaded.items() if file.attempts}
+            has_others = self.attempts_before > 0 or len(with_jobs) > 1
+            unnamed = {key: name for key, name in with_jobs.items() if key in self.unnamed}
+            if unnamed and has_others:
+                contradictions.refuse_other_clusters(self.con, unnamed)
+            merging.merge(self.con)
+            for file_id, name in with_jobs.items() if has_others else ():
+                contradictions.refuse_repeats(self.con, file_id, name)
             for file_id, repeats in run(self.con, "load/repeats"):
                 if repeating := self.loaded.get(file_id):
                     repeating.attempts -= repeats
                     repeating.duplicates += repeats
-            run(self.con, "load/pools")
-        elif not self.result.already_loaded:
+        elif not self.result.already_loaded and not (
+            self.result.own_output and self.attempts_before
+        ):
             raise SlurmcapError(
                 "None of the files there is in a format that slurmcap reads.\n"
                 "Name one file to see why, or run `slurmcap collect`."
@@ -164,45 +196,37 @@ class _Loader:
     def _clusters(self) -> list[str]:
         return [name for (name,) in run(self.con, "load/cluster_names")]
 
-    def _make_room(self, file: Input, sha256: str, place: str) -> str | None:
-        """The id to store the file under, or None if the database has it already."""
-        file_id = sha256[:16]
-        earlier = run(self.con, "load/earlier_loads", sha256=sha256, path=place)
-        for old_id, old_sha256, cluster, zone in earlier:
-            if self.options.cluster and cluster not in (None, self.options.cluster):
-                if old_sha256 == sha256 and self.options.replace:
-                    self._drop(old_id)
-                else:
-                    file_id = f"{sha256[:16]}-{self.options.cluster}"
-            elif self.options.replace and old_id not in self.loaded:
-                self._drop(old_id)
-            elif old_sha256 == sha256:
-                if (
-                    zone not in (None, self.options.read.timezone)
-                    and self.options.is_timezone_given
-                ):
-                    raise SlurmcapError(
-                        f"{file.name} was loaded before in the time zone {zone}; reading it in "
-                        f"{self.options.read.timezone} would count its jobs twice.\n"
-                        f"Use --timezone {zone}, or add --replace if that zone was wrong."
-                    )
-                # The file was changed and then changed back, so this content is its latest again.
-                if earlier[0][1] != sha256:
-                    run(self.con, "load/mark_loaded_last", file_id=old_id)
-                    self.is_reordered = True
-                return None
-        return file_id
+    def _keep(self, file: Input, load: earlier_loads.EarlierLoad, *, is_changed_back: bool) -> None:
+        zone = self.options.read.timezone
+        if load.timezone not in (None, zone) and self.options.is_timezone_given:
+            raise SlurmcapError(
+                f"{file.name} was loaded before in the time zone {load.timezone}; reading it in "
+                f"{zone} would count its jobs twice.\n"
+                f"Use --timezone {load.timezone}, or add --replace if that zone was wrong."
+            )
+        if is_changed_back:
+            run(self.con, "load/mark_loaded_last", file_id=load.file_id)
+            self.is_reordered = True
+        self.result.already_loaded.append(file.name)
 
     def _drop(self, file_id: str) -> None:
         run(self.con, "load/mark_changed", file_id=file_id)
         for table in self.tables:
             self.con.execute(f"delete from {identifier(table)} where file_id = ?", [file_id])
 
-    def _store(self, file: Input, file_id: str, sha256: str, place: str) -> LoadedFile:
+    def _store(
+        self,
+        file: Input,
+        readings: Iterable[Reading],
+        file_id: str,
+        sha256: str,
+        place: str,
+        assumed_cluster: str,
+    ) -> LoadedFile:
         summary = LoadedFile(file.name)
         given_cluster = None
-        for reading in sources.read(file.path, self.options.read, file.name):
-            cluster = reading.stamp.cluster if reading.stamp else self.cluster
+        for reading in readings:
+            cluster = reading.stamp.cluster if reading.stamp else assumed_cluster
             for table, frame in reading.tables.items():
                 if "cluster" not in frame.columns:
                     frame = frame.with_columns(cluster=pl.lit(None, pl.String))
@@ -219,6 +243,8 @@ class _Loader:
         _refuse_unreadable(self.con, summary, file_id)
 
         stamp = reading.stamp
+        if given_cluster and not stamp and not self.options.cluster:
+            self.unnamed.add(file_id)
         given_zone = self.options.read.timezone if self.options.is_timezone_given else None
         row = {
             "file_id": file_id,
@@ -273,19 +299,6 @@ class _Loader:
                     f"update {identifier(table)} set cluster = ? where cluster = ?",
                     [cluster, DEFAULT_CLUSTER],
                 )
-
-    def _compare_with_others(self, file_id: str, file: LoadedFile) -> None:
-        [(first_at, last_at)] = run(self.con, "load/submit_range", file_id=file_id)
-        near = {"file_id": file_id, "first_at": first_at, "last_at": last_at}
-        for (shift_seconds,) in run(self.con, "load/zone_shift", **near):
-            raise SlurmcapError(
-                f"{file.file}: its jobs are those of another file, {duration(abs(shift_seconds))} "
-                f"{'later' if shift_seconds > 0 else 'earlier'}, so one of the two was read in the "
-                "wrong time zone. Nothing was loaded.\nGive the zone that sacct ran in with "
-                "--timezone. If the other file was wrong, first ingest it again with --replace."
-            )
-        if doubles := run(self.con, "load/counted_twice", **near)[0][0]:
-            file.warnings[_COUNTED_TWICE] += doubles
 
 
 def _digest(file: Input) -> str:

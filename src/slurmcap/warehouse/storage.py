@@ -1,9 +1,8 @@
 """The database file: its format, and how it is changed without ever being half written."""
 
-import errno
-import fcntl
 import glob
 import os
+import re
 import shutil
 import socket
 import time
@@ -17,11 +16,14 @@ import duckdb
 from slurmcap.assets import asset_dir
 from slurmcap.config import Machine
 from slurmcap.errors import SlurmcapError, TemporaryError
+from slurmcap.locks import locked
 from slurmcap.units import DAY
+from slurmcap.warehouse import merging
 from slurmcap.warehouse.statements import Connection, insert, literal, run
 
 LOCK_WAIT_SECONDS = 600
-NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_SESSION = "set TimeZone = 'UTC'; set enable_progress_bar = false"
+_FOREIGN_WAL = re.compile(r"WAL (checkpoint iteration )?does not match")
 
 
 def engine_settings(machine: Machine) -> dict[str, Any]:
@@ -49,6 +51,9 @@ def attach(con: Connection, path: Path, name: str, *, read_only: bool) -> int:
         [(version,)] = con.execute(f"select max(version) from {name}.schema_versions").fetchall()
         [(size,)] = run(con, "settings/stored_bytes", database=name)
     except duckdb.Error as error:
+        if _FOREIGN_WAL.search(str(error)):
+            _set_wal_aside(path)
+            return attach(con, path, name, read_only=read_only)
         raise _unusable(path, str(error).splitlines()[0]) from error
     # DuckDB would notice a lost tail only once a query reached it.
     if path.stat().st_size < size:
@@ -59,6 +64,25 @@ def attach(con: Connection, path: Path, name: str, *, read_only: bool) -> int:
             f"{formats()[-1]}. It was left untouched.\nUpgrade slurmcap, or name another --db."
         )
     return int(version)
+
+
+def _wal(path: Path) -> Path:
+    """Where DuckDB keeps a writer's changes until it closes the file, which a killed one never does."""
+    target = path.resolve()
+    return target.with_name(f"{target.name}.wal")
+
+
+def _set_wal_aside(path: Path) -> None:
+    """Keeps, under another name, changes to a file that has since been replaced or deleted."""
+    wal = _wal(path)
+    try:
+        wal.rename(f"{wal}.unused-{time.time_ns()}")
+    except OSError as error:
+        raise SlurmcapError(
+            f"{wal} was left by a program that had an earlier {path.name} open for writing, and "
+            f"could not be moved: {error.strerror}.\nHave its owner move it away. The database "
+            "itself is whole."
+        ) from error
 
 
 def _unusable(path: Path, cause: str) -> SlurmcapError:
@@ -91,24 +115,21 @@ def editing(path: Path, machine: Machine) -> Iterator[Draft]:
     keep the old data, and a load that dies leaves nothing but a stray copy for the next to remove.
     """
     target = path.resolve()
-    copy = target.with_name(f"{target.name}.loading-{socket.gethostname()}-{os.getpid()}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _exclusive(target.with_name(f"{target.name}.lock")):
-            try:
-                _remove_abandoned(target)
-                original = _identity(target)
-                version = _copy(path, copy, machine)
-                with duckdb.connect(copy, config=engine_settings(machine)) as con:
-                    con.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-                    draft = Draft(con, was_migrated=version > 0 and is_old(version))
-                    _migrate(con, version)
-                    yield draft
-                    con.execute("checkpoint")
-                if draft.keep:
-                    _swap(copy, target, original)
-            finally:
-                _remove(copy)
+        with _taking_turns(target), _private_folder(target) as folder:
+            copy = folder / target.name
+            version = _check(path, machine)
+            original = _identity(target)
+            _copy(target, copy, version)
+            with duckdb.connect(copy, config=engine_settings(machine)) as con:
+                con.execute(_SESSION)
+                draft = Draft(con, was_migrated=version > 0 and is_old(version))
+                _migrate(con, version)
+                yield draft
+                con.execute("checkpoint")
+            if draft.keep:
+                _swap(copy, target, original)
     except (duckdb.OutOfMemoryException, MemoryError) as error:
         raise SlurmcapError(
             f"The load ran out of memory, with a cap of {machine.memory_gib:g} GiB. The database "
@@ -132,23 +153,44 @@ def is_old(version: int) -> bool:
     return version < formats()[-1]
 
 
-def _copy(path: Path, copy: Path, machine: Machine) -> int:
+@contextmanager
+def _taking_turns(target: Path) -> Iterator[None]:
+    lock = target.with_name(f"{target.name}.lock")
+    with locked(lock, LOCK_WAIT_SECONDS):
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+
+@contextmanager
+def _private_folder(target: Path) -> Iterator[Path]:
+    """For the copy and what DuckDB spills beside it, which it would make readable by all."""
+    _remove_abandoned(target)
+    folder = target.with_name(f"{target.name}.loading-{socket.gethostname()}-{os.getpid()}")
+    _remove(folder)
+    folder.mkdir(0o700)
+    try:
+        yield folder
+    finally:
+        _remove(folder)
+
+
+def _check(path: Path, machine: Machine) -> int:
     """Gives the format version, which is 0 where there is no database yet."""
-    _remove(copy)
-    # Job history is personal data, and DuckDB would create the file readable by all.
     if not path.exists() or (path.is_file() and path.stat().st_size == 0):
-        duckdb.connect(copy, config=engine_settings(machine)).close()
-        copy.chmod(0o600)
+        if _wal(path).exists():
+            _set_wal_aside(path)
         return 0
     with duckdb.connect(config=engine_settings(machine)) as con:
-        version = attach(con, path, "stored", read_only=True)
-    copy.touch(0o600)
-    shutil.copyfile(path, copy)
-    shutil.copymode(path, copy)
-    # An admin may have given the file to the analysts' group.
-    with suppress(PermissionError):
-        os.chown(copy, -1, path.stat().st_gid)
-    return version
+        return attach(con, path, "stored", read_only=True)
+
+
+def _copy(target: Path, copy: Path, version: int) -> None:
+    if version:
+        shutil.copyfile(target, copy)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(_wal(target), _wal(copy))
 
 
 def _migrate(con: Connection, version: int) -> None:
@@ -157,28 +199,41 @@ def _migrate(con: Connection, version: int) -> None:
             for script in sorted((asset_dir("sql") / "schema" / str(number)).glob("*.sql")):
                 con.execute(script.read_text(encoding="utf-8"))
             insert(con, "schema_versions", [{"version": number}])
+    if version and is_old(version):
+        # Today's rules may merge the stored records otherwise. A cursor has its own temp tables.
+        with con.cursor() as own:
+            own.execute(_SESSION)
+            merging.merge_all_again(own)
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
-    """It opens the file, which makes NFS ask the server and not its cache."""
-    try:
-        with path.open("rb") as file:
+def _identity(target: Path) -> list[tuple[int, int]]:
+    """It opens the files, which makes NFS ask the server and not its cache."""
+    found = []
+    for path in (target, _wal(target)):
+        with suppress(FileNotFoundError), path.open("rb") as file:
             status = os.fstat(file.fileno())
-    except (FileNotFoundError, IsADirectoryError, PermissionError):
-        return None
-    return status.st_ino, status.st_mtime_ns
+            found.append((status.st_ino, status.st_mtime_ns))
+    return found
 
 
-def _swap(copy: Path, target: Path, original: tuple[int, int] | None) -> None:
+def _swap(copy: Path, target: Path, original: list[tuple[int, int]]) -> None:
+    # Job history is personal data.
+    copy.chmod(0o600)
+    if target.exists() and target.stat().st_size:
+        shutil.copymode(target, copy)
+        # An admin may have given the file to the analysts' group.
+        with suppress(PermissionError):
+            os.chown(copy, -1, target.stat().st_gid)
     with copy.open("rb") as file:
         os.fsync(file.fileno())
-    # On some NFS and Lustre mounts a lock holds on one host only, or not at all.
     if _identity(target) != original:
         raise TemporaryError(
-            f"Another load changed {target} meanwhile, as its file system does not lock across "
-            "hosts. That load was kept, and this one was not.\nRun this one again."
+            f"Another program changed {target} meanwhile. That change was kept, and this load was "
+            "not.\nRun this one again."
         )
     copy.replace(target)
+    # The copy has taken in what this held.
+    _wal(target).unlink(missing_ok=True)
 
 
 def _remove_abandoned(target: Path) -> None:
@@ -199,40 +254,8 @@ def _is_alive(pid: int) -> bool:
     return True
 
 
-def _remove(copy: Path) -> None:
-    copy.unlink(missing_ok=True)
-    copy.with_name(f"{copy.name}.wal").unlink(missing_ok=True)
-    shutil.rmtree(copy.with_name(f"{copy.name}.tmp"), ignore_errors=True)
-
-
-@contextmanager
-def _exclusive(lock: Path) -> Iterator[None]:
-    """Takes turns with other loads. The system drops the lock of a process that is killed."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        with lock.open("a") as file:
-            if _try_lock(file.fileno(), lock):
-                try:
-                    yield
-                finally:
-                    lock.unlink(missing_ok=True)
-                return
-        if time.monotonic() > deadline:
-            raise TemporaryError(
-                f"Another load has held {lock} for {LOCK_WAIT_SECONDS} seconds.\n"
-                "Try again when it has finished."
-            )
-        time.sleep(0.2)
-
-
-def _try_lock(descriptor: int, lock: Path) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # The last holder may have removed the file after we opened it.
-        return os.fstat(descriptor).st_ino == lock.stat().st_ino
-    except (BlockingIOError, FileNotFoundError):
-        return False
-    except OSError as error:
-        if error.errno not in NO_LOCKS:
-            raise
-        return True  # `_swap` still keeps two loads apart
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft, ignore_errors=True)
+    else:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+select exists (from keyed where attempt_key is null);

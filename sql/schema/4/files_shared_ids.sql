@@ -1,0 +1,1 @@
+alter table files add column has_shared_ids boolean;
