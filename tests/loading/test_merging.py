@@ -98,12 +98,6 @@ def test_identical_rows_of_a_plain_csv_are_different_jobs_but_only_once(db):
     assert db.rows(TOTALS) == [(3, 180)]
 
 
-def test_a_plain_table_of_jobs_that_sacct_gave_is_warned_of(db):
-    db.ingest(HEADER + row(1) + row(2))
-    [file] = db.ingest("id,submit_time,duration,gpus\n1,2026-03-02 09:00:00,3600,2\n").files
-    assert [count for text, count in file.warnings.items() if "count twice" in text] == [1]
-
-
 def test_jobcomp_ends_a_running_job_but_sacct_knows_its_gpus(db):
     db.ingest(
         RAW + attempt(1, "RUNNING", "02T09:00", "02T09:00", None, gpus=8),

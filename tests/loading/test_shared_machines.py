@@ -1,7 +1,6 @@
 """File systems that do not lock, and a cap on memory."""
 
-import errno
-import fcntl
+from contextlib import nullcontext
 
 import pytest
 from sources.job_files import HEADER, row
@@ -12,10 +11,7 @@ from slurmcap.warehouse import storage
 
 
 def test_without_locks_no_load_overwrites_another(db, monkeypatch):
-    def unsupported(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
-
-    monkeypatch.setattr(fcntl, "flock", unsupported)
+    monkeypatch.setattr(storage, "locked", lambda *_: nullcontext())
     db.ingest(HEADER + row(1))
 
     def overtaken():

@@ -14,6 +14,8 @@ import pytest
 from histories import job, rows, write_export
 
 import slurmcap
+from slurmcap.config import Machine
+from slurmcap.locks import locked
 from slurmcap.warehouse import storage
 from slurmcap.warehouse.statements import append
 
@@ -82,8 +84,8 @@ def test_two_loads_at_once_take_turns():
 
 def test_a_load_that_waits_too_long_is_refused(cli, monkeypatch):
     monkeypatch.setattr(storage, "LOCK_WAIT_SECONDS", 0)
-    with storage._exclusive(Path("slurmcap.duckdb.lock").resolve()):
-        assert "Another load" in cli("ingest", "first.psv", status=1).stderr
+    with locked(Path("slurmcap.duckdb.lock").resolve()):
+        assert "Another slurmcap" in cli("ingest", "first.psv", status=1).stderr
 
 
 def test_an_analyst_s_open_connection_does_not_stop_a_load():
@@ -98,11 +100,11 @@ def test_an_analyst_s_open_connection_does_not_stop_a_load():
     assert attempts() == 13
 
 
-def test_the_database_is_private_until_its_owner_shares_it(cli):
+def test_the_database_and_a_loads_copy_of_it_are_private():
     assert stat.S_IMODE(DATABASE.stat().st_mode) == 0o600
-    DATABASE.chmod(0o640)
-    cli("ingest", write_export(Path("more.psv"), [job(9, 9)]))
-    assert stat.S_IMODE(DATABASE.stat().st_mode) == 0o640
+    with storage.editing(DATABASE, Machine()):
+        [folder] = Path().glob("*.loading-*")
+        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
 
 
 def test_the_config_can_share_it(cli):

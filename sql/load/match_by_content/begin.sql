@@ -6,6 +6,7 @@ with described as (
     select
         record_id, file_id, keyed.cluster, keyed.submitted_at, attempt_key, observed_at, may_be_cut,
         job_id, job_id_raw, user_name, account, name, started_at, ended_at, run_seconds,
+        if(may_be_cut, length(to_json(records)), null) as cut_length,
         regexp_replace(job_id, '^(\d+)[_+].*', '\1') as array_id,
         -- Until it starts, a job may have several partitions and nothing allocated.
         if(contains(partition_name, ','), null, partition_name) as partition_name,
@@ -36,7 +37,7 @@ turns as (
         cluster, submitted_at, file_id,
         row_number() over (
             partition by cluster, submitted_at
-            order by count(job_id) = 0, count(may_be_cut), max(observed_at) desc, file_id
+            order by count(job_id) = 0, max(cut_length) desc nulls first, max(observed_at) desc, file_id
         ) as turn
     from described
     where attempt_key is null
@@ -44,7 +45,7 @@ turns as (
 )
 
 select
-    described.* exclude (file_id, observed_at),
+    described.* exclude (file_id, observed_at, cut_length),
     if(attempt_key is null, turn, 0) as turn,
     attempt_key is not null as has_own_id
 from described left join turns using (cluster, submitted_at, file_id)

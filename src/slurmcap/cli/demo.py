@@ -18,14 +18,16 @@ from slurmcap.config import load_config
 def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
     """Generate a synthetic cluster's exports, and review them the ordinary way."""
     from slurmcap import pipeline
-    from slurmcap.demo import write_history
+    from slurmcap.demo import place, write_history
     from slurmcap.demo.site import CLUSTER
     from slurmcap.warehouse.period import Selection
 
     db = db or out / "slurmcap.duckdb"
+    place.require_unused(out, db)
     with progress() as report:
         report("Generating a synthetic cluster (the first time, this compiles the simulator)")
         history = write_history(out)
+        place.remove_outdated(db, history.files)
         site = pipeline.Site(db, load_config(history.config), report)
         pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
         result = pipeline.review(site, Selection(cluster=CLUSTER), out, with_plan=not no_plan)

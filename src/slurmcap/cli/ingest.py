@@ -82,6 +82,13 @@ def print_load(result: "LoadResult", tell: Callable[[str], None]) -> None:
 
 
 def _summary(file: "LoadedFile") -> str:
+    if file.format == "slurmctld.log":
+        events = file.rows - file.routine - file.rejected
+        return (
+            f"{file.format}, {counted(file.attempts, 'attempt')} from "
+            f"{counted(file.rows, 'line')}: {counted(events, 'event')}, "
+            f"{file.routine:,} routine, {file.rejected:,} not understood."
+        )
     parts = [counted(file.attempts, "attempt") if file.attempts else counted(file.rows, "row")]
     others = {"step": file.steps, "duplicate": file.duplicates, "rejected row": file.rejected}
     parts += [counted(count, noun) for noun, count in others.items() if count]

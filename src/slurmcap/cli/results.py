@@ -14,9 +14,10 @@ import duckdb
 
 from slurmcap.cli.output import plain, print_table, warn
 from slurmcap.errors import SlurmcapError
+from slurmcap.own_files import replacing_result
 from slurmcap.plain_data import spreadsheet_cell, to_plain
-from slurmcap.private_files import replacing
 from slurmcap.warehouse.queries import Result
+from slurmcap.warehouse.statements import run
 
 # A table is aligned, so it has to be held whole. The other formats stream.
 MOST_TABLE_ROWS = 100_000
@@ -44,7 +45,8 @@ def write(result: Result, form: str, out: Path | None = None) -> None:
         else:
             _TEXT_WRITERS[form](result)
         return
-    with replacing(out) as draft:
+    loaded = dict(run(result.con, "load/checksums"))
+    with replacing_result(out, loaded.values()) as draft:
         if form == "parquet":
             with draft.open("wb") as binary:
                 _parquet(result, binary)

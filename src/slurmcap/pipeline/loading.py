@@ -4,17 +4,21 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from slurmcap.errors import SlurmcapError
+from slurmcap.own_files import column_names
 from slurmcap.pipeline.site import Site
 from slurmcap.sources.reading import ReadOptions
-from slurmcap.warehouse import statements
+from slurmcap.warehouse import statements, views
 from slurmcap.warehouse.history import attach_history
 from slurmcap.warehouse.load import Input, LoadOptions, LoadResult, load
 from slurmcap.warehouse.period import Selection, machine_timezone
+
+# Each view that could be taken for an export has one of these columns.
+_OWN_COLUMNS = {"attempt_id", "first_attempt_id", "attempt_key", "file_id", "by_job_id", "scope"}
 
 
 def ingest(
@@ -69,7 +73,7 @@ def _inputs(path: Path, spooled: ExitStack) -> Iterator[Input]:
         for file in sorted(path.rglob("*")):
             is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
             if file.is_file() and not is_hidden:
-                yield Input(file, str(file), is_optional=True)
+                yield Input(file, str(file), is_optional=True, is_own_output=_is_own_output(file))
     elif str(path) == "-" or path.is_fifo():
         # A load reads its input twice, once for the checksum, which a pipe does not allow.
         copy = spooled.enter_context(tempfile.NamedTemporaryFile(prefix="slurmcap-"))  # noqa: SIM115
@@ -80,6 +84,14 @@ def _inputs(path: Path, spooled: ExitStack) -> Iterator[Input]:
             Path(copy.name), "standard input" if str(path) == "-" else str(path), is_pipe=True
         )
     elif path.exists():
-        yield Input(path, str(path))
+        yield Input(path, str(path), is_own_output=_is_own_output(path))
     else:
         raise SlurmcapError(f"{path}: no such file.\nCheck the path.")
+
+
+def _is_own_output(path: Path) -> bool:
+    """Whether it is one of slurmcap's tables or views, as `slurmcap sql` writes them."""
+    with suppress(OSError):
+        names = set(column_names(path))
+        return bool(names & _OWN_COLUMNS) and names <= {name for _, name in views.glossary()}
+    return False

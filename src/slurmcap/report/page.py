@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from slurmcap.analysis import wording
+from slurmcap.own_files import write_text
 from slurmcap.plain_data import to_plain
-from slurmcap.private_files import write_text
 from slurmcap.report import (
     cause_charts,
     charts,

@@ -1,6 +1,5 @@
 """Loads files into the database: all of them or none, and the same in any order."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ import polars as pl
 from slurmcap import sources
 from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
+from slurmcap.own_files import checksum
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.units import counted
 from slurmcap.warehouse import contradictions, earlier_loads, merging, settings, storage, views
@@ -52,6 +52,7 @@ class LoadedFile:
     steps: int = 0
     duplicates: int = 0
     rejected: int = 0
+    routine: int = 0  # of `duplicates`, the lines of a log that tell of no event
     warnings: Counter[str] = field(default_factory=Counter)
 
 
@@ -303,8 +304,7 @@ class _Loader:
 
 def _digest(file: Input) -> str:
     try:
-        with file.path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return checksum(file.path)
     except OSError as error:
         raise SlurmcapError(f"{file.name}: {error.strerror}.\nCheck the path.") from error
 
@@ -316,6 +316,7 @@ def _add_up(summary: LoadedFile, reading: Reading) -> None:
     summary.attempts += len(reading.tables.get("records", ()))
     summary.steps += reading.steps
     summary.duplicates += reading.folded
+    summary.routine += reading.routine
     summary.rejected += len(reading.rejected)
     summary.warnings += reading.warnings
 

@@ -19,6 +19,7 @@ def merge(con: Connection) -> None:
     if run(con, "load/has_rows_without_ids")[0][0]:
         _match_by_content(con)
     run(con, "load/merge")
+    run(con, "load/gpu_shares")
     run(con, "load/pools")
 
 

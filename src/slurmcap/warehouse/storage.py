@@ -67,7 +67,7 @@ def attach(con: Connection, path: Path, name: str, *, read_only: bool) -> int:
 
 
 def _wal(path: Path) -> Path:
-    """Where DuckDB keeps a writer's changes until it closes the file, which a killed one never does."""
+    """Where DuckDB keeps a writer's changes until it closes the file, if it ever does."""
     target = path.resolve()
     return target.with_name(f"{target.name}.wal")
 

@@ -71,7 +71,7 @@ def add_comments(con: Connection) -> None:
         if column is None and table in catalog():
             comment = catalog()[table].comment
             statements.append(f"comment on view {identifier(table)} is {literal(comment)}")
-        elif meaning := _glossary().get((table, column)) or _glossary().get(("", column)):
+        elif meaning := glossary().get((table, column)) or glossary().get(("", column)):
             target = f"{identifier(table)}.{identifier(column)}"
             statements.append(f"comment on column {target} is {literal(meaning)}")
     if statements:
@@ -79,7 +79,7 @@ def add_comments(con: Connection) -> None:
 
 
 @cache
-def _glossary() -> dict[tuple[str, str], str]:
+def glossary() -> dict[tuple[str, str], str]:
     """A column's name has one meaning everywhere (table ""), unless its table says otherwise."""
     meanings: dict[tuple[str, str], str] = {}
     for path in sorted((asset_dir("sql") / "columns").glob("*.toml")):

@@ -16,7 +16,7 @@ from slurmcap.cli.output import say, warn
 from slurmcap.config import Target
 from slurmcap.config.serving import Load, Seconds
 from slurmcap.errors import SlurmcapError
-from slurmcap.private_files import write_text
+from slurmcap.own_files import write_text
 from slurmcap.units import parse_duration
 
 if TYPE_CHECKING:
