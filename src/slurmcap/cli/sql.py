@@ -85,6 +85,8 @@ def sql(
             )
         queries.forbid_files(con)
         results.write(queries.ask(con, text, values), "json" if as_json else form, out)
+        for warning in queries.warnings(con, text, values):
+            warn(warning)
 
 
 def print_named_queries() -> None:
