@@ -29,6 +29,10 @@ _SREPORT_WINDOW = timedelta(days=31)
 _ROLLUP_DELAY = timedelta(hours=6)
 _SECOND, _HOUR = timedelta(seconds=1), timedelta(hours=1)
 _JOB_COLUMNS = ("job_id_raw", "user_name", "submitted_at", "started_at", "ended_at")
+_HELD_BACK = (
+    "slurmdbd has no records for some hours, and the controller is holding some back (see "
+    "`sdiag`). That time is not counted as covered, and will be fetched again."
+)
 
 
 @dataclass
@@ -195,10 +199,8 @@ class _Fetch:
         last: datetime = max(start, newest.item() or start)
         if end - last <= OVERLAP:
             return end
-        self.collected.warnings.append(
-            f"slurmdbd has no record from {last:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC, and "
-            "the controller is holding some back (see `sdiag`). That time will be fetched again."
-        )
+        if _HELD_BACK not in self.collected.warnings:
+            self.collected.warnings.append(_HELD_BACK)
         return last + _SECOND if last > start else start
 
     def _fetch_by_id(self, job_ids: list[int], settled: datetime, now: datetime) -> None:
