@@ -121,7 +121,7 @@ def _outcome(client: Any, future: Any, start_workers: Callable[[], None]) -> "Ou
         before_sleep=lambda _: start_workers(),
         reraise=True,
     )
-    return with_new_workers(while_running, look)
+    return with_new_workers(lambda: while_running(look))
 
 
 @contextmanager
