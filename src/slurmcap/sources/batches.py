@@ -219,7 +219,9 @@ def _with_composed_accents(records: pl.DataFrame) -> pl.DataFrame:
     """macOS stores an accent apart from its letter, which would make one name into two."""
     names = records.select("name", "user_name", "account", "partition_name", "qos", "stated_tier")
     return records.with_columns(
-        column.str.normalize("NFC") for column in names if column.str.contains(r"\p{M}").any()
+        column.str.normalize("NFC")
+        for column in names
+        if column.str.len_bytes().sum() != column.str.len_chars().sum()
     )
 
 

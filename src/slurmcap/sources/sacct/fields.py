@@ -1,6 +1,7 @@
 """sacct's field names, from 17.11 on, and what their cells look like."""
 
 import re
+from functools import lru_cache
 
 _NAMES = """
 Account AdminComment AllocCPUS AllocGRES AllocNodes AllocTRES AssocID AveCPU AveCPUFreq AveDiskRead
@@ -71,6 +72,7 @@ _SPANS = _names("""
 """)
 
 
+@lru_cache(maxsize=1000)
 def field_name(spelling: str) -> str | None:
     """sacct's own spelling of a name in a header or in `-o`, which may carry a width."""
     return FIELDS.get(re.sub(r"%-?[0-9]+$|[\W_]", "", spelling.lower()))

@@ -56,8 +56,7 @@ def with_usage(records: pl.DataFrame, jobs: Columns, steps: Columns) -> pl.DataF
 
 def _busy_share() -> pl.Expr:
     """The peaks of a row's tasks, over all of the job's GPUs. Without NTasks, each has a task."""
-    percent = pl.coalesce("percent", pl.col("task_percent") * pl.coalesce("task_count", "gpus"))
-    return percent / 100 / pl.col("gpus")
+    return pl.col("percent") / 100 * pl.coalesce("times", "gpus") / pl.col("gpus")
 
 
 def _measures(columns: Columns) -> dict[str, pl.Expr]:
@@ -67,27 +66,21 @@ def _measures(columns: Columns) -> dict[str, pl.Expr]:
     def size_mib(cell: pl.Expr) -> pl.Expr:
         return cells.size_mib(cell, bare_unit_bytes=1)
 
-    def percent(usage: pl.Expr) -> pl.Expr:
-        return cells.count(cells.tres(usage, "gres/gpuutil"))
-
     # The first adds up all of a step's tasks. The others, and MaxRSS, are for one task.
-    total, mean, most = map(columns.text, _USAGE)
-    tasks = columns.count("NTasks").replace(0, None)
+    name = next((name for name in _USAGE if name in columns), "")
+    usage, tasks = columns.text(name), columns.count("NTasks").replace(0, None)
+    memory = size_mib(cells.tres(usage, "mem"))
     return {
         "cpu": seconds("TotalCPU")
         if "TotalCPU" in columns
         else seconds("UserCPU") + seconds("SystemCPU"),
         "memory": pl.max_horizontal(
-            size_mib(cells.tres(total, "mem")).fill_null(
-                size_mib(cells.tres(mean, "mem")) * tasks.fill_null(1)
-            ),
-            size_mib(cells.tres(most, "mem")),
+            memory * tasks.fill_null(1) if name == "TRESUsageInAve" else memory,
             columns.parse("MaxRSS", size_mib).cast(pl.Float64),
         ),
-        "percent": percent(total),
-        "task_percent": percent(pl.coalesce(mean, most)),
-        "task_count": tasks,
-        "is_unrecorded": pl.coalesce(total, mean, most).is_null(),
+        "percent": cells.count(cells.tres(usage, "gres/gpuutil")),
+        "times": pl.lit(1) if name == "TRESUsageInTot" else tasks,
+        "is_unrecorded": usage.is_null(),
     }
 
 
