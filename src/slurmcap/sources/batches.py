@@ -50,6 +50,7 @@ class Columns:
         self.frame = frame
         self._delimiter = delimiter
         self._warnings = warnings
+        self._stripped: dict[str, pl.Series] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self.frame.columns
@@ -62,7 +63,9 @@ class Columns:
     def text(self, name: str, *blanks: str) -> pl.Expr:
         if name not in self:
             return pl.lit(None, pl.String)
-        return cells.text(pl.lit(self.frame[name].str.strip_chars()), *blanks)
+        if name not in self._stripped:
+            self._stripped[name] = self.frame[name].str.strip_chars()
+        return cells.text(pl.lit(self._stripped[name]), *blanks)
 
     def parse(self, name: str, parser: Parser) -> pl.Expr:
         """Parses each distinct cell once, since most columns have few."""

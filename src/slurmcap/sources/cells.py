@@ -31,7 +31,6 @@ _STATE_SPELLINGS = {
 
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _POWERS = {"K": 2.0**10, "M": 2.0**20, "G": 2.0**30, "T": 2.0**40, "P": 2.0**50}
-_GPU_COUNT = r"(?:^|,)gres/gpu:[^=,]+=[0-9]+"
 # 1980 to 2100. Outside it lie Slurm's markers for "never": 0, 2^32 - 2 and 2^32 - 1.
 FIRST_EPOCH, LAST_EPOCH = 315_532_800, 4_102_444_800
 
@@ -108,39 +107,3 @@ def tres(cell: pl.Expr, key: str) -> pl.Expr:
     """The text of one entry in a list such as `cpu=8,gres/gpu=2,mem=64G`."""
     rest = ("," + cell).str.splitn(f",{key}=", 2).struct[1]
     return rest.str.splitn(",", 2).struct[0]
-
-
-def tres_gpus(cell: pl.Expr) -> pl.Expr:
-    """`gres/gpu`, else the sum of the typed entries, which repeat it; 0 if there are none."""
-    typed = cell.str.extract_all(_GPU_COUNT).list.eval(
-        pl.element().str.extract(r"=([0-9]+)$").cast(pl.Int32, strict=False).cast(pl.Int64)
-    )
-    return pl.coalesce(count(tres(cell, "gres/gpu")), typed.list.sum())
-
-
-def tres_gpu_type(cell: pl.Expr) -> pl.Expr:
-    """The GPU type in a TRES list. Of several, the one with the most GPUs."""
-    entries = cell.str.extract_all(_GPU_COUNT)
-    counts = entries.list.eval(pl.element().str.extract(r"=([0-9]+)$").cast(pl.Float64))
-    largest = entries.list.get(counts.list.arg_max(), null_on_oob=True)
-    return largest.str.extract(r"gpu:([^=]+)=")
-
-
-def gres_as_tres(cell: pl.Expr) -> pl.Expr:
-    """A GRES list such as `gpu:p100:3(S:0),mic:1`, with its GPUs spelled as in a TRES list."""
-    entries = cell.str.replace_all(r"\([^)]*\)", "").str.split(",")
-    # Some versions print the number that "gpu" hashes to in its place.
-    entry = pl.element().str.replace(r"^gres[:/]", "").str.replace("^7696487:", "gpu:")
-    counted = entry.str.replace(r"^(gpu(?::[^:=]+)??)[:=]([0-9]+)$", "gres/${1}=${2}")
-    return entries.list.eval(counted.str.replace(r"^(gpu(?::[^:=]+)?)$", "gres/${1}=1")).list.join(
-        ","
-    )
-
-
-def gpu_fraction(gpu_type: pl.Expr) -> pl.Expr:
-    """A MIG slice's share of its device (`a100_3g.20gb` is 3/7), and null for a whole GPU."""
-    name = gpu_type.str.to_lowercase()
-    slices = name.str.extract(r"(?:^|[^0-9])([1-7])g[._][0-9]+gb").cast(pl.Float64)
-    # The A30 and the RTX PRO 6000 split in four, and every other MIG device in seven.
-    in_four = name.str.contains(r"a30(?:[^0-9]|$)|6000|(?:^|[^0-9])(?:1g[._]6|2g[._]12|4g[._]24)gb")
-    return (slices / pl.when(in_four).then(4).otherwise(7)).clip(upper_bound=1)

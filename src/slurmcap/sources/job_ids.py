@@ -15,6 +15,8 @@ _DECIMAL_COMMA = r"[0-9]+,[0-9]{1,2}"
 
 def as_ids(column: pl.Series) -> pl.Series:
     """The ids without thousands separators, an exponent, or a `.0` that every one of them has."""
+    if column.cast(pl.UInt64, strict=False).null_count() == column.null_count():
+        return column
     column = column.str.strip_chars()
     changed = column.filter(column.str.contains(f"^(?:{_SCIENTIFIC}|{_GROUPED}|{_DECIMAL_COMMA})$"))
     if len(changed):
