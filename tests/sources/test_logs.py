@@ -12,6 +12,9 @@ import pytest
 from sources.job_files import load, load_text, utc
 
 from slurmcap.errors import SlurmcapError
+from slurmcap.sources.logs import slurmctld
+from slurmcap.sources.reading import ReadOptions
+from slurmcap.sources.source import Source
 
 NEW_YORK = "America/New_York"
 TIMES = ("submitted_at", "started_at", "ended_at")
@@ -176,3 +179,9 @@ def test_jobcomp_counts_gpus_for_the_whole_job(tmp_path, request_, gpus, shards)
     )
     facts = loaded.records.select("gpus", "gpu_shards", "reservation")
     assert facts.rows() == [(gpus, shards, "spring school")]
+
+
+def test_no_other_file_of_a_cluster_passes_for_its_log(lab):
+    files = (path for path in lab.rglob("*") if path.is_file())
+    logs = [path.name for path in files if slurmctld.READER.recognise(Source(path), ReadOptions())]
+    assert logs == ["slurmctld.log"]

@@ -35,8 +35,13 @@ LOG_EVENTS = pl.Schema(
 
 # slurmd and slurmdbd write the same timestamps, but none of these.
 _OF_CONTROLLER = (
-    r"^(?:debug[0-9]?: +|error: |MESSAGE=(?:slurmctld: |\[.*?\] )?)?"
+    r"^(?:debug[0-9]?: +|error: )?"
     r"(?:_slurm_rpc_|sched[:/]|backfill:|slurmctld version|SchedulerParameters=)"
+)
+# With no time in front, a line must leave no doubt: slurm.conf also has SchedulerParameters.
+_SURELY_OF_CONTROLLER = (
+    r"^(?:MESSAGE=(?:slurmctld: |\[.*?\] )?)?"
+    r"(?:(?:_slurm_rpc_[a-z_]+:?|sched: Allocate) JobI[dD]=[0-9]|slurmctld version [0-9])"
 )
 _SIGNS_OF_A_LOG = ("slurmctld", "sched", "backfill", "_slurm_rpc_", "Job", "job", "ode")
 _JOURNALS_OWN_LINE = r"^-- .* --$"
@@ -70,7 +75,8 @@ def _recognise(source: Source, _: ReadOptions) -> bool:
     lines = split(pl.DataFrame({"text": source.head.split("\n")}))
     timed = lines.filter(pl.coalesce("own", "outer").is_not_null())
     return bool(
-        lines["message"].str.contains(_OF_CONTROLLER).any()
+        lines["message"].str.contains(_SURELY_OF_CONTROLLER).any()
+        or timed["message"].str.contains(_OF_CONTROLLER).any()
         or timed["text"].str.contains(r" slurmctld\[[0-9]+\]: ").any()
         or (timed.height and timed["message"].str.contains(ANY_MESSAGE).any())
     )
