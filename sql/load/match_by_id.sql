@@ -1,5 +1,5 @@
 -- Gives each record that the changed ones could share an attempt with that attempt's key. A row of a
--- table that has no id of its own is left without one, to be matched by its content.
+-- table that has no id of its own gets one from its content, which match_by_content/ may change.
 
 -- A log can time a submission a second or two off, so the job's other records count as changed too.
 create temp table touched as
@@ -46,7 +46,7 @@ candidates as not materialized (
 -- An array's unstarted range has the array's raw id, and goes on as its last task.
 tasks as not materialized (
     select
-        record_id, cluster, submitted_at, job_id_raw,
+        record_id, file_id, cluster, submitted_at, job_id_raw,
         regexp_replace(job_id, '_\[(?:.*[-,])?(\d+)(?:%\d+)?\]$', '_\1') as task_id,
         try_cast(regexp_extract(job_id, '^(\d+)_\[', 1) as bigint) as array_id
     from candidates
@@ -64,6 +64,7 @@ lenders as (
 borrowed as (
     select
         own.record_id,
+        own.file_id,
         own.cluster,
         own.submitted_at,
         coalesce(min(heir.job_id_raw), min(same.job_id_raw))::varchar as raw_id,
@@ -74,14 +75,30 @@ borrowed as (
         on (heir.cluster, heir.submitted_at) = (own.cluster, own.submitted_at)
         and heir.job_id_raw = own.array_id
     group by all
+),
+
+contents as (
+    select
+        record_id, file_id, cluster, submitted_at,
+        md5(to_json((
+            job_id, job_id_raw, name, user_name, account, partition_name, qos, state,
+            epoch_us(eligible_at), epoch_us(started_at), epoch_us(ended_at), run_seconds,
+            coalesce(gpus, 0), gpu_type, cpus, memory_mib, nodes
+        )))[:16] as content
+    from candidates
+    where not has_own_id
 )
 
-select record_id, cluster, submitted_at, job_id_raw::varchar as attempt_key
+select record_id, file_id, cluster, submitted_at, has_own_id, job_id_raw::varchar as attempt_key
 from candidates
 where job_id_raw is not null and has_own_id
 
 union all
-select record_id, cluster, submitted_at, coalesce(raw_id, task_id, '') from borrowed
+select record_id, file_id, cluster, submitted_at, true, coalesce(raw_id, task_id, '') from borrowed
 
+-- Within one table, identical rows are different jobs.
 union all
-select record_id, cluster, submitted_at, null from candidates where not has_own_id;
+select
+    record_id, file_id, cluster, submitted_at, false,
+    content || '#' || row_number() over (partition by file_id, cluster, submitted_at, content)
+from contents;

@@ -8,7 +8,7 @@ create temp view keyed_records as
 select records.* replace (keyed.submitted_at as submitted_at), attempt_key, origin, observed_at
 from records
 join keyed on record_id = records.rowid
-join files using (file_id)
+join files on files.file_id = records.file_id
 left join file_spans on file_spans.file_id = records.file_id and file_spans.cluster = records.cluster;
 
 delete from merged_records using touched

@@ -1,10 +1,9 @@
--- The records of each moment at which a row without an id was submitted. The files take turns: in
--- each, one file's rows are paired with the attempts that the files before it gave. Records with
--- ids have turn 0. Gives the number of turns.
+-- The records of the contested moments. The files take turns: in each, one file's rows are paired
+-- with the attempts that the files before it gave. Records with ids have turn 0. Gives the last turn.
 create temp table contenders as
 with described as (
     select
-        record_id, file_id, keyed.cluster, keyed.submitted_at, attempt_key, observed_at, may_be_cut,
+        keyed.*, observed_at, may_be_cut,
         job_id, job_id_raw, user_name, account, name, started_at, ended_at, run_seconds,
         if(may_be_cut, length(to_json(records)), null) as cut_length,
         regexp_replace(job_id, '^(\d+)[_+].*', '\1') as array_id,
@@ -19,16 +18,10 @@ with described as (
             when started_at is not null and coalesce(ended_at >= observed_at, true) then 'running'
             when ended_at is null and run_seconds is null then 'pending'
             else 'ended'
-        end as stage,
-        md5(to_json((
-            job_id, job_id_raw, name, user_name, account, partition_name, qos, state,
-            epoch_us(eligible_at), epoch_us(started_at), epoch_us(ended_at), run_seconds,
-            coalesce(gpus, 0), gpu_type, cpus, memory_mib, nodes
-        )))[:16] as content
-    from (from keyed semi join (from keyed where attempt_key is null) using (cluster, submitted_at)) as keyed
+        end as stage
+    from keyed semi join contested using (cluster, submitted_at)
     join records on records.rowid = record_id
-    left join file_spans using (file_id)
-    where file_spans.cluster is null or file_spans.cluster = keyed.cluster
+    left join file_spans on file_spans.file_id = keyed.file_id and file_spans.cluster = keyed.cluster
 ),
 
 -- An order that the order of loading cannot change, with the files that say the most first.
@@ -40,19 +33,18 @@ turns as (
             order by count(job_id) = 0, max(cut_length) desc nulls first, max(observed_at) desc, file_id
         ) as turn
     from described
-    where attempt_key is null
+    where not has_own_id
     group by cluster, submitted_at, file_id
 )
 
 select
-    described.* exclude (file_id, observed_at, cut_length),
-    if(attempt_key is null, turn, 0) as turn,
-    attempt_key is not null as has_own_id
+    described.* exclude (observed_at, cut_length),
+    if(has_own_id, 0, turn) as turn
 from described left join turns using (cluster, submitted_at, file_id)
 order by turn;
 
 create temp table known as from contenders limit 0;
 create temp table keyed_in_turn as from contenders where turn = 0;
-delete from keyed where attempt_key is null;
+delete from keyed where record_id in (select record_id from contenders where turn > 0);
 
 select coalesce(max(turn), 0) from contenders;

@@ -6,7 +6,7 @@ select
     cluster, submitted_at, attempt_key,
     arg_min(
         columns(* exclude (cluster, submitted_at, attempt_key)),
-        (list_position(['ended', 'running', 'pending'], stage), turn, content)
+        (list_position(['ended', 'running', 'pending'], stage), turn, file_id)
     )
 from (from known union all by name from keyed_in_turn)
 semi join unpaired using (cluster, submitted_at)

@@ -31,7 +31,7 @@ tested as (
 
 compared as (
     select
-        record_id, attempt_key, content, is_row, cluster, submitted_at, tested_value,
+        record_id, attempt_key, is_row, cluster, submitted_at, tested_value,
         (
             if(bool_and(other_time is not null) over alike, other_time, null),
             if(bool_and(array_id is not null) over alike, array_id, null),
@@ -51,13 +51,15 @@ numbered as (
         *,
         row_number() over (
             partition by cluster, submitted_at, tested_value, shared_columns, is_row
-            order by content, attempt_key, record_id
+            order by attempt_key
         ) as place
     from compared
 ),
 
 pairs as (
-    select max(record_id) filter (is_row) as record_id, max(attempt_key) as attempt_key
+    select
+        max(record_id) filter (is_row) as record_id,
+        max(attempt_key) filter (not is_row) as attempt_key
     from numbered
     group by cluster, submitted_at, tested_value, shared_columns, place
     having count(*) = 2

@@ -6,14 +6,14 @@ with free as (
 
 possible as (
     -- The row's id is one that another source gives to this attempt alone.
-    select unpaired.record_id, unpaired.content, cluster, submitted_at, free.attempt_key
+    select unpaired.record_id, unpaired.attempt_key as own_key, cluster, submitted_at, free.attempt_key
     from unpaired join free using (cluster, submitted_at, job_id_raw)
     where free.has_own_id
 
     union all
 
     -- The row is the last of a file, and only lacks the end of a cell.
-    select cut.record_id, cut.content, cluster, submitted_at, free.attempt_key
+    select cut.record_id, cut.attempt_key, cluster, submitted_at, free.attempt_key
     from (from unpaired where may_be_cut) as cut join free using (cluster, submitted_at)
     where list_bool_and([
         true,
@@ -36,7 +36,7 @@ one_attempt_each as (
 pairs as (
     from one_attempt_each
     qualify row_number() over (
-        partition by cluster, submitted_at, attempt_key order by content, record_id
+        partition by cluster, submitted_at, attempt_key order by own_key
     ) = 1
 )
 

@@ -16,7 +16,7 @@ def merge(con: Connection) -> None:
     """Rebuilds the attempts whose records were marked as changed since `begin`."""
     run(con, "load/find_shared_ids")
     run(con, "load/match_by_id")
-    if run(con, "load/has_rows_without_ids")[0][0]:
+    if run(con, "load/match_by_content/find_moments")[0][0]:
         _match_by_content(con)
     run(con, "load/merge")
     run(con, "load/gpu_shares")

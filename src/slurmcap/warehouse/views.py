@@ -1,5 +1,6 @@
 """Creates the views in sql/views/, in the order that they need, and comments on their columns."""
 
+import hashlib
 import re
 import tomllib
 from collections.abc import Collection, Iterable
@@ -47,6 +48,13 @@ def needed_by(names: Iterable[str]) -> set[str]:
 def stored() -> set[str]:
     """The views that belong to no period, and so are kept in the database's file."""
     return needed_by(v.name for v in catalog().values() if v.folder in ("history", "cluster"))
+
+
+@cache
+def checksum() -> str:
+    """Changes with the text of any view, or the meaning of any column."""
+    texts = [view.text for view in catalog().values()]
+    return hashlib.sha256(repr((texts, glossary())).encode()).hexdigest()
 
 
 def create_macros(con: Connection) -> None:

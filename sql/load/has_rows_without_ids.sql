@@ -1,1 +1,0 @@
-select exists (from keyed where attempt_key is null);

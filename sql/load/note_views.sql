@@ -1,0 +1,1 @@
+update schema_versions set views_checksum = $checksum;

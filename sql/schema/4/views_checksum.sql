@@ -1,0 +1,1 @@
+alter table schema_versions add column views_checksum varchar;
