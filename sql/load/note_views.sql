@@ -1,1 +1,2 @@
-update schema_versions set views_checksum = $checksum;
+delete from view_versions;
+insert into view_versions values ($checksum);

@@ -127,7 +127,7 @@ def test_a_load_does_not_keep_the_batches_that_it_has_stored():
 def test_a_load_renews_the_stored_views_of_another_version(cli):
     with duckdb.connect(DATABASE) as con:
         con.execute("create or replace view jobs as select 1 as old")
-        con.execute("update schema_versions set views_checksum = 'another'")
+        con.execute("update view_versions set views_checksum = 'another'")
     for number in (8, 9):
         cli("ingest", write_export(Path("more.psv"), [job(number, number)]))
     with duckdb.connect(DATABASE, read_only=True) as con:

@@ -100,6 +100,7 @@ def _store_views(con: Connection, config: Config, must_cover: Selection | None) 
         require_data(con, config, period)
         con.execute("rollback")
     con.execute("begin")
+    # Making the views and commenting on their columns is a third of a small load.
     current = {name for (name,) in run(con, "load/current_views", checksum=views.checksum())}
     settings.apply_all(con, config, Selection(), views.stored() - current)
     run(con, "load/note_views", checksum=views.checksum())

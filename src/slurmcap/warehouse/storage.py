@@ -204,6 +204,8 @@ def _migrate(con: Connection, version: int) -> None:
         with con.cursor() as own:
             own.execute(_SESSION)
             merging.merge_all_again(own)
+            # A new format can change the columns of a view whose text is the same.
+            own.execute("delete from view_versions")
 
 
 def _identity(target: Path) -> list[tuple[int, int]]:
