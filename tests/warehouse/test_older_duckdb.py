@@ -29,7 +29,7 @@ def test_it_reads_the_same_rows_as_ours(cli, data, require):
     require(OLDER.is_dir(), "DuckDB 1.4, which `make test` installs")
     lab = data / "slurm-lab" / "25.11"
     exports = ("core_X_D.psv", "events_all.psv", "scontrol_node.txt", "scontrol_partition.txt")
-    listings = ("assoc.psv", "qos.psv", "reservations.psv", "scontrol_config.txt")
+    listings = ("assoc.psv", "qos.psv", "reservations.psv", "slurm.conf")
     files = [*(lab / "closed" / n for n in exports), *(lab / "config" / n for n in listings)]
     cli("ingest", *files, lab / "logs" / "slurmctld.log", "--timezone", "UTC")
 

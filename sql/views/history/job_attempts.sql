@@ -1,20 +1,27 @@
 -- One row for each attempt, with the job that it belongs to.
 create or replace view job_attempts as
-with marked as (
+with following as (
     select
         *,
         coalesce(job_id_raw::varchar, job_id, attempt_id) as id,
-        -- Ids get reused, and in a plain CSV an array's tasks can share one.
-        not coalesce(
-            user_name is not distinct from lag(user_name) over earlier
-            and submitted_at > lag(submitted_at) over earlier
-            and seconds_between(
-                lag(coalesce(ended_at, used_until_at, submitted_at)) over earlier, submitted_at
-            ) <= 86400,
-            false
-        ) as is_first
+        lag(user_name) over earlier as last_user_name,
+        lag(submitted_at) over earlier as last_submitted_at,
+        lag(coalesce(ended_at, used_until_at, submitted_at)) over earlier as last_ended_at
     from attempts
     window earlier as (partition by cluster, id order by submitted_at, attempt_id)
+),
+
+-- Ids get reused, and in a plain CSV an array's tasks can share one.
+marked as (
+    select
+        * exclude (last_user_name, last_submitted_at, last_ended_at),
+        not coalesce(
+            user_name is not distinct from last_user_name
+            and submitted_at > last_submitted_at
+            and seconds_between(last_ended_at, submitted_at) <= 86400,
+            false
+        ) as is_first
+    from following
 )
 
 select

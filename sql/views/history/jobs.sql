@@ -14,6 +14,8 @@ select
     sum(queued_seconds) as queued_seconds,
     sum(gpu_seconds) as gpu_seconds,
     sum(cpu_seconds) as cpu_seconds,
+    sum(gpu_hours) as gpu_hours,
+    sum(cpu_hours) as cpu_hours,
     first_attempt_id,
     arg_max(user_name, submitted_at) as "user"
 from job_attempts
