@@ -74,14 +74,17 @@ def test_gaia_is_not_advised_to_buy(gaia):
     assert not any("besteffort jobs first" in option["title"] for option in plan["options"])
 
 
-def test_backtests_miss_the_mean_wait_by_less_than_repeating_the_last_quarter(kth, gaia):
+def test_on_kth_and_gaia_backtests_miss_the_mean_by_less_than_repeating_a_quarter(kth, gaia):
     pairs = [(kth, "1996Q4", "1997Q1"), (kth, "1997Q1", "1997Q2"), (kth, "1997Q2", "1997Q3")]
-    misses = []
+    replayed, repeated = [], []
     for site, seen, unseen in [*pairs, (gaia, "2014Q2", "2014Q3")]:
         found = ask("backtest", "--fit", seen, "--predict", unseen, *site)
         observed, predicted = (found[k]["all"]["mean_seconds"] for k in ("observed", "predicted"))
-        misses.append(max(observed / predicted, predicted / observed))
-    assert geometric_mean(misses) <= 1.4
+        earlier = found["fitted_period"]["mean_seconds"]
+        replayed.append(max(observed / predicted, predicted / observed))
+        repeated.append(max(observed / earlier, earlier / observed))
+    assert geometric_mean(replayed) < geometric_mean(repeated)
+    assert geometric_mean(replayed) == pytest.approx(1.19, abs=0.03)  # as docs/replay.md has it
 
 
 def test_the_predicted_quarters_starts_do_not_change_the_prediction(data, kth, tmp_path):
@@ -107,4 +110,4 @@ def test_easy_matches_an_independent_simulator(data, trace, tmp_path):
     site = loaded(tmp_path, data / "swf" / "easy-reference" / f"{trace}.swf.gz")
     found = ask("simulate", "--policy", "easy", "--quarter", "all", *site)
     observed, predicted = (found[k]["all"]["mean_seconds"] for k in ("observed", "predicted"))
-    assert predicted == pytest.approx(observed, rel=0.05)
+    assert predicted == pytest.approx(observed, rel=0.004)

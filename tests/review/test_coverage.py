@@ -63,7 +63,7 @@ def test_a_stray_future_row_does_not_choose_the_period(data, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("file", "evidence"), [("", "its nodes were down"), ("jobs.psv.gz", "no job ran")]
+    ("file", "evidence"), [("", "nodes were down"), ("jobs.psv.gz", "no job ran")]
 )
 def test_an_outage_is_no_fall_in_demand(data, tmp_path, file, evidence):
     with default_period(tmp_path, data / "sites/outage/exports" / file) as history:

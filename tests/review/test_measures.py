@@ -11,6 +11,8 @@ from slurmcap.analysis.comparison import compare
 from slurmcap.analysis.distributions import fit_families, two_humps
 from slurmcap.analysis.measures import measure
 
+PROMISED = {"tiers": [{"name": "gpu", "partition": "gpu", "target": "p95=2h"}]}
+
 
 def measured(tmp_path, jobs, settings=None, **selection):
     with opened(tmp_path, jobs, settings, **selection) as history:
@@ -27,21 +29,20 @@ def test_waits_run_from_eligibility_and_the_unserved_are_counted_beside_them(tmp
         job(6, 50, run=None, state="PENDING"),
         job(7, 60, wait=DAY, gpus=0),
     ]
-    waits = measured(tmp_path, jobs)[None].waits
+    waits = measured(tmp_path, jobs, PROMISED)[None].waits
     assert (waits.all.count, waits.all.left_queue, waits.all.still_pending) == (4, 1, 1)
     assert waits.all.mean_seconds == (100 + 200 + 10_800) / 4
     assert waits.all.p50_seconds == 150
     assert waits.all.p95_seconds == pytest.approx(200 + 0.85 * 10_600)
-    assert waits.all.within_target_share == 0.75
+    assert waits.all.within_target_share == 3 / 6  # both that never started are past the target
     assert waits.promises["gpu"].is_met is False
 
 
-def test_a_promise_kept_only_by_dropping_the_unserved_is_flagged(tmp_path):
+def test_a_promise_kept_only_by_dropping_the_unserved_is_missed(tmp_path):
     served = [job(n, n, run=1) for n in range(1, 11)]
     gave_up = [job(n, n, wait=DAY, run=None, state="CANCELLED") for n in range(11, 21)]
-    promise = measured(tmp_path, served + gave_up)[None].waits.promises["gpu"]
-    assert promise.is_met
-    assert promise.is_met_only_without_unserved
+    promise = measured(tmp_path, served + gave_up, PROMISED)[None].waits.promises["gpu"]
+    assert (promise.is_met, promise.unserved_past_target) == (False, 10)
 
 
 def test_an_attempt_arrives_in_one_quarter_and_its_use_is_clipped(tmp_path):

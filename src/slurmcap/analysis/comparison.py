@@ -27,7 +27,6 @@ Caveat = Literal[
     "light_load",
     "bursts",
     "few_jobs",
-    "peak_capacity",
     "unserved",
 ]
 
@@ -126,9 +125,9 @@ def compare(history: History) -> Comparison:
     """Applies the formulas to each pool that has the jobs and the capacity for them."""
     totals = history.by("pool", "totals", Totals)
     pools = {
-        pool: _compare_pool(history, pool, inputs, capacity, totals[pool])
+        pool: _compare_pool(history, pool, inputs, capacity)
         for pool, inputs in history.by("pool", "queue_inputs", Inputs, tier=None).items()
-        if (capacity := totals[pool].capacity) and inputs.interarrival_cv is not None
+        if (capacity := _known_capacity(totals[pool])) and inputs.interarrival_cv is not None
     }
     weights = [each.inputs.count for each in pools.values()]
     observed = _weighted([each.inputs.mean_seconds for each in pools.values()], weights)
@@ -152,9 +151,13 @@ def queues(inputs: Inputs, capacity: float) -> tuple[Queue, Queue]:
     )
 
 
-def _compare_pool(
-    history: History, pool: str, inputs: Inputs, capacity: float, totals: Totals
-) -> PoolComparison:
+def _known_capacity(totals: Totals) -> float | None:
+    """A load is no better known than the utilization is."""
+    is_unknown = totals.is_size_guessed or (totals.utilization is None and totals.capacity_hours)
+    return None if is_unknown else totals.capacity
+
+
+def _compare_pool(history: History, pool: str, inputs: Inputs, capacity: float) -> PoolComparison:
     fast, wide = queues(inputs, capacity)
     tiers = read_tiers(history)
     by_tier = history.by("tier", "queue_inputs", Inputs, pool=pool)
@@ -173,7 +176,7 @@ def _compare_pool(
         by_tier=_compare_tiers(fast, wide, by_tier, tiers),
         by_hours=compare_by_hours(history, pool, capacity),
         littles_law=littles,
-        caveats=_caveats(fast, inputs, totals, littles, [tiers[name] for name in by_tier]),
+        caveats=_caveats(fast, inputs, littles, [tiers[name] for name in by_tier]),
         curve=[_curve_point(fast, wide, load) for load in CURVE],
         weeks=history.rows("weekly_load", WeekPoint, pool=pool),
     )
@@ -247,9 +250,7 @@ def _littles_law(history: History, pool: str | None) -> Littles:
     return history.row("queue_lengths", Littles, pool=pool) or Littles()
 
 
-def _caveats(
-    queue: Queue, inputs: Inputs, totals: Totals, littles: Littles, tiers: list[Tier]
-) -> list[Caveat]:
+def _caveats(queue: Queue, inputs: Inputs, littles: Littles, tiers: list[Tier]) -> list[Caveat]:
     applies: dict[Caveat, bool] = {
         "overload": not queue.is_stable,
         "unserved": (littles.unserved_queue_length or 0) > max(1, littles.queue_length or 0),
@@ -258,6 +259,5 @@ def _caveats(
         "interactive": inputs.interactive_share >= 0.05 or any(t.is_interactive for t in tiers),
         "light_load": queue.utilization < HEAVY_TRAFFIC,
         "few_jobs": inputs.count < FEWEST_JOBS,
-        "peak_capacity": "peak" in totals.capacity_sources,
     }
     return [caveat for caveat, is_true in applies.items() if is_true]

@@ -120,27 +120,27 @@ def rhythm(title: str, tasks: Sequence[Rate], submissions: Sequence[Rate]) -> Ch
 def burstiness(title: str, rates: Sequence[Rate]) -> Chart:
     """Both CVs, by hour of the day or by weekday. An unknown one leaves a hole in its line."""
     places = [rate.weekday or rate.hour_of_day or 0 for rate in rates]
-    lines = {
-        Key("CV of hourly counts", palette.ACCENT, "line"): [r.hourly_cv for r in rates],
-        Key("CV of gaps", palette.KINGMAN, "line"): [r.interarrival_cv for r in rates],
-    }
-    known = {key: [cv for cv in cvs if cv is not None] for key, cvs in lines.items()}
+    counts = np.array([rate.hourly_cv for rate in rates], dtype=float)
+    gaps = np.array([rate.interarrival_cv for rate in rates], dtype=float)
+    # A quiet hour's counts vary widely even where its jobs come at random.
+    random_counts = [rate.mean_per_hour**-0.5 if rate.mean_per_hour else math.nan for rate in rates]
+    highest = float(np.nanmax([0, *counts, *gaps]))
     chart = Chart(
         title,
-        " ".join(
-            f"The {key.label} ranges from {number(min(cvs))} to {number(max(cvs))}."
-            for key, cvs in known.items()
-            if cvs
-        ),
-        [*lines, Key("CV of random gaps", palette.MUTED, "dashed")],
+        f"The CV of hourly counts and the CV of gaps, which reach {number(highest)}.",
+        [
+            Key("hourly counts", palette.ACCENT, "line"),
+            Key("gaps", palette.KINGMAN, "line"),
+            Key("each, if arrivals were random", palette.MUTED, "dashed"),
+        ],
     )
     with drawing(chart) as axes:
-        axes.axhline(1, color=palette.MUTED, linestyle="--", linewidth=0.9)
-        for key, cvs in lines.items():
-            axes.plot(places, np.array(cvs, dtype=float), "o-", color=key.colour, markersize=3)
+        axes.plot(places, random_counts, "--", color=palette.ACCENT, linewidth=0.9)
+        axes.axhline(1, color=palette.KINGMAN, linestyle="--", linewidth=0.9)
+        axes.plot(places, counts, "o-", color=palette.ACCENT, markersize=3)
+        axes.plot(places, gaps, "o-", color=palette.KINGMAN, markersize=3)
         _clock_ticks(axes, rates)
-        top = max(max(cvs, default=1) for cvs in ([1.0], *known.values()))
-        axes.set(ylim=(0, top * 1.1), ylabel="CV")
+        axes.set(ylim=(0, max(1, highest) * 1.1), ylabel="CV")
     return chart
 
 

@@ -11,6 +11,8 @@ MOST_POOLS = 3
 
 def find(review: Review) -> Finding:
     pools = {name: pool.formulas for name, pool in review.pools.items() if pool.formulas}
+    if not pools and review.totals.is_size_guessed:
+        return Finding("The queueing formulas need the cluster's size")
     if not pools:
         return Finding("The queueing formulas need more jobs, with their sizes and run times")
     overloaded = [name for name, pool in pools.items() if "overload" in pool.caveats]
@@ -61,5 +63,4 @@ _CAVEATS: dict[Caveat, str] = {
     "formula does not apply to it.",
     "light_load": "the load is under 70%, and Kingman's formula holds only in heavy traffic.",
     "few_jobs": "there are too few jobs for a steady state to show.",
-    "peak_capacity": "capacity is taken from peak use, so the load is uncertain.",
 }
