@@ -27,7 +27,9 @@ from slurmcap.units import duration, number, percent
 
 
 def weekly_waits(title: str, tier: Tier, weeks: Sequence[Week], colour: str) -> Chart:
-    seconds = [w.p95_seconds if w.achieved_seconds is None else w.achieved_seconds for w in weeks]
+    seconds = [
+        (w.p95_seconds or 0) if w.achieved_seconds is None else w.achieved_seconds for w in weeks
+    ]
     name = f"p{tier.target_percentile or 95:g} wait"
     chart = Chart(
         title,
