@@ -6,7 +6,10 @@ from histories import DAY, HOUR
 from slurmcap.analysis.causes.verdict import HEALTHY, HELD_BACK, SHORT
 
 FILLER = {
-    "tiers": [{"name": "work", "qos": "normal"}, {"name": "idle", "qos": "low", "filler": True}]
+    "tiers": [
+        {"name": "work", "qos": "normal", "target": "p95=2h"},
+        {"name": "idle", "qos": "low", "filler": True},
+    ]
 }
 
 

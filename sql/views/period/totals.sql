@@ -4,7 +4,7 @@ with work as (
     select
         pool,
         count(*) filter (is_arrival and has_run) as attempts,
-        count(*) filter (is_arrival) as arrivals,
+        coalesce(sum(tasks) filter (is_arrival), 0)::bigint as arrivals,
         count(distinct user_name) filter (is_arrival) as users,
         sum(resource_hours) filter (has_run) as resource_hours,
         sum(slurm_resource_hours) filter (has_run) as slurm_resource_hours,

@@ -6,7 +6,7 @@ from slurmcap.cli import options
 from slurmcap.cli.output import say
 from slurmcap.config import DEFAULT_PATH, Config
 from slurmcap.errors import SlurmcapError
-from slurmcap.private_files import write_text
+from slurmcap.own_files import write_text
 
 
 @click.command()

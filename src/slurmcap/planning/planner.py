@@ -95,7 +95,7 @@ def make_plan(
         currency=study.config.cost.currency,
         price_assumptions=notes.price_assumptions(study),
         replay_error=_worst_error(pools),
-        notes=notes.notes(study, serving),
+        notes=[*notes.left_out(evidence.quality), *notes.notes(study, serving)],
         is_synthetic=history.period.is_synthetic,
         target=f"{shared.percentile:g}% start within {duration(shared.seconds)}"
         if shared

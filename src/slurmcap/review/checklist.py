@@ -26,6 +26,7 @@ class Item:
 @dataclass(frozen=True)
 class _Gangs:
     gangs: int
+    heterogeneous_gangs: int
     staggered_gangs: int
 
 
@@ -112,7 +113,9 @@ def _gangs(found: _Gangs) -> Judged:
         return "unknown", "The data shows no job on several nodes."
     if found.staggered_gangs:
         return "not_met", f"{counted(found.staggered_gangs, 'job')} started in pieces."
-    return "met", f"{counted(found.gangs, 'job')} spanned nodes, each with one start."
+    if found.heterogeneous_gangs:
+        return "met", f"{counted(found.heterogeneous_gangs, 'heterogeneous job')} started whole."
+    return "unknown", "Slurm allocates a job's nodes together, but one record cannot show that."
 
 
 def _spare_capacity(review: Review) -> Judged:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from slurmcap.analysis.wording import listed, promise
 from slurmcap.config import Config
 from slurmcap.config.review import EXCLUDED_TIER, Exclusion
+from slurmcap.planning.advice.notes import left_out
 from slurmcap.planning.results import Option, Plan
 from slurmcap.review import gaps
 from slurmcap.review.assembly import Review
@@ -171,6 +172,7 @@ def _point(utilization: float | None, seconds: float | None) -> Point | None:
 def _small_print(review: Review, config: Config, headline: str) -> list[str]:
     plan, missing = review.plan, review.missing_evidence.gaps
     lines = gaps.in_full([gap for gap in missing if not gaps.is_named(gap, headline)])
+    lines += left_out(review.quality)
     if not review.waits.promises:
         lines.append("The config sets no wait target, so no promise was kept or missed.")
     lines += plan.price_assumptions if plan and plan.options else []

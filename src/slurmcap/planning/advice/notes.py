@@ -5,6 +5,7 @@ import polars as pl
 from slurmcap.analysis.wording import UNIT, listed, sentence
 from slurmcap.planning.options.outcome import FEWEST_JOBS
 from slurmcap.planning.options.study import Study
+from slurmcap.quality.results import Quality
 from slurmcap.serving.demand import Serving
 from slurmcap.units import counted, percent
 
@@ -45,6 +46,12 @@ def notes(study: Study, serving: Serving | None) -> list[str]:
             f"The config rules out {listed([f'`{name}`' for name in ruled_out], most=99)}."
         )
     return [line for line in lines if line]
+
+
+def left_out(quality: Quality) -> list[str]:
+    """Rules of the config that match no job, and outages that do not count as demand."""
+    checks = (c for c in quality.failed if c.suite == "config" or "outage" in c.check)
+    return [f"{check.problem}: {'; '.join(check.examples[:2])}." for check in checks]
 
 
 def _interactive(study: Study) -> str:

@@ -37,6 +37,9 @@ def levers(study: Study, explanation: Explanation, troubled: Sequence[str]) -> l
         ("split", splits.short_jobs(study, troubled)),
         ("time_limits", _time_limits(study)),
     ]
+    if study.bench.promises.is_question:
+        # Nobody has said whose jobs are more urgent.
+        found = [each for each in found if each[0] not in ("priorities", "preemption")]
     return [settings for name, settings in found if settings and study.allows(name)]
 
 

@@ -81,7 +81,8 @@ def summarize(
     tiers = [
         tier for tier in dict.fromkeys([*promises.targets, *result.tiers]) if (tier,) in by_tier
     ]
-    lost = sum(result.lost_hours(tier=t) + result.overhead_hours(tier=t) for t in tiers)
+    hours = pl.col("lost_hours") + pl.col("overhead_hours")
+    lost = result.attempts.filter(is_filler=False).select(hours.sum()).item() / result.replays
     return Outcome(
         pools=pools,
         tiers={t: _tier(by_tier[t,], t, result.replays, promises, pools) for t in tiers},
