@@ -87,7 +87,7 @@ def test_with_no_config_there_is_no_promise_price_or_order(loaded, review):
 @pytest.mark.slow
 def test_a_qos_for_each_group_needs_what_one_qos_would(loaded, plan):
     loaded("sites/qos-per-group")
-    assert plan()["recommended"]["capacity"] == 48
+    assert plan()["recommended"]["capacity_change"] == {"a100": 48}
 
 
 def test_a_waiting_array_breaks_the_promise_and_the_plan_agrees(loaded, review):

@@ -154,6 +154,9 @@ def _replayed_curves(review: Review, plan: Plan) -> list[Curve]:
 
 
 def _formula_curves(review: Review) -> list[Curve]:
+    """Not where the plan would not size a pool, as a rough formula can do no better."""
+    planned = review.plan.pools if review.plan else {}
+    unsized = {name for name, pool in planned.items() if pool.sizing.today is None}
     return [
         Curve(
             name,
@@ -161,7 +164,9 @@ def _formula_curves(review: Review) -> list[Curve]:
             _point(pool.totals.load_utilization, pool.waits.without_filler.mean_seconds),
         )
         for name, pool in review.pools.items()
-        if pool.formulas and not review.missing_evidence.overturns("buy", name)
+        if pool.formulas
+        and name not in unsized
+        and not review.missing_evidence.overturns("buy", name)
     ]
 
 
