@@ -309,7 +309,18 @@ def test_awkward_listings(db, text):
     ]
 
 
-def test_sql_expands_host_lists_as_python_does(db):
+def test_a_spreadsheets_totals_and_exponents(db):
+    db.ingest(
+        "NODELIST|CPUS\nn[1-2]|8\nTotal|16\n", "Account|User|Share|GrpJobs\nlab||1E+03|2E+01\n"
+    )
+    assert db.each(
+        "select sum(cpus) from nodes",
+        "select shares from associations",
+        "select max_jobs from limits",
+    ) == [[(16,)], [(1000,)], [(20,)]]
+
+
+def test_host_lists_with_two_pairs_of_brackets_or_cut_short(db):
     draw = random.Random(1)
     ranges = ["1-3", "08-11", "7", "098-101,200", "9-10"]
 

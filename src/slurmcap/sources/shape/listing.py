@@ -25,6 +25,7 @@ IsHeader = Callable[[Collection[str]], bool]
 _BLANKS = ("(null)", "N/A", "n/a")
 _DASHES = re.compile(r"\s*-+(?: +-+)*\s*")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_TOTAL = r"^(?:Grand )?(?:Totals?|TOTALS?|Sum|SUM):?$"
 _MAX_REASON_LINES = 20
 
 
@@ -69,7 +70,10 @@ class Listing:
         return parse(text)
 
     def amount(self, parse: Callable[[pl.Expr], pl.Expr], *keys: str, blank: str = "") -> pl.Expr:
-        """The same for whole numbers, which a spreadsheet may have written as 1,024 or 1.02E+3."""
+        """The same for whole numbers, which a spreadsheet may have written as 1,024 or 1.02E+3.
+
+        It rewrites `frame`, so call it before selecting from that.
+        """
         for key in filter(self.has, keys):
             plain = pl.lit(with_decimal_points(self.frame[key], "|", is_whole=True))
             spelled_out = pl.when(plain.str.contains("[eE]")).then(
@@ -211,6 +215,8 @@ def read_listing(lines: Sequence[Line], is_header: IsHeader) -> Listing:
     listing = Listing.of(rows, [key for key in layout.keys if key not in ("", "line", "text")])
     reason = f"it does not have the header's {len(layout.keys)} cells"
     listing.rejected = reject(Listing.of(misfits, ()).frame, reason)
+    if first := next(filter(listing.has, layout.keys), None):
+        listing.reject(pl.col(first).str.contains(_TOTAL), "it is a spreadsheet's row of totals")
     listing.cut = frozenset(key for row in rows for key in _cut_keys(row, layout))
     return listing
 

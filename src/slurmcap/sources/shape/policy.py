@@ -44,9 +44,10 @@ def _read_qos(source: Source, _: ReadOptions) -> Iterator[Reading]:
     listing.require_whole({"name", "preemptmode", *_QOS_KEYS}, QOS_COMMAND)
     name = listing.text("name")
     listing.reject(name.is_null(), "it has no Name")
+    priority = listing.amount(cells.count, "priority")
     qos = listing.frame.select(
         qos=name,
-        priority=listing.parsed(cells.count, "priority"),
+        priority=priority,
         preempts=listing.names("preempt"),
         preempt_mode=listing.text("preemptmode").str.to_uppercase(),
         preempt_exempt_seconds=listing.parsed(cells.duration_seconds, "preemptexempttime"),
@@ -73,16 +74,18 @@ def _read_associations(source: Source, _: ReadOptions) -> Iterator[Reading]:
         "user_name": user,
         "partition_name": listing.text("partition"),
     }
+    shares = listing.amount(cells.count, "share", blank="parent")
+    priority = listing.amount(cells.count, "priority")
     associations = listing.frame.select(
         **who,
         parent_account=pl.when(user.is_null()).then(listing.text("parname", "parentname")),
-        shares=listing.amount(cells.count, "share", blank="parent"),
-        priority=listing.parsed(cells.count, "priority"),
+        shares=shares,
+        priority=priority,
         allowed_qos=listing.names() if "qos" in listing.cut else listing.names("qos"),
         default_qos=listing.text("defqos"),
     )
     # An account's MaxJobs is only a default for its users, whose own rows repeat it.
-    own_jobs = pl.when(user.is_not_null()).then(listing.parsed(cells.count, "maxjobs"))
+    own_jobs = pl.when(user.is_not_null()).then(listing.amount(cells.count, "maxjobs"))
     scope = pl.when(user.is_null()).then(pl.lit("account")).otherwise(pl.lit("user"))
     limits = _caps(listing, "grp{}", own_jobs, scope=scope, **who)
     if not listing.has("parname", "parentname"):
@@ -98,6 +101,7 @@ def _caps(listing: Listing, key: str, *more_jobs: pl.Expr, **who: pl.Expr) -> pl
     def amount(name: str, alias: str) -> pl.Expr:
         return cells.count(pl.coalesce(cells.tres(tres, name), listing.text(key.format(alias))))
 
+    jobs = listing.amount(cells.count, key.format("jobs"))
     caps = listing.frame.select(
         **who,
         tres=tres,
@@ -105,7 +109,7 @@ def _caps(listing: Listing, key: str, *more_jobs: pl.Expr, **who: pl.Expr) -> pl
         max_cpus=amount("cpu", "cpus"),
         max_memory_mib=cells.size_mib(cells.tres(tres, "mem")),
         max_nodes=amount("node", "nodes"),
-        max_jobs=pl.min_horizontal(listing.parsed(cells.count, key.format("jobs")), *more_jobs),
+        max_jobs=pl.min_horizontal(jobs, *more_jobs),
     )
     untyped = caps.filter(pl.any_horizontal(pl.col("^max_.*$").is_not_null())).drop("tres")
     typed = by_gpu_type(caps, pl.col("tres")).select(*who, "gpu_type", max_gpus="typed_gpus")
