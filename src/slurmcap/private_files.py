@@ -45,11 +45,13 @@ def write_text(path: Path, text: str) -> None:
 
 
 def share(paths: Iterable[Path], readers: Readers) -> None:
-    """Lets others read these files and folders. It takes no permission away."""
-    added = {"owner": 0, "group": 0o050, "everyone": 0o055}[readers]
-    if not added:
-        return
+    """Lets these readers, and no others, read these files and folders."""
+    allowed = {"owner": 0, "group": 0o050, "everyone": 0o055}[readers]
+    # What the group may write is left to the admin, as long as it may read.
+    barred = {"owner": 0o077, "group": 0o007, "everyone": 0}[readers]
     for each in paths:
         # Another user's file, or one that a load beside this one has just removed.
         with suppress(PermissionError, FileNotFoundError):
-            each.chmod(each.stat().st_mode | added & (0o055 if each.is_dir() else 0o044))
+            added = allowed if each.is_dir() else allowed & 0o044
+            if each.is_dir() or each.is_file():
+                each.chmod(each.stat().st_mode & ~barred | added)

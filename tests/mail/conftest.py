@@ -5,6 +5,7 @@ from mail.rig import MailServer, write_jobs
 
 from slurmcap import pipeline
 from slurmcap.config import Config
+from slurmcap.report import mail_body
 from slurmcap.warehouse.period import Selection
 
 
@@ -16,6 +17,25 @@ def written(tmp_path_factory):
     days = datetime(2025, 6, 30, tzinfo=UTC), datetime(2025, 10, 2, tzinfo=UTC)
     pipeline.ingest(site, [write_jobs(folder / "jobs.csv", *days)], cluster="hopper")
     return pipeline.review(site, Selection(), folder), (folder / "review.html").read_bytes()
+
+
+@pytest.fixture(scope="session")
+def _drawn():
+    return {}
+
+
+@pytest.fixture
+def drawing_once(_drawn, monkeypatch):
+    """Most tests mail the same memo, whose body and chart cost more than all the rest."""
+    render = mail_body.render_body
+
+    def remembered(review):
+        key = repr((review.cluster, review.period, review.quality, review.memo))
+        if key not in _drawn:
+            _drawn[key] = render(review)
+        return _drawn[key]
+
+    monkeypatch.setattr(mail_body, "render_body", remembered)
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ class MailServer:
         return reply
 
 
-def write_config(folder, port, schedule=None, **mail):
+def write_config(folder, port, schedule=None, more="", **mail):
     mail = {
         "host": "127.0.0.1",
         "port": port,
@@ -79,7 +79,7 @@ def write_config(folder, port, schedule=None, **mail):
         "admin": [ADMIN],
         "retry_seconds": [0, 0],
     } | mail
-    lines = ['timezone = "UTC"']
+    lines = ['timezone = "UTC"', more]
     for name, keys in {
         "mail": mail,
         "schedule": {"drop_folder": "drop"} | (schedule or {}),

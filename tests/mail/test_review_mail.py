@@ -16,6 +16,7 @@ from mail.rig import (
     ADMIN,
     CFO,
     DIRECTOR,
+    MailServer,
     Received,
     assert_images_resolve,
     write_config,
@@ -27,6 +28,7 @@ from slurmcap.pipeline import mailing
 from slurmcap.quality.results import Check, Quality
 from slurmcap.report.mail_body import render_body
 from slurmcap.report.page import render
+from slurmcap.warehouse.aliases import Aliases
 
 BLOCKED = Quality("blocked", [Check("export", "Users", "failed", True, "It shows only one user")])
 
@@ -38,7 +40,8 @@ class Desk:
         self.review, self.page = review, page
 
     def write_review(self, site, selection, out, **_):
-        (out / "review.html").write_bytes(self.page)
+        is_hidden = site.config.review.anonymize
+        (out / "review.html").write_bytes(b"<p>Aliases" if is_hidden else self.page)
         (out / "review.json").write_text("{}")
         return self.review
 
@@ -47,10 +50,11 @@ class Desk:
 
 
 @pytest.fixture
-def run(written, server, tmp_path, monkeypatch, without_pdf):
+def run(written, server, tmp_path, monkeypatch, without_pdf, drawing_once):
     desk = Desk(*written)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(pipeline, "review", desk.write_review)
+    monkeypatch.setattr(mailing, "aliases_for", lambda *_: Aliases([]))
     write_config(tmp_path, server.port)
     return desk
 
@@ -212,6 +216,113 @@ def test_approval_releases_exactly_what_the_admin_last_saw(run, server, tmp_path
     [released] = server.inbox(DIRECTOR)
     assert seen["Subject"] == f"[For approval] {released['Subject']}"
     assert attachments(released) == attachments(seen) == {"capacity-review-2025Q3.html": run.page}
+
+
+def pages(server, address):
+    return [attachments(mail)["capacity-review-2025Q3.html"] for mail in server.inbox(address)]
+
+
+def commands_in(mail):
+    text = " ".join(mail.get_body(("plain",)).get_content().split())
+    return [each.split() for each in re.findall(r"`slurmcap ([^`]*)`", text)]
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_new_recipient_never_gets_the_named_copy_under_anonymize(run, server, tmp_path, is_held):
+    write_config(tmp_path, server.port, to=[DIRECTOR])
+    run("review", "--email")
+    write_config(tmp_path, server.port, hold_for_approval=is_held)
+    run("review", "--email", "--anonymize")
+    if is_held:
+        assert (pages(server, ADMIN), pages(server, CFO)) == ([b"<p>Aliases"], [])
+        run("send")
+    assert (pages(server, DIRECTOR), pages(server, CFO)) == ([run.page], [b"<p>Aliases"])
+
+
+def test_a_mailed_review_is_not_mailed_again_once_it_is_outdated(run, server, tmp_path):
+    run("review", "--email")
+    write_config(tmp_path, server.port, more="review.anonymize = true")
+    assert "already mailed" in run("send").stdout
+    assert "other settings" in run("send", "--resend", status=1).stderr
+    write_config(tmp_path, server.port, more="review.anonymize = true", to=[ADMIN])
+    run("send", status=1)
+    assert len(server.received) == 1
+
+
+def test_a_held_review_is_released_only_under_its_own_settings(run, server, tmp_path):
+    def configure(more):
+        write_config(tmp_path, server.port, more=more, hold_for_approval=True)
+
+    configure("")
+    run("review", "--email")
+    for change in (
+        'tiers = [{name = "all", target = "p95=1h"}]',
+        'review.notes.2025Q3 = "A new rack."',
+        "review.anonymize = true",
+        'review.exclude = [{account = "a", reason = "tests"}]',
+        "cost.gpu_hour = 1",
+        'plan.rule_out = "spot"',
+    ):
+        configure(change)
+        assert "other settings" in run("send", "--force", status=1).stderr
+    assert server.inbox(DIRECTOR) == []
+    configure('review.notes.2025Q4 = "Later."\nmachine.threads = 1\nreadable_by = "group"')
+    run("send", "--config", tmp_path / "slurmcap.toml")
+    assert len(server.inbox(DIRECTOR)) == 1
+
+
+def test_the_steps_in_the_mail_for_approval_work(run, server, tmp_path):
+    write_config(tmp_path, server.port, hold_for_approval=True)
+    run("review", "--email")
+    approve, amend, reject = commands_in(server.inbox(ADMIN)[0])[:3]
+    run(*reject)
+    assert "was rejected" in run(*approve, status=1).stderr
+    assert "Rejected" in (tmp_path / "slurmcap-archive/index.html").read_text()
+
+    write_config(tmp_path, server.port, more="review.anonymize = true", hold_for_approval=True)
+    run(*amend)
+    assert server.inbox(DIRECTOR) == []
+    run(*approve)
+    assert pages(server, ADMIN) == [run.page, b"<p>Aliases"]
+    assert pages(server, DIRECTOR) == [b"<p>Aliases"]
+    assert "has been released" in run(*reject, status=1).stderr
+
+
+def test_a_trial_is_no_delivery_and_undoes_none(run, server, tmp_path):
+    with MailServer() as trial:
+        for port in (trial.port, trial.port, server.port):
+            write_config(tmp_path, port)
+            run("review", "--email")
+        write_config(tmp_path, trial.port)
+        run("review", "--email", "--resend")
+    write_config(tmp_path, server.port, host="localhost")
+    assert "already mailed" in run("review", "--email").stdout
+    assert "already mailed" in run("send").stdout
+    assert (len(trial.inbox(DIRECTOR)), len(server.inbox(DIRECTOR))) == (2, 1)
+
+
+def test_an_archive_that_kept_neither_settings_nor_servers(run, server, tmp_path):
+    def as_format_3():
+        path = tmp_path / "slurmcap-archive/reviews/hopper/2025Q3/delivery.json"
+        record = dict(list(json.loads(path.read_text()).items())[:10])
+        assert list(record)[-2:] == ["to", "admin"]
+        for receipt in (*record["to"].values(), *record["admin"].values()):
+            del receipt["server"]
+        path.write_text(json.dumps(record))
+
+    write_config(tmp_path, server.port, to=[DIRECTOR], hold_for_approval=True)
+    run("review", "--email")
+    as_format_3()
+    assert "older slurmcap" in run("send", status=1).stderr
+    run("review", "--email")
+    run("send")
+    as_format_3()
+    with MailServer() as other:
+        write_config(tmp_path, other.port, more="review.anonymize = true")
+        run("send", status=1)
+        write_config(tmp_path, other.port)
+        run("send")
+    assert [each.recipients for each in other.received] == [[CFO]]
 
 
 def test_a_dry_run_writes_the_mail_and_nothing_else(run, server, tmp_path):

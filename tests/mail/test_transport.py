@@ -1,3 +1,4 @@
+import smtplib
 import ssl
 import traceback
 
@@ -9,10 +10,12 @@ from hypothesis import strategies as st
 from mail.rig import CFO, DIRECTOR, MailServer, Received, write_config
 
 from slurmcap.config import load_config
+from slurmcap.config.mail import Mail
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.mail import message
 from slurmcap.mail.connection import read_password
 from slurmcap.mail.release import addresses
+from slurmcap.mail.servers import Server
 from slurmcap.mail.smtp import Receipt, deliver
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
@@ -128,11 +131,47 @@ def test_temporary_failures_are_retried_and_nobody_gets_two(tmp_path, server):
     assert [each.recipients for each in server.received] == [[CFO], [DIRECTOR]]
 
 
+def test_552_is_temporary_for_a_recipient_and_final_for_a_message(tmp_path, server):
+    server.replies = {CFO: ["552 Too many recipients"]}
+    assert post(settings(tmp_path, server.port)) == {DIRECTOR: "sent", CFO: "sent"}
+    server.replies = {"DATA": ["552 Too large"]}
+    assert post(settings(tmp_path, server.port)) == {DIRECTOR: "refused", CFO: "refused"}
+    assert [each.recipients for each in server.received] == [[DIRECTOR], [CFO]]
+
+
+def test_the_final_reply_is_given_ten_minutes(tmp_path, server, monkeypatch):
+    waits, getreply = [], smtplib.SMTP.getreply
+
+    def noting_the_wait(smtp):
+        seconds, reply = smtp.sock.gettimeout(), getreply(smtp)
+        waits.append((reply[1], seconds))
+        return reply
+
+    monkeypatch.setattr(smtplib.SMTP, "getreply", noting_the_wait)
+    post(settings(tmp_path, server.port))
+    assert dict(waits)[b"Queued"] == 600
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "counts"),
+    [
+        ({"host": "mailpit", "port": 1025}, {"host": "smtp.example.org"}, False),
+        ({"port": 1025}, {}, False),
+        ({"host": "smtp.example.org"}, {"port": 1025}, False),
+        ({"host": "smtp.example.org"}, {"host": "relay.example.org", "security": "tls"}, True),
+        ({"host": "127.0.0.1", "port": 1025}, {"port": 1025}, True),
+    ],
+)
+def test_which_receipts_count_after_the_server_has_changed(before, now, counts):
+    receipt = Receipt("sent", server=Server.of(Mail(**before)))
+    assert receipt.counts_for(Server.of(Mail(**now))) == counts
+
+
 def test_a_server_that_comes_back_between_tries(tmp_path, monkeypatch, server):
     server.stop()
     with pytest.raises(TemporaryError, match="could not be reached"):
         post(settings(tmp_path, server.port))
-    monkeypatch.setattr("slurmcap.mail.smtp.time.sleep", lambda seconds: server.start())
+    monkeypatch.setattr("tenacity.nap.time.sleep", lambda seconds: server.start())
     post(settings(tmp_path, server.port))
     assert len(server.received) == 1
 

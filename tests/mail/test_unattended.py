@@ -8,9 +8,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from histories import run_cli
-from mail.rig import ADMIN, CFO, DIRECTOR, write_config, write_jobs
+from mail.rig import ADMIN, CFO, DIRECTOR, MailServer, write_config, write_jobs
 
 from slurmcap.config import Config, load_config
+from slurmcap.errors import SlurmcapError
 from slurmcap.pipeline import Site, nightly, reviewing, unattended
 from slurmcap.pipeline.timetable import latest_due, quarterly_cron
 from slurmcap.warehouse.quarters import Quarter
@@ -44,7 +45,7 @@ def drop(tmp_path):
 
 
 @pytest.fixture
-def quick(written, monkeypatch):
+def quick(written, monkeypatch, drawing_once):
     """Leaves out the measuring and the checks, for tests of what happens around them."""
 
     def review(site, selection, out, **_):
@@ -163,6 +164,64 @@ def test_a_failed_load_holds_the_review_back(night, drop, server, tmp_path):
     assert night("2025-10-05")[0] == "Loading new data failed"
     assert [each.recipients for each in server.received] == [[ADMIN]]
     assert "late.csv" in server.inbox(ADMIN)[0].get_content()
+
+
+@pytest.mark.usefixtures("quick")
+def test_the_schedule_releases_nothing_outdated_or_rejected_and_no_trial_counts(
+    night, drop, server, tmp_path, monkeypatch
+):
+    drop("2025-06-30", "2025-10-05")
+    page = tmp_path / "slurmcap-archive/reviews/default/2025Q3/review.html"
+    with MailServer() as trial:
+        write_config(tmp_path, trial.port)
+        night("2025-10-05")
+    assert len(trial.inbox(DIRECTOR)) == 1
+    monkeypatch.setattr(nightly, "load_new_data", lambda *_: None)
+
+    write_config(tmp_path, server.port, hold_for_approval=True)
+    night("2025-10-05")
+    write_config(tmp_path, server.port, more='review.notes.2025Q3 = "A"', hold_for_approval=True)
+    night("2025-10-05")
+    night("2025-10-05")
+    assert [each.recipients for each in server.received] == [[ADMIN], [ADMIN]]
+
+    page.write_text("as held")
+    write_config(tmp_path, server.port, more='review.notes.2025Q3 = "B"')
+    record = page.with_name("delivery.json").read_bytes()
+    run_cli("send", "--reject")
+    assert night("2025-10-05") == []
+    assert server.inbox(DIRECTOR) == []
+
+    page.with_name("delivery.json").write_bytes(record)
+    assert night("2025-10-05") == night("2025-10-06") == []
+    assert len(server.inbox(DIRECTOR)) == 1
+    assert page.read_text() == "2025Q3"
+
+    # The same relay under another name, which is never reached: there is nothing to send.
+    record = json.loads(page.with_name("delivery.json").read_text())
+    for receipt in record["to"].values():
+        receipt["server"]["host"] = "old-name.example.org"
+    page.with_name("delivery.json").write_text(json.dumps(record))
+    (tmp_path / "slurmcap-archive/schedule/site.json").unlink()
+    assert night("2025-10-06") == ["The review of 2025Q3 went through another mail server"]
+    assert night("2025-10-06") == []
+    assert "--resend" in server.inbox(ADMIN)[-1].get_content()
+    assert len(server.inbox(DIRECTOR)) == 1
+
+
+@pytest.mark.usefixtures("quick")
+def test_an_alert_names_nobody_under_anonymize(night, drop, server, tmp_path, monkeypatch):
+    def fail(*_):
+        raise SlurmcapError("The job of u1 in /home/U2 is odd.")
+
+    write_config(tmp_path, server.port, more="review.anonymize = true")
+    drop("2025-10-02", "2025-10-05")
+    run_cli("ingest", "drop")
+    monkeypatch.setattr(nightly, "load_new_data", fail)
+    monkeypatch.setattr(nightly, "check_recent_data", fail)
+    night("2025-10-05")
+    text = server.inbox(ADMIN)[0].get_content()
+    assert text.count("The job of") == text.count("The job of user-2 in /home/user-3 is odd.") == 1
 
 
 def test_without_a_drop_folder_it_collects(night, server, tmp_path):

@@ -6,6 +6,9 @@ Commands import the heavy libraries in their bodies, so that --help answers at o
 import io
 import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import click
@@ -30,13 +33,27 @@ from slurmcap.cli.output import plain
 from slurmcap.errors import SlurmcapError
 
 
+@contextmanager
+def _cleaning_up_when_stopped() -> Iterator[None]:
+    """Python's default is to die on the spot, which leaves temporary files with job data."""
+    with ExitStack() as restore:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            # Under nohup, SIGHUP is ignored and must stay so.
+            is_default = signal.getsignal(number) == signal.SIG_DFL
+            if is_default and threading.current_thread() is threading.main_thread():
+                signal.signal(number, lambda received, _: sys.exit(128 + received))
+                restore.callback(signal.signal, number, signal.SIG_DFL)
+        yield
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A login node's locale may have no dash or accent to print.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with _cleaning_up_when_stopped():
+                return super().invoke(ctx)
         except SlurmcapError as error:
             click.echo(plain(str(error), keep_lines=True), err=True)
             ctx.exit(1)

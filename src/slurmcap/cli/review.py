@@ -7,6 +7,7 @@ from slurmcap.cli import options, send
 from slurmcap.cli.ingest import print_load
 from slurmcap.cli.output import print_json, progress, say, warn
 from slurmcap.config import Config
+from slurmcap.units import counted
 
 if TYPE_CHECKING:
     from slurmcap.review.assembly import Review
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     help="The folder for review.html and review.json. Default: this one.",
 )
 @click.option(
-    "--anonymize", is_flag=True, help="Put aliases in place of user, account and job names."
+    "--anonymize", is_flag=True, help="Hide users' and accounts' names, wherever they stand."
 )
 @options.no_plan
 @send.mail_options
@@ -47,24 +48,30 @@ def review(
     """Load any FILES given, then write the review of a quarter."""
     from slurmcap import pipeline
     from slurmcap.flows.dask_runner import workers_for
+    from slurmcap.warehouse.history import with_anonymize
 
-    if anonymize:
-        settings = config.review.model_copy(update={"anonymize": True})
-        config = config.model_copy(update={"review": settings})
+    saved, config = config, with_anonymize(config, anonymize or config.review.anonymize)
     with progress() as report:
-        site = pipeline.Site(db, config, report, None if no_plan else workers_for(config))
+        site = pipeline.Site(db, config, report, None if no_plan else workers_for(config), saved)
         if mail:
             mail.check(site)
         if files:
             loaded = pipeline.ingest(
-                site,
+                site.without_file_names(),
                 files,
                 timezone=timezone,
                 fields=fields or (),
                 cluster=selection.cluster,
                 must_cover=selection,
             )
-            print_load(loaded, tell=warn)
+            if config.review.anonymize:
+                warn(f"Loaded {counted(loaded.new_attempts, 'new attempt')}.")
+                if loaded.passed_over:
+                    warn(
+                        f"Passed over {counted(len(loaded.passed_over), 'file')} in no known format."
+                    )
+            else:
+                print_load(loaded, tell=warn)
         elif timezone or fields:
             warn("Warning: --timezone and --fields say how to read files, and none was given.")
         result = pipeline.review(site, selection, out, with_plan=not no_plan)
@@ -83,6 +90,8 @@ def print_review(result: "Review", out: Path, *, as_json: bool) -> None:
         return
     synthetic = " (synthetic data)" if result.is_synthetic else ""
     say(f"Cluster {result.cluster}{synthetic}, {result.period}:")
+    if result.memo:
+        say(result.memo.headline)
     for finding in result.findings.values():
         say(f"  {finding.headline}.")
     say(f"Wrote {out / 'review.html'} and {out / 'review.json'}.")

@@ -65,6 +65,7 @@ def mail_options(command: options.Command) -> options.Command:
 @click.option("--cluster", metavar="NAME", help="Picks one of several clusters in the archive.")
 @resend
 @click.option("--force", is_flag=True, help="Mail it although its data failed a blocking check.")
+@click.option("--reject", is_flag=True, help="Mail nothing, and keep a held review from everyone.")
 @dry_run
 @click.option("--out", type=options.FOLDER, default=".", help="The folder for a dry run's mail.")
 @options.site
@@ -74,6 +75,7 @@ def send(
     cluster: str | None,
     resend: bool,
     force: bool,
+    reject: bool,
     dry_run: bool,
     out: Path,
     db: Path,
@@ -82,10 +84,20 @@ def send(
 ) -> None:
     """Mail an archived review to the leadership, exactly as it was stored.
 
-    This releases a review that was held for approval, and finishes a delivery that failed.
+    This releases a review that was held for approval, and finishes a delivery that failed. It
+    refuses a review whose settings have changed since.
     """
     from slurmcap.pipeline import Site, mailing
 
+    if reject:
+        if resend or force or dry_run:
+            raise click.UsageError("--reject does not go with --resend, --force or --dry-run.")
+        title = mailing.reject(Site(db, config), quarter, cluster).title
+        if as_json:
+            print_json({"review": title, "is_rejected": True})
+        else:
+            say(f"Rejected the review ({title}). It goes to nobody unless you write it again.")
+        return
     with progress() as report:
         delivery = mailing.send(
             Site(db, config, report),

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from email.message import EmailMessage
@@ -10,16 +11,18 @@ from pathlib import Path
 from typing import Literal
 
 from slurmcap.errors import SlurmcapError
+from slurmcap.locks import locked
 from slurmcap.mail import message
 from slurmcap.mail.records import read_record, write_record
-from slurmcap.mail.smtp import Receipts
+from slurmcap.mail.servers import Server
+from slurmcap.mail.smtp import Receipt, Receipts
 from slurmcap.private_files import replacing, write_text
 from slurmcap.report.templates import environment
 
 MAIL = "review.eml"
 _RECORD = "delivery.json"
 
-State = Literal["archived", "blocked", "held", "unsent", "sent"]
+State = Literal["archived", "blocked", "held", "rejected", "unsent", "sent"]
 
 
 @dataclass
@@ -38,11 +41,22 @@ class Entry:
     written_at: datetime
     to: Receipts = field(default_factory=dict)
     admin: Receipts = field(default_factory=dict)
+    # Receipts for a copy that this one replaced, or from another server than the one in use.
+    earlier_to: list[tuple[str, Receipt]] = field(default_factory=list)
+    # Of the config that it was written under. Older archives do not say.
+    settings_digest: str | None = None
+    is_anonymized: bool = False
+    cluster_alias: str | None = None
+    is_rejected: bool = False
+
+    @property
+    def shown_cluster(self) -> str:
+        return self.cluster_alias or self.cluster
 
     @property
     def title(self) -> str:
         period = f"{self.period} so far" if self.is_interim else self.period
-        return period if self.cluster == "default" else f"{self.cluster}, {period}"
+        return period if self.cluster == "default" else f"{self.shown_cluster}, {period}"
 
     @property
     def place(self) -> Path:
@@ -53,7 +67,33 @@ class Entry:
         return any(each.may_have_arrived for each in self.to.values())
 
     @property
+    def arrivals(self) -> list[tuple[str, Receipt]]:
+        """Each time that a copy may have reached one of the leadership, through any server."""
+        return [pair for pair in (*self.earlier_to, *self.to.items()) if pair[1].may_have_arrived]
+
+    def had_by(self, server: Server) -> Receipts:
+        """Those of the leadership who have a copy, if mail goes through this server."""
+        return {address: each for address, each in self.arrivals if each.counts_for(server)}
+
+    def is_released(self, server: Server) -> bool:
+        return any(each.counts_for(server) for each in self.to.values())
+
+    def forget_deliveries(self, server: Server) -> None:
+        """So that everyone gets it again. A trial does not make it forget the real delivery."""
+        self.earlier_to = [pair for pair in self.arrivals if not pair[1].counts_for(server)]
+        self.to.clear()
+
+    def is_outdated(self, settings_digest: str, must_anonymize: bool) -> bool:
+        """Whether today's config asks for another review than this one."""
+        if self.settings_digest is None:
+            # An older archive cannot tell, so only what was released before may go on going out.
+            return must_anonymize or not self.to
+        return self.settings_digest != settings_digest or must_anonymize > self.is_anonymized
+
+    @property
     def state(self) -> State:
+        if self.is_rejected:
+            return "rejected"
         if self.to:
             return "sent" if all(each.may_have_arrived for each in self.to.values()) else "unsent"
         if self.blocking_problems:
@@ -75,6 +115,9 @@ class Archive:
     def __init__(self, root: Path) -> None:
         self.root = root
 
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.root / ".reviews.lock")
+
     def find(self, place: Path) -> Entry | None:
         return read_record(self.root / place / _RECORD, Entry)
 
@@ -86,8 +129,9 @@ class Archive:
     def store(self, entry: Entry, files: Mapping[str, bytes]) -> None:
         """The record goes first and comes back last, so a half-written review is not there."""
         folder, old = self.root / entry.place, self.find(entry.place)
-        if old and old.edition == entry.edition:
+        if old and old.edition == entry.edition and not old.is_rejected:
             entry.admin = old.admin
+        entry.earlier_to = old.arrivals if old else []
         if old and old.is_out:
             self.keep_as_sent(old)
         for name in (_RECORD, "review.pdf"):

@@ -59,13 +59,18 @@ def with_notice(message: EmailMessage, label: str, notice: Sequence[str]) -> Ema
     """A copy for the admin, which says on top why nobody else got it."""
     marked = copy.deepcopy(message)
     _set_subject(marked, f"[{label}] {message['Subject']}")
-    text = "\n\n".join([*(textwrap.fill(line, 76) for line in notice), text_of(message)])
+    text = "\n\n".join([*(_wrapped(line) for line in notice), text_of(message)])
     _part(marked, "plain").set_content(text, cte="quoted-printable")
     box = environment().get_template("mail/notice.html.j2").render(notice=notice)
     page = _part(marked, "html")
     html = re.sub(r"<body[^>]*>", lambda tag: tag[0] + box, page.get_content(), count=1)
     page.set_content(html, subtype="html", cte="quoted-printable")
     return marked
+
+
+def _wrapped(line: str) -> str:
+    """A command in it must still work when it is copied."""
+    return textwrap.fill(line, 76, break_on_hyphens=False, break_long_words=False)
 
 
 def addressed(message: EmailMessage, settings: Mail, to: Sequence[str]) -> bytes:

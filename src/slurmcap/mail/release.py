@@ -12,6 +12,7 @@ from slurmcap.config.mail import Mail, parse_address
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.mail import message
 from slurmcap.mail.archive import MAIL, Archive, Entry
+from slurmcap.mail.servers import Server
 from slurmcap.mail.smtp import Receipt, Receipts, deliver
 from slurmcap.private_files import replacing
 
@@ -28,8 +29,12 @@ class Delivery:
     sent_to: list[str] = field(default_factory=list)
     already_sent_to: list[str] = field(default_factory=list)
     file: Path | None = None  # from a dry run
+    note: str | None = None  # where some of it went through another server
 
     def __str__(self) -> str:
+        return f"{self._outcome()} {self.note}" if self.note else self._outcome()
+
+    def _outcome(self) -> str:
         why = {"blocked": "it failed a blocking check", "held": "it awaits approval"}
         only = f" It is for the admin only, as {why[self.hold]}." if self.hold else ""
         if self.file:
@@ -44,22 +49,50 @@ class Delivery:
 
 
 def hold_of(entry: Entry, settings: Mail) -> Hold | None:
-    if entry.to:
-        return None  # it has been released
+    if entry.is_released(Server.of(settings)):
+        return None
     if entry.blocking_problems:
         return "blocked"
     return "held" if settings.hold_for_approval else None
 
 
+def lacking(entry: Entry, settings: Mail) -> list[str]:
+    """Those of the leadership who have had no copy."""
+    had = {address.lower() for address in entry.had_by(Server.of(settings))}
+    return [address for address in addresses(settings.to) if address.lower() not in had]
+
+
+def everyone_has_it(entry: Entry, settings: Mail) -> bool:
+    return bool(entry.had_by(Server.of(settings))) and not lacking(entry, settings)
+
+
+def doubt_about_server(entry: Entry, settings: Mail) -> str | None:
+    """A relay with a new name looks just like a trial on a relay's port. Only the admin knows."""
+    server = Server.of(settings)
+    others = {
+        str(r.server) for r in entry.had_by(server).values() if r.server not in (None, server)
+    }
+    if not others:
+        return None
+    return (
+        f"It went through {', '.join(sorted(others))}, and the config now names {server}. If that "
+        f"was only a trial, run {send_command(entry, '--resend')}."
+    )
+
+
 def release(archive: Archive, entry: Entry, settings: Mail, hold: Hold | None) -> Delivery:
     """Sends to those who lack it, and raises afterwards if any still do. Call it under the lock."""
-    to = recipients(settings, hold)
-    receipts = entry.admin if hold else entry.to
-    had = {address: each for address, each in receipts.items() if each.may_have_arrived}
+    to, server = recipients(settings, hold), Server.of(settings)
+    if hold:
+        receipts = entry.admin
+        had = {a: r for a, r in receipts.items() if r.may_have_arrived and r.counts_for(server)}
+    else:
+        receipts, had = entry.to, entry.had_by(server)
+        entry.earlier_to = [pair for pair in entry.arrivals if not pair[1].counts_for(server)]
     spelt = {address.lower(): address for address in had}
     wanted = [spelt.get(address.lower(), address) for address in addresses(to)]
     receipts.clear()
-    receipts.update(dict.fromkeys(wanted, Receipt()) | had)
+    receipts.update(dict.fromkeys(wanted, Receipt(server=server)) | had)
     new = [address for address in wanted if address not in had]
     try:
         archive.save(entry)
@@ -69,7 +102,8 @@ def release(archive: Archive, entry: Entry, settings: Mail, hold: Hold | None) -
     finally:
         archive.write_index()
     _require_delivered(entry, receipts, hold)
-    return Delivery(entry.title, hold, new, [address for address in wanted if address in had])
+    note = None if hold else doubt_about_server(entry, settings)
+    return Delivery(entry.title, hold, new, [each for each in wanted if each in had], note=note)
 
 
 def rehearse(
@@ -107,8 +141,18 @@ def addresses(mailboxes: Sequence[str]) -> list[str]:
 
 def send_command(entry: Entry, *options: str) -> str:
     words = ["slurmcap", "send", "--quarter", entry.period]
-    cluster = [] if entry.cluster == "default" else ["--cluster", entry.cluster]
+    cluster = [] if entry.cluster == "default" else ["--cluster", entry.shown_cluster]
     return f"`{shlex.join([*words, *cluster, *options])}`"
+
+
+def review_command(entry: Entry) -> str:
+    first, _, last = entry.period.partition(" to ")
+    words = ["--from", first, "--to", last] if last else ["--quarter", entry.period]
+    if entry.cluster != "default":
+        words += ["--cluster", entry.shown_cluster]
+    if entry.is_anonymized:
+        words.append("--anonymize")
+    return f"`{shlex.join(['slurmcap', 'review', *words, '--email'])}`"
 
 
 def _marked(mail: EmailMessage, entry: Entry, hold: Hold | None) -> EmailMessage:
@@ -123,6 +167,10 @@ def _marked(mail: EmailMessage, entry: Entry, hold: Hold | None) -> EmailMessage
         notice = [
             "This review awaits your approval. Nobody else has it.",
             f"To release it as you see it here, run {send_command(entry)}.",
+            "To amend it, change the config (its targets, notes or exclusions) or load better "
+            f"data, and run {review_command(entry)}, with any other options that it was written "
+            "with. The new copy comes to you for approval.",
+            f"To reject it, run {send_command(entry, '--reject')}.",
         ]
         return message.with_notice(mail, "For approval", notice)
     return mail

@@ -2,19 +2,27 @@
 
 import re
 import smtplib
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
+
 from slurmcap.config.mail import Mail
 from slurmcap.errors import TemporaryError
 from slurmcap.mail.connection import reply_text, session
 from slurmcap.mail.message import sender
+from slurmcap.mail.servers import Server
 
 # `unconfirmed`: the server had the whole message, and its answer never came.
 Status = Literal["pending", "refused", "unconfirmed", "sent"]
+
+# RFC 5321, 4.5.3.2.6: a server may take this long over a whole message, and giving up sooner
+# leaves it unknown whether the mail arrived.
+FINAL_REPLY_SECONDS = 600
+# RFC 5321, 4.5.3.1.10: older servers say "too many recipients" so, and it counts as temporary.
+_TOO_MANY_RECIPIENTS = 552
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,10 @@ class Receipt:
     status: Status = "pending"
     changed_at: datetime | None = None
     reply: str | None = None
+    server: Server | None = None  # older archives do not say
+
+    def counts_for(self, server: Server) -> bool:
+        return self.server is None or self.server.may_be(server)
 
     @property
     def may_have_arrived(self) -> bool:
@@ -38,23 +50,31 @@ def deliver(
     """Sends to those who are pending, updates `receipts`, and calls `save` after each change."""
 
     def note(addresses: Sequence[str], status: Status, reply: str | None) -> None:
-        receipts.update(dict.fromkeys(addresses, Receipt(status, datetime.now(UTC), reply)))
+        receipt = Receipt(status, datetime.now(UTC), reply, Server.of(settings))
+        receipts.update(dict.fromkeys(addresses, receipt))
         save()
 
     def pending() -> list[str]:
         return [address for address, each in receipts.items() if each.status == "pending"]
 
-    for pause_seconds in (*settings.retry_seconds, None):
+    def try_once() -> list[str]:
         try:
             with session(settings) as smtp:
                 if accepted := _envelope(smtp, sender(settings).addr_spec, pending(), note):
                     _data(smtp, message, accepted, note)
         except TemporaryError:
-            if pause_seconds is None and pending():
+            if pending():
                 raise
-        if pause_seconds is None or not pending():
-            return
-        time.sleep(pause_seconds)
+        return pending()
+
+    pauses = (*settings.retry_seconds, 0)
+    Retrying(
+        retry=retry_if_exception_type(TemporaryError) | retry_if_result(bool),
+        wait=lambda state: pauses[state.attempt_number - 1],
+        stop=stop_after_attempt(len(pauses)),
+        # The last error is raised; those who were only put off stay pending.
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )(try_once)
 
 
 def _envelope(smtp: smtplib.SMTP, origin: str, addresses: Sequence[str], note: _Note) -> list[str]:
@@ -67,7 +87,8 @@ def _envelope(smtp: smtplib.SMTP, origin: str, addresses: Sequence[str], note: _
         if code in (250, 251):
             accepted.append(address)
         else:
-            note([address], "refused" if code >= 500 else "pending", reply_text(code, reply))
+            is_final = code >= 500 and code != _TOO_MANY_RECIPIENTS
+            note([address], "refused" if is_final else "pending", reply_text(code, reply))
     return accepted
 
 
@@ -85,6 +106,9 @@ def _data(smtp: smtplib.SMTP, message: bytes, addresses: Sequence[str], note: _N
         except OSError:
             note(addresses, "pending", None)
             raise
+        assert smtp.sock
+        smtp.sock.settimeout(FINAL_REPLY_SECONDS)
         code, reply = smtp.getreply()
+        smtp.sock.settimeout(smtp.timeout)
     status: Status = "sent" if code == 250 else "refused" if code >= 500 else "pending"
     note(addresses, status, reply_text(code, reply))

@@ -1,6 +1,8 @@
 """The steps from a written review to the archive, and from there to people's inboxes."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from email.message import EmailMessage
 from pathlib import Path
@@ -11,9 +13,22 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.mail import message
 from slurmcap.mail.archive import MAIL, Archive, Entry, file_name
 from slurmcap.mail.connection import read_password
-from slurmcap.mail.records import locked
-from slurmcap.mail.release import Delivery, hold_of, recipients, rehearse, release, send_command
+from slurmcap.mail.release import (
+    Delivery,
+    addresses,
+    everyone_has_it,
+    hold_of,
+    lacking,
+    recipients,
+    rehearse,
+    release,
+    review_command,
+    send_command,
+)
+from slurmcap.mail.servers import Server
+from slurmcap.pipeline.settings_digest import settings_digest
 from slurmcap.pipeline.site import Runner, Site, call
+from slurmcap.warehouse.history import aliases_for
 
 if TYPE_CHECKING:
     from slurmcap.review.assembly import Review
@@ -40,29 +55,65 @@ def preview(site: Site, review: "Review", out: Path) -> Delivery:
 
 
 def archive_review(site: Site, review: "Review", out: Path, *, replace: bool = False) -> Entry:
-    """Stores the review with its finished mail. One that has gone out stays, unless replaced."""
-    archive = Archive(site.config.archive)
+    """Stores the review with its finished mail.
+
+    One that has gone out stays, unless it is to be replaced, or is outdated and someone lacks it.
+    """
+    archive, settings = Archive(site.config.archive), site.config.mail
+    server = Server.of(settings)
     entry, mail, files = _compose(site, review, out)
-    with locked(archive.root, "reviews"):
+    with archive.locked():
         old = archive.find(entry.place)
-        if old and old.is_out and not replace:
-            return old
+        if old and old.had_by(server) and not replace:
+            is_fit = old.is_released(server) and not is_outdated(site, old)
+            if is_fit or not lacking(old, settings):
+                return old
         archive.store(entry, files | {MAIL: mail.as_bytes()})
         if replace:
             entry.admin.clear()
+            entry.forget_deliveries(server)
             archive.save(entry)
         archive.write_index()
+    site.share_archive()
     return entry
+
+
+def is_outdated(site: Site, entry: Entry) -> bool:
+    return entry.is_outdated(_digest(site, entry.period), site.config.review.anonymize)
+
+
+def _digest(site: Site, period: str) -> str:
+    return settings_digest(site.saved_config or site.config, period)
+
+
+def _require_fit_to_mail(site: Site, entry: Entry) -> None:
+    if entry.is_rejected:
+        cause = "was rejected"
+    elif not is_outdated(site, entry):
+        return
+    elif entry.settings_digest:
+        cause = "was written under other settings than the config has now"
+    else:
+        cause = "was archived by an older slurmcap, which kept no record of its settings"
+    raise SlurmcapError(
+        f"The review ({entry.title}) {cause}, so it was not sent.\n"
+        f"Write it again with {review_command(entry)}."
+    )
 
 
 def mail_review(site: Site, place: Path) -> Delivery:
     """Mails an archived review to the leadership, or to the admin if it is held back."""
     archive, settings = Archive(site.config.archive), site.config.mail
     site.progress("Sending the mail")
-    with locked(archive.root, "reviews"):
+    with _changing(site, archive):
         entry = archive.find(place)
         if not entry:
             raise SlurmcapError(f"{archive.root / place} is gone.\nWrite the review again.")
+        if not everyone_has_it(entry, settings):
+            _require_fit_to_mail(site, entry)
+        elif not entry.is_released(Server.of(settings)):
+            # They have an earlier copy, and this one is not approved by that.
+            return Delivery(entry.title, None, already_sent_to=addresses(settings.to))
         return release(archive, entry, settings, hold_of(entry, settings))
 
 
@@ -79,21 +130,50 @@ def send(
     archive, settings = Archive(site.config.archive), site.config.mail
     if dry_run_into:
         entry = _choose(archive, period, cluster)
+        _require_fit_to_mail(site, entry)
         return rehearse(archive.mail(entry), entry, settings, None, dry_run_into)
     require_mail_settings(site)
-    with locked(archive.root, "reviews"):
+    with _changing(site, archive):
         entry = _choose(archive, period, cluster)
-        if entry.state == "blocked" and not force:
+        if resend or lacking(entry, settings):
+            _require_fit_to_mail(site, entry)
+        if hold_of(entry, settings) == "blocked" and not force:
             raise SlurmcapError(
                 f"The review ({entry.title}) failed a blocking check, so it was not sent: "
                 f"{'; '.join(entry.blocking_problems)}.\nCorrect the data and review again, or "
                 f"send it under its warning with {send_command(entry, '--force')}."
             )
-        if resend and entry.is_out:
-            archive.keep_as_sent(entry)
-            entry.to.clear()
+        if resend:
+            if entry.is_out:
+                archive.keep_as_sent(entry)
+            entry.forget_deliveries(Server.of(settings))
         site.progress("Sending the mail")
         return release(archive, entry, settings, hold=None)
+
+
+def reject(site: Site, period: str | None, cluster: str | None) -> Entry:
+    """Keeps a held review from everyone, until the admin writes it again."""
+    archive = Archive(site.config.archive)
+    with _changing(site, archive):
+        entry = _choose(archive, period, cluster)
+        if entry.is_released(Server.of(site.config.mail)):
+            raise SlurmcapError(
+                f"The review ({entry.title}) has been released, so it cannot be rejected.\n"
+                f"To follow it with a corrected one, run {review_command(entry)} with --resend."
+            )
+        entry.is_rejected = True
+        archive.save(entry)
+        archive.write_index()
+    return entry
+
+
+@contextmanager
+def _changing(site: Site, archive: Archive) -> Iterator[None]:
+    with archive.locked():
+        try:
+            yield
+        finally:
+            site.share_archive()
 
 
 def _choose(archive: Archive, period: str | None, cluster: str | None) -> Entry:
@@ -107,7 +187,8 @@ def _choose(archive: Archive, period: str | None, cluster: str | None) -> Entry:
     matches = [
         each
         for each in entries
-        if label in (None, each.period.casefold()) and cluster in (None, each.cluster)
+        if label in (None, each.period.casefold())
+        and cluster in (None, each.cluster, each.cluster_alias)
     ]
     if len({each.cluster for each in matches}) == 1:
         return matches[0]
@@ -136,14 +217,23 @@ def _compose(
     blocking = [
         check.problem or check.check for check in review.quality.failed if check.is_blocking
     ]
+    digest, is_anonymized = _digest(site, review.period), site.config.review.anonymize
+    shown = "\n".join(blocking).encode() or files["review.html"]
+    # It is filed under the real name, so that `anonymize` cannot make it go out twice.
+    cluster = (
+        aliases_for(site.db, site.config).real(review.cluster) if is_anonymized else review.cluster
+    )
     entry = Entry(
-        cluster=review.cluster,
+        cluster=cluster,
+        cluster_alias=None if cluster == review.cluster else review.cluster,
         period=review.period,
         last_day=coverage.last_day,
         is_interim=coverage.last_day >= now.astimezone(ZoneInfo(coverage.timezone)).date(),
         headline=body.headline,
         blocking_problems=blocking,
-        edition=hashlib.sha256("\n".join(blocking).encode() or files["review.html"]).hexdigest(),
+        edition=hashlib.sha256(shown + digest.encode()).hexdigest(),
         written_at=now,
+        settings_digest=digest,
+        is_anonymized=is_anonymized,
     )
     return entry, message.compose(body, attached), files

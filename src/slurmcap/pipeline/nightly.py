@@ -25,7 +25,7 @@ def load_new_data(site: Site, cluster: str | None) -> None:
     loaded: LoadResult | None = None
     if folder := site.config.schedule.drop_folder:
         if _wait_for_copies(folder):
-            loaded = ingest(site, [folder], cluster=cluster)
+            loaded = ingest(site.without_file_names(), [folder], cluster=cluster)
         elif not site.db.exists():
             raise SlurmcapError(f"The drop folder {folder} is empty.\nPut an export in it.")
     else:
@@ -33,7 +33,8 @@ def load_new_data(site: Site, cluster: str | None) -> None:
         for warning in collected.warnings:
             site.progress(warning)
         loaded = collected.load
-    for name in loaded.passed_over if loaded else ():
+    for file in loaded.passed_over if loaded else ():
+        name = "a file" if site.config.review.anonymize else file
         site.progress(f"Passed over {name}, as it is in no format that slurmcap reads")
     site.progress(f"Loaded {counted(loaded.new_attempts if loaded else 0, 'new attempt')}")
 
@@ -91,8 +92,9 @@ def staleness(site: Site, extent: Extent, now: datetime) -> list[Problem]:
         if schedule.drop_folder
         else "Run `slurmcap collect` to see why."
     )
+    whose = "the cluster" if site.config.review.anonymize else f"cluster {extent.cluster}"
     detail = (
-        f"The history of cluster {extent.cluster} ends {duration(age_seconds)} ago, at "
+        f"The history of {whose} ends {duration(age_seconds)} ago, at "
         f"{extent.to_at.astimezone(extent.zone):%Y-%m-%d %H:%M %Z}.\n{way_out}"
     )
     return [Problem("The data is stale", detail)]

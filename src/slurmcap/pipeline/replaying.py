@@ -55,7 +55,7 @@ def open_earlier(site: Site, selection: Selection, period: Period) -> Iterator[H
 
 
 def _before(period: Period, selection: Selection, first_month: int) -> Selection:
-    same_site = Selection(period.cluster, period.resource, capacity=selection.capacity)
+    same_site = Selection(selection.cluster, period.resource, capacity=selection.capacity)
     if period.kind == "quarter":
         return replace(same_site, quarter=str(Quarter.parse(period.label, first_month).shifted(-1)))
     first, end = (

@@ -3,28 +3,37 @@
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from slurmcap.config.mail import Mail
 from slurmcap.errors import SlurmcapError
+from slurmcap.locks import locked
 from slurmcap.mail.alerts import Problem, alert
 from slurmcap.mail.archive import Archive, Entry, file_name, place_of
 from slurmcap.mail.message import text_of
-from slurmcap.mail.records import locked, read_record, write_record
-from slurmcap.mail.release import Delivery, hold_of
+from slurmcap.mail.records import read_record, write_record
+from slurmcap.mail.release import Delivery, doubt_about_server, everyone_has_it, hold_of
+from slurmcap.mail.servers import Server
 from slurmcap.pipeline import nightly, reviewing
-from slurmcap.pipeline.mailing import archive_review, mail_review
+from slurmcap.pipeline.mailing import archive_review, is_outdated, mail_review
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.pipeline.timetable import Extent, latest_due, quarters_between, read_extent
 from slurmcap.quality.results import Quality
+from slurmcap.warehouse.history import aliases_for
 from slurmcap.warehouse.load import DEFAULT_CLUSTER
 from slurmcap.warehouse.period import Selection
 from slurmcap.warehouse.quarters import Quarter
 
 # Long enough for a nightly run to outlast a review that is being written.
 _TURN_WAIT_SECONDS = 3600
+
+_WITHHELD = (
+    "The cause may name users, so `anonymize` keeps it out of this message.\n"
+    "To see it, run `slurmcap collect`, or `slurmcap ingest` on the drop folder."
+)
 
 # Takes a period's name, what its checks found and any memo, as soon as they are known.
 Show = Callable[[str, Quality, str | None], None]
@@ -49,6 +58,7 @@ class _Memory:
     first_quarter: str
     running_since: datetime | None = None
     told_at: dict[str, datetime] = field(default_factory=dict)
+    server: Server | None = None
 
 
 def run_due(
@@ -65,11 +75,15 @@ def run_due(
         if memory.running_since:
             # Said first, since what killed that run may kill this one too.
             _tell(site, [_cut_off(memory.running_since)], memory, now, call)
+        server = Server.of(site.config.mail)
+        if memory.server and not memory.server.may_be(server):
+            memory.told_at.clear()
+        is_new_server, memory.server = memory.server != server, server
         memory.running_since = now
         write_record(path, memory)
 
         first = Quarter.parse(memory.first_quarter, site.config.first_month)
-        _do_what_is_due(_Job(site, run, show, outcome, now), cluster, first)
+        _do_what_is_due(_Job(site, run, show, outcome, now, is_new_server), cluster, first)
 
         titles = {each.title for each in outcome.problems}
         memory.told_at = {title: at for title, at in memory.told_at.items() if title in titles}
@@ -116,6 +130,7 @@ class _Job:
     show: Show
     outcome: Outcome
     now: datetime
+    is_new_server: bool = False
 
     @property
     def archive(self) -> Archive:
@@ -126,14 +141,16 @@ class _Job:
         return latest_due(self.site.config, self.now)
 
     @contextmanager
-    def noting(self, title: str) -> Iterator[None]:
+    def noting(self, title: str, *, reads_new_data: bool = False) -> Iterator[None]:
         """A failure in here becomes a problem for the admin, and the run goes on."""
         try:
             yield
-        except SlurmcapError as error:
-            self.outcome.problems.append(Problem(title, str(error)))
-        except Exception:
-            detail = f"This is a fault in slurmcap; please report it.\n{traceback.format_exc()}"
+        except Exception as error:
+            fault = f"This is a fault in slurmcap; please report it.\n{traceback.format_exc()}"
+            detail = str(error) if isinstance(error, SlurmcapError) else fault
+            if self.site.config.review.anonymize:
+                # Data that did not load may name people whom the database does not know.
+                detail = _WITHHELD if reads_new_data else _with_aliases(self.site, detail)
             self.outcome.problems.append(Problem(title, detail))
 
     def write(self, extent: Extent, quarter: Quarter) -> Entry:
@@ -147,9 +164,15 @@ class _Job:
         return entry
 
 
+def _with_aliases(site: Site, text: str) -> str:
+    with suppress(SlurmcapError):
+        return aliases_for(site.db, site.config).in_message(text)
+    return _WITHHELD
+
+
 def _do_what_is_due(job: _Job, cluster: str | None, first: Quarter) -> None:
     site, problems, extent = job.site, job.outcome.problems, None
-    with job.noting("Loading new data failed"):
+    with job.noting("Loading new data failed", reads_new_data=True):
         job.run(nightly.load_new_data, site, cluster)
     is_loaded = not problems
     if is_loaded or site.db.exists():
@@ -177,20 +200,38 @@ def _see_to(job: _Job, extent: Extent, quarter: Quarter, *, is_loaded: bool) -> 
             return
         _require_whole(extent, quarter, is_loaded=is_loaded)
         entry = job.write(extent, quarter)
-    elif entry.state == "blocked" and quarter == job.latest:
+    elif entry.is_rejected:
+        return
+    elif hold_of(entry, settings) == "blocked" and quarter == job.latest:
         has_new_data = job.site.db.stat().st_mtime > entry.written_at.timestamp()
         if has_new_data and is_loaded and not extent.stops_short_of(quarter):
             entry = job.write(extent, quarter)
 
-    hold = hold_of(entry, settings)
-    receipts = entry.admin if hold else entry.to
-    # Someone who is added to the list later does not get every past quarter.
-    is_done = receipts and all(each.may_have_arrived for each in receipts.values())
-    is_in_doubt = quarter == job.latest and any(
-        r.status == "unconfirmed" for r in receipts.values()
-    )
-    if (is_in_doubt or not is_done) and (settings.to or (hold and settings.admin)):
+    is_latest = quarter == job.latest
+    if is_latest and job.is_new_server and (doubt := doubt_about_server(entry, settings)):
+        title = f"The review of {quarter} went through another mail server"
+        job.outcome.problems.append(Problem(title, doubt))
+    # The admin must not be left with a copy for approval that `send` would refuse.
+    is_wanted = (is_latest and hold_of(entry, settings)) or _is_owed(entry, settings, is_latest)
+    if is_wanted and not everyone_has_it(entry, settings) and is_outdated(job.site, entry):
+        _require_whole(extent, quarter, is_loaded=is_loaded)
+        entry = job.write(extent, quarter)
+    if _is_owed(entry, settings, is_latest):
         job.outcome.deliveries.append(job.run(mail_review, job.site, entry.place))
+
+
+def _is_owed(entry: Entry, settings: Mail, is_latest: bool) -> bool:
+    """Neither a new recipient nor a new server gets every past quarter."""
+    hold, server = hold_of(entry, settings), Server.of(settings)
+    if not (settings.to or (hold and settings.admin)):
+        return False
+    if not is_latest and entry.state == "sent":
+        return False
+    if everyone_has_it(entry, settings):
+        return is_latest and any(r.status == "unconfirmed" for r in entry.to.values())
+    own = [r for r in (entry.admin if hold else entry.to).values() if r.counts_for(server)]
+    is_in_doubt = is_latest and any(each.status == "unconfirmed" for each in own)
+    return is_in_doubt or not own or not all(each.may_have_arrived for each in own)
 
 
 def _require_whole(extent: Extent, quarter: Quarter, *, is_loaded: bool) -> None:
@@ -207,7 +248,7 @@ def _require_whole(extent: Extent, quarter: Quarter, *, is_loaded: bool) -> None
 @contextmanager
 def _remembering(site: Site, cluster: str | None, now: datetime) -> Iterator[tuple[_Memory, Path]]:
     path = site.config.archive / "schedule" / f"{file_name(cluster or 'site')}.json"
-    with locked(site.config.archive, "schedule", _TURN_WAIT_SECONDS):
+    with locked(site.config.archive / ".schedule.lock", _TURN_WAIT_SECONDS):
         memory = read_record(path, _Memory) or _Memory(str(latest_due(site.config, now)))
         yield memory, path
         write_record(path, memory)

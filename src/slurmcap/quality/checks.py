@@ -6,9 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from slurmcap.config import Quality as Suites
 from slurmcap.quality.results import Check, Quality
 from slurmcap.quality.suites import Item, load_items
 from slurmcap.units import number, percent
+from slurmcap.warehouse.aliases import Aliases
 from slurmcap.warehouse.history import History
 
 MOST_EXAMPLES = 5
@@ -16,7 +18,28 @@ MOST_EXAMPLES = 5
 
 def validate(history: History) -> Quality:
     """Checks the period's data."""
-    items = load_items(history.config.quality)
+    items, hidden = load_items(history.config.quality), history.hidden
+    if hidden and history.config.quality.suites:
+        # A site's own checks may speak of real names, and may show any column as an example.
+        ours = len(load_items(Suites()))
+        with hidden.open() as named:
+            own = [_without_names(each, hidden.aliases) for each in _run_all(named, items[ours:])]
+        checks = [*_run_all(history, items[:ours]), *own]
+    else:
+        checks = _run_all(history, items)
+    failed = [check for check in checks if check.status == "failed"]
+    if any(check.is_blocking for check in failed):
+        return Quality("blocked", checks)
+    return Quality("warned" if failed else "passed", checks)
+
+
+def _without_names(check: Check, aliases: Aliases) -> Check:
+    texts = {key: value for key, value in vars(check).items() if isinstance(value, str)}
+    hidden: dict[str, Any] = {key: aliases.in_prose(text) for key, text in texts.items()}
+    return replace(check, **hidden | {"status": check.status, "examples": ()})
+
+
+def _run_all(history: History, items: list[Item]) -> list[Check]:
     batches = _batch_definition()
     found: dict[int, Check] = {}
     for view, group in groupby(sorted(items, key=lambda i: i.view), key=lambda i: i.view):
@@ -25,11 +48,7 @@ def validate(history: History) -> Quality:
         # Great Expectations refuses polars, and fails through DuckDB's SQLAlchemy dialects.
         batch = batches.get_batch({"dataframe": frame.to_pandas()})
         found |= {id(item): _run(item, batch, frame) for item in own}
-    checks = [found[id(item)] for item in items]
-    failed = [check for check in checks if check.status == "failed"]
-    if any(check.is_blocking for check in failed):
-        return Quality("blocked", checks)
-    return Quality("warned" if failed else "passed", checks)
+    return [found[id(item)] for item in items]
 
 
 def _batch_definition() -> Any:

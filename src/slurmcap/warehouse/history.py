@@ -4,11 +4,10 @@ The file is attached read-only to a database in memory, where the views are made
 follow today's config and today's slurmcap, and reading never writes.
 """
 
-import secrets
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +15,11 @@ import duckdb
 
 from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
-from slurmcap.warehouse import settings, storage, views
+from slurmcap.warehouse import anonymizing, settings, storage, views
+from slurmcap.warehouse.aliases import Aliases
 from slurmcap.warehouse.period import Period, Selection, require_data
-from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts, run
+from slurmcap.warehouse.spill import spill_folder
+from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,9 +36,8 @@ def attach_history(path: Path, config: Config) -> Connection:
             "Load an export with `slurmcap ingest FILE`, or name the database with --db."
         )
     # DuckDB would otherwise spill into the working folder, which may be read-only or shared.
-    spill = Path(tempfile.gettempdir()) / f"slurmcap-{secrets.token_hex(8)}"
     con = duckdb.connect(
-        config=storage.engine_settings(config.machine) | {"temp_directory": str(spill)}
+        config=storage.engine_settings(config.machine) | {"temp_directory": str(spill_folder())}
     )
     if storage.is_old(storage.attach(con, path, "stored", read_only=True)):
         con.close()
@@ -48,14 +48,27 @@ def attach_history(path: Path, config: Config) -> Connection:
     return con
 
 
+@dataclass(frozen=True)
+class Hidden:
+    """What a history with aliases knows of the real one. None of it is for showing."""
+
+    aliases: Aliases
+    cluster: str
+    open: Callable[[], AbstractContextManager["History"]]
+
+
 class History:
     """One period of one cluster. Each view is computed at most once, when it is first read."""
 
-    def __init__(self, con: Connection, config: Config, period: Period) -> None:
+    def __init__(
+        self, con: Connection, config: Config, period: Period, hidden: Hidden | None = None
+    ) -> None:
         self.con = con
         self.config = config
         self.period = period
-        self._computed = _NEVER_COMPUTED_WHOLE.copy()
+        self.hidden = hidden
+        self.real_cluster = hidden.cluster if hidden else period.cluster
+        self._computed = _NEVER_COMPUTED_WHOLE.union(anonymizing.FROM_REAL_NAMES if hidden else ())
         self._fetched: dict[str, list[dict[str, Any]]] = {}
 
     def compute(self, *names: str) -> None:
@@ -104,15 +117,34 @@ class History:
 @contextmanager
 def open_period(path: Path, config: Config, selection: Selection) -> Iterator[History]:
     with _explaining_memory(config), attach_history(path, config) as con:
+        if config.review.anonymize and selection.cluster:
+            # The commands in an anonymized mail give the cluster by its alias.
+            real = anonymizing.read_aliases(con, config).real(selection.cluster)
+            selection = replace(selection, cluster=real)
         settings.apply_rules(con, config, selection)
+        period, hidden = settings.apply_period(con, config, selection), None
         if config.review.anonymize:
-            run(con, "settings/anonymize")
+            open_named = partial(open_period, path, with_anonymize(config, False), selection)
+            aliases, config = anonymizing.anonymize(con, config)
+            hidden = Hidden(aliases, period.cluster, open_named)
+            period = replace(period, cluster=aliases.in_label(period.cluster))
         views.create_views(con, ("job_attempts", "jobs"))
-        history = History(con, config, settings.apply_period(con, config, selection))
+        history = History(con, config, period, hidden)
         history.compute("period_attempts")
         require_data(con, config, history.period)
         _require_known_pools(history, selection)
         yield history
+
+
+def with_anonymize(config: Config, is_on: bool) -> Config:
+    review = config.review.model_copy(update={"anonymize": is_on})
+    return config.model_copy(update={"review": review})
+
+
+def aliases_for(path: Path, config: Config) -> Aliases:
+    """For what is said outside any period, such as an alert."""
+    with attach_history(path, config) as con:
+        return anonymizing.read_aliases(con, config)
 
 
 @contextmanager

@@ -1,0 +1,11 @@
+-- The text columns of the stored tables, of the config's tables, and of the views in $views.
+select database_name, table_name, column_name, data_type = 'VARCHAR[]' as is_list
+from duckdb_columns()
+where data_type in ('VARCHAR', 'VARCHAR[]')
+    and (
+        table_oid in (select table_oid from duckdb_tables())
+        or (database_name = 'memory' and list_contains($views, table_name))
+    )
+-- The database keeps the config of the last load, and today's takes its place.
+qualify database_name = min(database_name) over (partition by table_name)
+order by table_name, column_index;
