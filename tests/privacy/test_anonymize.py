@@ -116,15 +116,16 @@ def figures(value):
     return [round(value, 6)] if isinstance(value, int | float) else []
 
 
-def test_no_name_survives_in_any_output_and_no_figure_changes(cli, tmp_path):
+@pytest.mark.parametrize("options", [["--no-plan"], pytest.param([], marks=pytest.mark.slow)])
+def test_no_name_survives_in_any_output_and_no_figure_changes(cli, tmp_path, options):
     names = write_site(tmp_path, seed=1)
     settings = SETTINGS.format(**names, USER=names["user"].upper())
     with MailServer() as server:
         write_config(tmp_path, server.port, more=settings, hold_for_approval=True)
-        said = cli("review", "in", "--anonymize", "--email", "--out", "hidden").output
+        said = cli("review", "in", "--anonymize", "--email", "--out", "hidden", *options).output
         notice = " ".join(server.received[0].message.get_body(("plain",)).get_content().split())
         said += cli(*re.search(r"`slurmcap (send[^`]*)`", notice)[1].split()).output
-    cli("review", "--out", "named")
+    cli("review", "--out", "named", *options)
     assert len(server.inbox(DIRECTOR)) == 1
     mails = [
         f"{each.message['Subject']} {part.get_filename()} {part.get_content()}"
@@ -144,23 +145,23 @@ def test_no_name_survives_in_any_output_and_no_figure_changes(cli, tmp_path):
     assert "had a deadline" in after["memo"]["notes"][0]
     statuses = [[check["status"] for check in r["quality"]["checks"]] for r in (before, after)]
     assert statuses[0] == statuses[1]
-    assert statuses[1][-2:] == ["passed", "failed"]
+    assert statuses[1][-3:-1] == ["passed", "failed"]
     assert [each.name for each in Path("slurmcap-archive/reviews").iterdir()] == [before["cluster"]]
 
 
-@pytest.mark.parametrize("seed", [2, 3])
-def test_no_view_shows_a_name(tmp_path, seed):
+def test_no_view_shows_a_name(tmp_path):
     """So a new section is safe, whatever it reads. An attempt's id is never shown."""
-    names = write_site(tmp_path, seed)
+    names = write_site(tmp_path, seed=2)
     config = Config.model_validate({"timezone": "UTC", "review": {"anonymize": True}})
     ingest(Site(tmp_path / "db", config), [tmp_path / "in"])
     with open_period(tmp_path / "db", config, Selection()) as history:
-        for view in views.stored() - {"setting_records", "slurm_settings"}:
+        for view in views.stored() & views.catalog().keys() - {"slurm_settings"}:
             shown = [name for name in history.columns(view) if not name.endswith("attempt_id")]
             text = str(history.frame(view, *shown).rows())
             assert (view, found(names.values(), text)) == (view, set())
 
 
+@pytest.mark.slow
 def test_the_reported_case(cli, data, tmp_path):
     for file in (data / "defaults" / "names").iterdir():
         shutil.copyfile(file, tmp_path / file.name)

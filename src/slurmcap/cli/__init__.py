@@ -36,13 +36,19 @@ from slurmcap.errors import SlurmcapError
 @contextmanager
 def _cleaning_up_when_stopped() -> Iterator[None]:
     """Python's default is to die on the spot, which leaves temporary files with job data."""
-    with ExitStack() as restore:
+
+    def stop(number: int, _: object) -> None:
+        # DuckDB turns the first exit into an error of its own, so it is repeated at the end.
+        at_the_end.callback(sys.exit, 128 + number)
+        sys.exit(128 + number)
+
+    with ExitStack() as at_the_end:
         for number in (signal.SIGTERM, signal.SIGHUP):
             # Under nohup, SIGHUP is ignored and must stay so.
             is_default = signal.getsignal(number) == signal.SIG_DFL
             if is_default and threading.current_thread() is threading.main_thread():
-                signal.signal(number, lambda received, _: sys.exit(128 + received))
-                restore.callback(signal.signal, number, signal.SIG_DFL)
+                signal.signal(number, stop)
+                at_the_end.callback(signal.signal, number, signal.SIG_DFL)
         yield
 
 

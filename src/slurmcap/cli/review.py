@@ -48,9 +48,11 @@ def review(
     """Load any FILES given, then write the review of a quarter."""
     from slurmcap import pipeline
     from slurmcap.flows.dask_runner import workers_for
-    from slurmcap.warehouse.history import with_anonymize
 
-    saved, config = config, with_anonymize(config, anonymize or config.review.anonymize)
+    saved = config
+    if anonymize:
+        settings = config.review.model_copy(update={"anonymize": True})
+        config = config.model_copy(update={"review": settings})
     with progress() as report:
         site = pipeline.Site(db, config, report, None if no_plan else workers_for(config), saved)
         if mail:
@@ -67,9 +69,7 @@ def review(
             if config.review.anonymize:
                 warn(f"Loaded {counted(loaded.new_attempts, 'new attempt')}.")
                 if loaded.passed_over:
-                    warn(
-                        f"Passed over {counted(len(loaded.passed_over), 'file')} in no known format."
-                    )
+                    warn(f"Passed over {counted(len(loaded.passed_over), 'unknown file')}.")
             else:
                 print_load(loaded, tell=warn)
         elif timezone or fields:

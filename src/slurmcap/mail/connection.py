@@ -8,8 +8,8 @@ import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from slurmcap.config.file import decode
 from slurmcap.config.mail import Mail
+from slurmcap.decoding import decode
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.mail.message import sender
 

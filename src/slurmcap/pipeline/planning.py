@@ -63,10 +63,11 @@ def weigh_options(
     if history.period.kind != "quarter":
         return made
     quarter = Quarter.parse(history.period.label, config.first_month)
-    made = replace(made, previous=stored.score_previous(made, quarter, config.archive))
+    filed = replace(made, cluster=history.real_cluster)
+    made = replace(made, previous=stored.score_previous(filed, quarter, config.archive))
     if target is None and made.forecast.is_available:
         try:
-            stored.store(made, config.archive)
+            stored.store(replace(filed, previous=made.previous), config.archive)
             site.share_archive()
         except SlurmcapError as error:
             problem = str(error).partition("\n")[0]

@@ -1,5 +1,6 @@
 """Runs every expectation on the view that it names."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -8,6 +9,7 @@ import polars as pl
 
 from slurmcap.config import Quality as Suites
 from slurmcap.quality.results import Check, Quality
+from slurmcap.quality.rules import check_rules
 from slurmcap.quality.suites import Item, load_items
 from slurmcap.units import number, percent
 from slurmcap.warehouse.aliases import Aliases
@@ -18,15 +20,15 @@ MOST_EXAMPLES = 5
 
 def validate(history: History) -> Quality:
     """Checks the period's data."""
-    items, hidden = load_items(history.config.quality), history.hidden
-    if hidden and history.config.quality.suites:
-        # A site's own checks may speak of real names, and may show any column as an example.
-        ours = len(load_items(Suites()))
-        with hidden.open() as named:
-            own = [_without_names(each, hidden.aliases) for each in _run_all(named, items[ours:])]
-        checks = [*_run_all(history, items[:ours]), *own]
-    else:
-        checks = _run_all(history, items)
+    config, hidden = history.config, history.hidden
+    ours = load_items(Suites())
+    theirs = load_items(config.quality)[len(ours) :] if config.quality.suites else []
+    checks = _run_all(history, ours)
+    # The site's own checks and rules speak of real names, and a check may show any column.
+    with hidden.open() if hidden else nullcontext(history) as named:
+        own = _run_all(named, theirs) if theirs else []
+        checks += [_without_names(each, hidden.aliases) for each in own] if hidden else own
+        checks.append(check_rules(named))
     failed = [check for check in checks if check.status == "failed"]
     if any(check.is_blocking for check in failed):
         return Quality("blocked", checks)

@@ -117,7 +117,7 @@ class _Replacer:
                 alias = self._aliases.get(text[start : start + length].casefold())
                 if alias and _is_name(text, start, start + length, shortest_inside_word, spared):
                     end = start + length
-                    before, after = text[start - 1 : start], text[end : end + 1]
+                    before, after = "".join(pieces[-1:])[-1:], text[end : end + 1]
                     piece = "-" * before.isalnum() + alias + "-" * after.isalnum()
                     break
             pieces.append(piece)

@@ -39,6 +39,7 @@ _COLUMNS = {
     "source state stated_timezone timezone value",
 }
 _KIND_OF = {column: kind for kind, columns in _COLUMNS.items() for column in columns.split()}
+_EACH_VALUE = {"text": "{}", "list": "unnest({})", "gpus_by_type": "unnest({}).gpu_type"}
 
 Part = TypeVar("Part", bound=Section)
 
@@ -48,7 +49,7 @@ class _Column:
     database: str
     table: str
     name: str
-    is_list: bool
+    shape: str
 
     @property
     def kind(self) -> str:
@@ -97,7 +98,7 @@ def _names_in(config: Config) -> Iterator[tuple[str, str]]:
 def _values(con: Connection, column: _Column) -> set[str]:
     if column.kind in ("keyword", "job_name"):
         return set()
-    value = f"unnest({identifier(column.name)})" if column.is_list else identifier(column.name)
+    value = _EACH_VALUE[column.shape].format(identifier(column.name))
     distinct = con.sql(f"select distinct {value} as value from {column.source}")
     # Job ids are by far the most, and mere numbers name nobody.
     wanted = r"not regexp_full_match(value, '[\d_+]*')" if column.kind == "label" else "value != ''"
@@ -173,8 +174,7 @@ def _switch_to_aliases(
 def _alias_of(column: _Column) -> str:
     if column.kind == "job_name":
         return "'job'"
-    macro = "aliases_of" if column.is_list else "alias_of"
-    return f"{macro}({literal(column.kind)}, named.{identifier(column.name)})"
+    return f"aliased_{column.shape}({literal(column.kind)}, named.{identifier(column.name)})"
 
 
 def _with_aliases(config: Config, aliases: Aliases, pools: Iterable[str]) -> Config:

@@ -24,9 +24,6 @@ from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts
 if TYPE_CHECKING:
     import polars as pl
 
-# These span the whole history, of which a period needs only a small part.
-_NEVER_COMPUTED_WHOLE = {"attempts", "coverage", "job_attempts", "jobs"}
-
 
 def attach_history(path: Path, config: Config) -> Connection:
     """The stored tables, with no views of this connection's own yet."""
@@ -68,7 +65,9 @@ class History:
         self.period = period
         self.hidden = hidden
         self.real_cluster = hidden.cluster if hidden else period.cluster
-        self._computed = _NEVER_COMPUTED_WHOLE.union(anonymizing.FROM_REAL_NAMES if hidden else ())
+        # These span the whole history, of which a period needs only a small part.
+        ready = anonymizing.FROM_REAL_NAMES if hidden else views.needed_by(["attempts", "coverage"])
+        self._computed = {*ready, "job_attempts", "jobs"}
         self._fetched: dict[str, list[dict[str, Any]]] = {}
 
     def compute(self, *names: str) -> None:
@@ -114,17 +113,25 @@ class History:
         return frame
 
 
+def open_period(
+    path: Path, config: Config, selection: Selection
+) -> AbstractContextManager[History]:
+    return _open(path, config, selection, with_aliases=config.review.anonymize)
+
+
 @contextmanager
-def open_period(path: Path, config: Config, selection: Selection) -> Iterator[History]:
+def _open(
+    path: Path, config: Config, selection: Selection, *, with_aliases: bool
+) -> Iterator[History]:
     with _explaining_memory(config), attach_history(path, config) as con:
-        if config.review.anonymize and selection.cluster:
+        if with_aliases and selection.cluster:
             # The commands in an anonymized mail give the cluster by its alias.
             real = anonymizing.read_aliases(con, config).real(selection.cluster)
             selection = replace(selection, cluster=real)
         settings.apply_rules(con, config, selection)
         period, hidden = settings.apply_period(con, config, selection), None
-        if config.review.anonymize:
-            open_named = partial(open_period, path, with_anonymize(config, False), selection)
+        if with_aliases:
+            open_named = partial(_open, path, config, selection, with_aliases=False)
             aliases, config = anonymizing.anonymize(con, config)
             hidden = Hidden(aliases, period.cluster, open_named)
             period = replace(period, cluster=aliases.in_label(period.cluster))
@@ -134,11 +141,6 @@ def open_period(path: Path, config: Config, selection: Selection) -> Iterator[Hi
         require_data(con, config, history.period)
         _require_known_pools(history, selection)
         yield history
-
-
-def with_anonymize(config: Config, is_on: bool) -> Config:
-    review = config.review.model_copy(update={"anonymize": is_on})
-    return config.model_copy(update={"review": review})
 
 
 def aliases_for(path: Path, config: Config) -> Aliases:
