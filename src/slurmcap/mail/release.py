@@ -14,7 +14,7 @@ from slurmcap.mail import message
 from slurmcap.mail.archive import MAIL, Archive, Entry
 from slurmcap.mail.servers import Server
 from slurmcap.mail.smtp import Receipt, Receipts, deliver
-from slurmcap.private_files import replacing
+from slurmcap.own_files import replacing
 
 # Nothing can settle an unconfirmed mail, so it stops counting as a failure.
 DOUBT_LASTS = timedelta(days=6)
