@@ -157,7 +157,8 @@ def test_no_view_shows_a_name(tmp_path):
     with open_period(tmp_path / "db", config, Selection()) as history:
         for view in views.stored() & views.catalog().keys() - {"slurm_settings"}:
             shown = [name for name in history.columns(view) if not name.endswith("attempt_id")]
-            text = str(history.frame(view, *shown).rows())
+            rows = history.con.table(view).select(*shown).select("columns(*)::varchar")
+            text = str(rows.fetchall())
             assert (view, found(names.values(), text)) == (view, set())
 
 

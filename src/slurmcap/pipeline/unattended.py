@@ -147,8 +147,8 @@ class _Job:
             yield
         except Exception as error:
             # DuckDB reports a signal to stop as an error of its own.
-            if isinstance(error.__cause__, SystemExit | KeyboardInterrupt):
-                raise error.__cause__ from None
+            if str(error) == "Query interrupted":
+                raise
             fault = f"This is a fault in slurmcap; please report it.\n{traceback.format_exc()}"
             detail = str(error) if isinstance(error, SlurmcapError) else fault
             if self.site.config.review.anonymize:
