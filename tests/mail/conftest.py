@@ -13,7 +13,8 @@ from slurmcap.warehouse.period import Selection
 def written(tmp_path_factory):
     """A real review, and its page."""
     folder = tmp_path_factory.mktemp("written")
-    site = pipeline.Site(folder / "db", Config(timezone="UTC"))
+    stated = {"capacity": [{"gpus": 8}], "tiers": [{"name": "all", "target": "p95=2h"}]}
+    site = pipeline.Site(folder / "db", Config(timezone="UTC", cost={"gpu_hour": 2}, **stated))
     days = datetime(2025, 6, 30, tzinfo=UTC), datetime(2025, 10, 2, tzinfo=UTC)
     pipeline.ingest(site, [write_jobs(folder / "jobs.csv", *days)], cluster="hopper")
     return pipeline.review(site, Selection(), folder), (folder / "review.html").read_bytes()
