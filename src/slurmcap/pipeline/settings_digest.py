@@ -3,13 +3,12 @@
 import hashlib
 import json
 from pathlib import Path
-
-from pydantic.main import IncEx
+from typing import Any
 
 from slurmcap.config import Config
 
 # These say how the data is fetched, and where and when a review goes, but not what it says.
-_NOT_IN_A_REVIEW: IncEx = {
+_NOT_IN_A_REVIEW: dict[str, Any] = {
     "archive": True,
     "collect": True,
     "machine": True,

@@ -38,7 +38,7 @@ def validate(history: History) -> Quality:
 def _without_names(check: Check, aliases: Aliases) -> Check:
     texts = {key: value for key, value in vars(check).items() if isinstance(value, str)}
     hidden: dict[str, Any] = {key: aliases.in_prose(text) for key, text in texts.items()}
-    return replace(check, **hidden | {"status": check.status, "examples": ()})
+    return replace(replace(check, **hidden), status=check.status, examples=())
 
 
 def _run_all(history: History, items: list[Item]) -> list[Check]:

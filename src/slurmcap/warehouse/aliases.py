@@ -108,7 +108,8 @@ class _Replacer:
                 self._lengths[name[:2]].add(len(name))
 
     def replace(self, text: str, shortest_inside_word: int, spared: Collection[str] = ()) -> str:
-        pieces, start = [], 0
+        pieces: list[str] = []
+        start = 0
         while start < len(text):
             piece, end = text[start], start + 1
             for length in sorted(self._lengths.get(text[start : start + 2].casefold()[:2], ()))[

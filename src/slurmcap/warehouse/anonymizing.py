@@ -89,7 +89,8 @@ def anonymize(con: Connection, config: Config) -> tuple[Aliases, Config]:
 def _names_in(config: Config) -> Iterator[tuple[str, str]]:
     rules = (*config.tiers, *config.classes, *config.pools)
     patterns = [("user", each) for rule in rules for each in rule.user]
-    patterns += [("account", a) for each in (*rules, *config.review.exclude) for a in each.account]
+    patterns += [("account", a) for rule in rules for a in rule.account]
+    patterns += [("account", a) for each in config.review.exclude for a in each.account]
     for kind, pattern in patterns:
         if (name := pattern.strip("*?-_")) and glob.escape(name) == name:
             yield kind, name

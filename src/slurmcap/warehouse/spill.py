@@ -26,8 +26,14 @@ def _folder_of(pid: int) -> Path:
         if owner.isdecimal() and _has_ended(int(owner)):
             shutil.rmtree(left, ignore_errors=True)
     folder = Path(tempfile.mkdtemp(prefix=f"{prefix}{pid}-"))
-    atexit.register(lambda: os.getpid() == pid and shutil.rmtree(folder, ignore_errors=True))
+    atexit.register(_remove, folder, pid)
     return folder
+
+
+def _remove(folder: Path, pid: int) -> None:
+    # A forked child inherits what its parent does at exit.
+    if os.getpid() == pid:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _has_ended(pid: int) -> bool:
