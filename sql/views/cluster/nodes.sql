@@ -1,9 +1,8 @@
 -- One row for each node, as it was last listed. One that is still there has no valid_to_at.
 create or replace view nodes as
 with latest as (
-    select * replace (nullif(min(coalesce(valid_from_at, '-infinity')) over node, '-infinity') as valid_from_at)
+    select *, min(coalesce(valid_from_at, '-infinity')) over (partition by cluster, node_name) as first_at
     from node_history
-    window node as (partition by cluster, node_name)
     qualify row_number() over (partition by cluster, node_name order by valid_to_at desc nulls first) = 1
 ),
 
@@ -20,5 +19,7 @@ members as (
 select
     cluster, node_name, gpu_type, gpus, gpu_fraction, cpus, memory_mib,
     coalesce(latest.partition_names, members.partition_names) as partition_names,
-    features, valid_from_at, valid_to_at, gpus_by_type
+    features,
+    nullif(first_at, '-infinity') as valid_from_at,
+    valid_to_at, gpus_by_type
 from latest left join members using (cluster, node_name);

@@ -42,13 +42,18 @@ runs as (
     group by all
 ),
 
+extents as (
+    select cluster, min(first_at) as data_from_at, max(last_at) as data_to_at from runs group by all
+),
+
 used as (
     select
         cluster, node_name,
-        seen_from(min(first_at), min(min(first_at)) over (partition by cluster)) as used_from_at,
-        seen_until(max(last_at), max(max(last_at)) over (partition by cluster)) as used_until_at
+        seen_from(min(first_at), data_from_at) as used_from_at,
+        seen_until(max(last_at), data_to_at) as used_until_at
     from (select cluster, unnest(hosts(node_list)) as node_name, first_at, last_at from runs)
-    group by cluster, node_name
+    join extents using (cluster)
+    group by cluster, node_name, data_from_at, data_to_at
 ),
 
 candidates as (
