@@ -2,7 +2,7 @@
 create or replace view coverage as
 with spans as (
     select file_spans.cluster, from_at, to_at, input_rows, taken_at
-    from file_spans join files using (file_id)
+    from unpurged_spans as file_spans join files using (file_id)
     -- A log knows neither users nor GPUs, so it cannot fill a gap in the accounting.
     qualify origin != 'log' or bool_and(origin = 'log') over (partition by file_spans.cluster)
 ),
