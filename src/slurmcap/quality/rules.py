@@ -20,7 +20,7 @@ CONDITIONS = ("qos", "partition", "account", "user", "job_name", "gpu_type")
 def check_rules(history: History) -> Check:
     """Against the whole history: a tier that had no work this quarter is no mistake."""
     config = history.config
-    tables = {
+    tables: dict[str, tuple[Rule | Exclusion, ...]] = {
         "tiers": config.tiers,
         "classes": config.classes,
         "pools": config.pools,
