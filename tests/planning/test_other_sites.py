@@ -33,7 +33,8 @@ def test_two_gpu_types_in_one_partition_with_backfill_every_ten_seconds(tmp_path
 def test_a_pool_that_only_takes_anothers_overflow_needs_no_nodes(tmp_path):
     # On real Slurm one more H100 node took the pools' p95 from 75 s and 54 s to 34 s and 33 s.
     run_cli("ingest", RUNS / "mixed.psv.gz", "--db", tmp_path / "db")
-    pools = plan("--db", tmp_path / "db", "--target", "p95=48s")["pools"]
+    sizes = ["--capacity", "h100=16", "--capacity", "a100=16"]
+    pools = plan("--db", tmp_path / "db", "--target", "p95=48s", *sizes)["pools"]
     assert {name: pool["sizing"]["replay"] for name, pool in pools.items()} == {
         "h100": 24,
         "a100": 16,
