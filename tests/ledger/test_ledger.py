@@ -15,6 +15,7 @@ from slurmcap.config import Config
 
 DAY_ONE = date(2026, 1, 1)
 TWO_NODES = nodes({"n1": None, "n2": None})
+PRICED = {"cost": {"gpu_hour": 2.75}}
 
 
 def hours(balance):
@@ -43,7 +44,7 @@ def test_a_schedule_worked_out_on_paper(tmp_path):
     ]
     booked = reservations(("demo", "n2", 6, 8, "cpu=32"))
     with loaded(
-        tmp_path, sacct(jobs, 10), TWO_NODES, events(outage("n2", 2, 4)), booked
+        tmp_path, sacct(jobs, 10), TWO_NODES, events(outage("n2", 2, 4)), booked, settings=PRICED
     ) as history:
         ledger = measure_ledger(history)
     assert hours(ledger.all) == approx(
@@ -189,7 +190,9 @@ def test_hardly_used_gpus_and_time_limits(tmp_path):
         run(3, 2, 5, limit_minutes=300, state="TIMEOUT"),
         run(4, 8, 1, limit_minutes=9000, state="FAILED"),
     ]
-    with loaded(tmp_path, sacct(jobs, 10), "job_id,mean_gpu_util\n1,5\n2,80") as history:
+    with loaded(
+        tmp_path, sacct(jobs, 10), "job_id,mean_gpu_util\n1,5\n2,80", settings=PRICED
+    ) as history:
         ledger = measure_ledger(history)
     activity, limits = ledger.activity, ledger.time_limits_by_class["small"]
     assert (activity.hardly_used_hours, activity.hardly_used_cost) == (4, 11)
