@@ -5,7 +5,6 @@ with in_spans as (
         node_name, from_at, to_at,
         arg_max(hardware_pool, (size, hardware_pool)) as hardware_pool,
         sum(size) as node_size,
-        sum(slurm_size) as slurm_size,
         max(cpus) as cpus
     from node_capacity
     group by all
@@ -13,7 +12,7 @@ with in_spans as (
 
 select
     node_name,
-    arg_max(columns('^(hardware_pool|node_size|slurm_size|cpus)$'), from_at),
+    arg_max(columns('^(hardware_pool|node_size|cpus)$'), from_at),
     min(from_at) as from_at,
     max(to_at) as to_at
 from in_spans

@@ -1,6 +1,10 @@
 -- One row for each stretch in which a node was down or reserved and each kind of hardware in it, with how much. Down comes first.
 create or replace view withheld_nodes as
-with members as (
+with sizes as (
+    from node_capacity
+),
+
+members as (
     select reservation, from_at, to_at, unnest(node_names) as node_name, gpus, cpus, is_whole_nodes
     from reservations semi join period using (cluster)
 ),
@@ -17,7 +21,13 @@ reserved as (
             when is_whole_nodes then 1
             else 0
         end as reserved_share
-    from members join period_nodes using (node_name) cross join period
+    from members
+    join (
+        select node_name, max(slurm_size) as slurm_size
+        from (select node_name, sum(slurm_size) as slurm_size from sizes group by node_name, from_at)
+        group by node_name
+    ) using (node_name)
+    cross join period
     window whole as (partition by reservation, members.from_at)
 ),
 
@@ -58,11 +68,11 @@ clipped as (
         node_name,
         hardware_pool,
         -- A node that was retired while down has left the capacity.
-        greatest(changed_at, node_capacity.from_at) as from_at,
-        least(until_at, node_capacity.to_at) as to_at,
+        greatest(changed_at, sizes.from_at) as from_at,
+        least(until_at, sizes.to_at) as to_at,
         if(is_down, size, 0) as down,
         if(is_down, 0, size * reserved_share) as reserved
-    from levels join node_capacity using (node_name)
+    from levels join sizes using (node_name)
     where until_at is not null
 )
 

@@ -1,4 +1,4 @@
--- One row for each kind of hardware that the period's jobs asked for, with its size as the jobs alone suggest.
+-- One row for each kind of hardware that the period's jobs asked for, with the least size that their use suggests.
 create or replace view guessed_capacity as
 with sustained as (
     select pool, hardware_pool, in_use
@@ -20,11 +20,6 @@ guesses as (
     group by all
     union all
     select hardware_pool, max(if(used_seconds > 0, size, 0)) from period_attempts group by all
-    union all
-    select hardware_pool, sum(size)
-    from node_capacity
-    where is_counted or node_name in (select node_name from used_nodes)
-    group by hardware_pool, from_at
 )
 
 select hardware_pool, coalesce(round(max(size), 3), 0) as size from guesses group by all;

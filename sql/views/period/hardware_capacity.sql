@@ -1,17 +1,50 @@
 -- One row for each kind of hardware and stretch of the period, with what the loaded files say there was.
 create or replace view hardware_capacity as
-with from_nodes as (
-    select from_at, hardware_pool, sum(slurm_size) as slurm_size, sum(size) as size
+with nodes_there as (
     from node_capacity
-    where is_counted
+),
+
+guessed as (
+    from guessed_capacity
+),
+
+spans as (
+    select moment as from_at, lead(moment) over (order by moment) as to_at
+    from (
+        select unnest([from_at, to_at]) as moment from period
+        union select unnest([from_at, to_at]) from recorded_capacity
+        union select unnest([from_at, to_at]) from nodes_there
+        union select from_at from stated_capacity
+    )
+    semi join period on moment between period.from_at and period.to_at
+    qualify to_at is not null
+),
+
+recorded as (
+    select spans.from_at, hardware_pool, slurm_size, size
+    from spans join recorded_capacity as own on spans.from_at >= own.from_at and spans.from_at < own.to_at
+),
+
+node_sums as (
+    select
+        spans.from_at,
+        hardware_pool,
+        sum(slurm_size) filter (is_counted) as slurm_size,
+        sum(size) filter (is_counted) as size,
+        sum(size) filter (is_listed) as listed_size,
+        coalesce(sum(size) filter (is_counted), sum(size)) as seen_size
+    from spans join nodes_there on spans.from_at >= nodes_there.from_at and spans.from_at < nodes_there.to_at
     group by all
-    -- Nodes that no listing has may fill it out, but their sizes are guesses.
-    having sum(size) filter (is_listed) >= sum(size) / 2
+),
+
+-- Nodes that no listing has may fill it out, but their sizes are guesses.
+from_nodes as (
+    select from_at, hardware_pool, slurm_size, size from node_sums where listed_size >= size / 2
 ),
 
 used as (
     select distinct spans.from_at, hardware_pool
-    from capacity_spans as spans
+    from spans
     join concurrent_use on concurrent_use.from_at < spans.to_at and concurrent_use.to_at > spans.from_at
     where in_use > 0
 ),
@@ -19,8 +52,8 @@ used as (
 hardware as (
     select hardware_pool, bool_or(has_nodes) as has_nodes
     from (
-        select hardware_pool, false as has_nodes from period_attempts
-        union select hardware_pool, false from recorded_capacity where hardware_pool is not null
+        select hardware_pool, false as has_nodes from guessed
+        union select hardware_pool, false from recorded where hardware_pool is not null
         union select hardware_pool, true from from_nodes
     )
     group by hardware_pool
@@ -38,15 +71,16 @@ known as (
             if(not is_used and has_nodes, 0, null)
         ) as listed_size,
         coalesce(from_nodes.size / from_nodes.slurm_size, 1) as whole_per_counted,
-        coalesce(guessed.size, 0) as guessed_size,
+        greatest(guessed.size, round(seen_size, 3), 0) as guessed_size,
         others.slurm_size as others_size,
         if(typed_size is null, coalesce(from_nodes.slurm_size, listed_size, guessed_size), 0) as weight
-    from capacity_spans as spans
+    from spans
     cross join hardware
-    left join recorded_capacity as typed using (from_at, hardware_pool)
+    left join recorded as typed using (from_at, hardware_pool)
     left join from_nodes using (from_at, hardware_pool)
-    left join (from recorded_capacity where hardware_pool is null) as others using (from_at)
-    left join guessed_capacity as guessed using (hardware_pool)
+    left join (from recorded where hardware_pool is null) as others using (from_at)
+    left join guessed using (hardware_pool)
+    left join (select hardware_pool, max(seen_size) as seen_size from node_sums group by all) using (hardware_pool)
     left join used using (from_at, hardware_pool)
 ),
 
@@ -76,4 +110,4 @@ select
     end as capacity_source
 from shared
 qualify max(capacity) over (partition by hardware_pool) > 0
-    or hardware_pool in (select hardware_pool from period_attempts);
+    or hardware_pool in (select hardware_pool from guessed);

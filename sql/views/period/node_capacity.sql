@@ -1,6 +1,11 @@
 -- One row for each stretch of the period, each node that was there and each kind of hardware in it.
 create or replace view node_capacity as
-with parts as (
+-- A view is planned again at each mention of it, so the costly ones are mentioned once.
+with used as (
+    from used_nodes
+),
+
+parts as (
     select
         node_history.*,
         resource,
@@ -16,7 +21,7 @@ pooled as (
             when parts.resource = 'cpu' then coalesce(node_pools.cpu_pool, clusters.cpu_pool, 'all')
             when not clusters.has_gpu_types then 'all'
             -- Jobs that do not say which of its GPUs they had all count with the node's commonest.
-            when not used_nodes.has_gpu_types then coalesce(node_pools.gpu_pool, 'untyped')
+            when not used.has_gpu_types then coalesce(node_pools.gpu_pool, 'untyped')
             else coalesce(device_type(part.gpu_type), node_pools.gpu_pool, 'untyped')
         end as hardware_pool,
         sum(if(parts.resource = 'gpu', part.gpus * coalesce(part.gpu_fraction, 1), cpus)) as size,
@@ -27,24 +32,41 @@ pooled as (
     from parts
     join clusters using (cluster)
     left join node_pools using (cluster, node_name)
-    left join used_nodes using (node_name)
+    left join used using (node_name)
     group by all
 ),
 
-known as (
-    select spans.*, nodes.* exclude (from_at, to_at)
+all_nodes as (
+    select *, true as is_listed, true as is_counted from pooled where size > 0
+    union all by name
+    select *, false as is_listed from unlisted_nodes
+),
+
+spans as (
+    select moment as from_at, lead(moment) over (order by moment) as to_at
     from (
-        select *, true as is_listed, true as is_counted from pooled where size > 0
-        union all by name
-        select *, false as is_listed from unlisted_nodes
-    ) as nodes
-    join capacity_spans as spans on spans.from_at >= nodes.from_at and spans.from_at < nodes.to_at
+        select unnest([from_at, to_at]) as moment from period
+        union select unnest([from_at, to_at]) from recorded_capacity
+        union select unnest([from_at, to_at]) from all_nodes
+    )
+    semi join period on moment between period.from_at and period.to_at
+    qualify to_at is not null
+),
+
+recorded as (
+    select spans.from_at, hardware_pool, slurm_size, size
+    from spans join recorded_capacity as own on spans.from_at >= own.from_at and spans.from_at < own.to_at
+),
+
+known as (
+    select spans.*, all_nodes.* exclude (from_at, to_at)
+    from all_nodes join spans on spans.from_at >= all_nodes.from_at and spans.from_at < all_nodes.to_at
 ),
 
 sightings as (
     select node_name, min(from_at) as first_seen_at, max(to_at) as last_seen_at
     from (
-        select node_name, first_used_at as from_at, last_used_at as to_at from used_nodes
+        select node_name, first_used_at as from_at, last_used_at as to_at from used
         union all
         select node_name, node_outages.from_at, coalesce(node_outages.to_at, period.to_at)
         from node_outages join period using (cluster)
@@ -64,8 +86,8 @@ compared as (
             'infinity'
         ) as unseen_seconds
     from known
-    left join recorded_capacity as typed using (from_at, hardware_pool)
-    left join (from recorded_capacity where hardware_pool is null) as others using (from_at)
+    left join recorded as typed using (from_at, hardware_pool)
+    left join (from recorded where hardware_pool is null) as others using (from_at)
     left join sightings using (node_name)
 )
 

@@ -5,8 +5,12 @@ with listed as (
     where if(resource = 'gpu', gpus, cpus) is not null
 ),
 
+all_used as (
+    from used_nodes
+),
+
 used as (
-    from used_nodes anti join listed using (node_name)
+    from all_used anti join listed using (node_name)
 ),
 
 -- How a job on several nodes was split is not recorded, so only the others are added up.
@@ -17,8 +21,7 @@ changes as (
         unnest([used_from_at, used_until_at]) as changed_at,
         unnest([period_attempts.size, -period_attempts.size])::decimal(18, 6) as change
     from period_attempts
-    join (select node_list, node_name from job_hosts semi join used using (node_name) where nodes = 1)
-        using (node_list)
+    join (select node_name from used) on node_name = node_list
     where has_run
 ),
 
@@ -74,7 +77,7 @@ sized as (
 
 -- Where jobs ran on none of the listed nodes, the two may only spell their names differently.
 evidence as (
-    select exists (from used_nodes semi join listed using (node_name)) as is_listing_used
+    select exists (from all_used semi join listed using (node_name)) as is_listing_used
 )
 
 select
@@ -96,7 +99,7 @@ cross join evidence
 cross join (
     select min(greatest(first_used_at, period_start())) as data_from_at,
         max(least(last_used_at, to_at)) as data_to_at
-    from used_nodes cross join period
+    from all_used cross join period
 )
 cross join period
 join clusters using (cluster)

@@ -1,6 +1,6 @@
 -- One row for each node that the period's jobs ran on, with when and how they used it.
 create or replace view used_nodes as
-with lists as (
+with grouped as (
     select
         node_list, hardware_pool,
         min(used_from_at) as first_used_at,
@@ -8,8 +8,12 @@ with lists as (
         max(size) as size,
         bool_or(gpu_type is not null) as has_gpu_types
     from period_attempts
-    where has_run
+    where has_run and node_list is not null
     group by all
+),
+
+lists as (
+    select *, hosts(node_list) as node_names from grouped
 )
 
 select
@@ -20,5 +24,5 @@ select
     max(last_used_at) as last_used_at,
     max(size / nodes) as size,
     bool_or(has_gpu_types) as has_gpu_types
-from lists join job_hosts using (node_list)
+from (select *, unnest(node_names) as node_name, len(node_names) as nodes from lists)
 group by node_name;
