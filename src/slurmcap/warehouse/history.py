@@ -39,7 +39,7 @@ def attach_history(path: Path, config: Config) -> Connection:
     if storage.is_old(storage.attach(con, path, "stored", read_only=True)):
         con.close()
         with storage.editing(path, config.machine) as draft:
-            settings.apply_all(draft.con, config, Selection(), views.catalog())
+            settings.apply_all(draft.con, config, Selection(), views.stored())
         return attach_history(path, config)
     con.execute("set search_path = 'memory.main,stored.main'; set enable_progress_bar = false")
     return con

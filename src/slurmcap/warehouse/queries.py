@@ -79,8 +79,7 @@ def open_for_queries(
     period = None
     if needed & {"period", "stated_capacity"}:
         period = settings.apply_period(con, config, selection)
-    views.create_views(con, needed)
-    views.add_comments(con)
+    settings.make_views(con, needed)
     return con, period
 
 

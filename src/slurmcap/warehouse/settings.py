@@ -10,7 +10,7 @@ from slurmcap.config.review import EXCLUDED_TIER
 from slurmcap.warehouse import views
 from slurmcap.warehouse.period import Period, Selection, choose_period, clusters, site_timezone
 from slurmcap.warehouse.quarters import midnight
-from slurmcap.warehouse.statements import Connection, insert, run
+from slurmcap.warehouse.statements import Connection, identifier, insert, literal, run
 
 
 def apply_rules(con: Connection, config: Config, selection: Selection) -> None:
@@ -47,9 +47,23 @@ def apply_all(
     if known := clusters(con):
         cluster = selection.cluster or known[0].cluster
         period = apply_period(con, config, replace(selection, cluster=cluster))
-    views.create_views(con, names)
-    views.add_comments(con)
+    make_views(con, names)
     return period
+
+
+def make_views(con: Connection, names: Collection[str]) -> None:
+    """With their comments. Those that the capacity rests on are computed now, as tables.
+
+    DuckDB plans a view again at each mention, which for these takes longer than running them.
+    """
+    costly = {"node_capacity", "hardware_capacity"}.intersection(names)
+    computed = views.needed_by(costly).intersection(names, views.catalog()) - views.stored()
+    for view in views.catalog().values():
+        if view.name in names:
+            views.create_views(con, [view.name], as_tables=view.name in computed)
+        if view.name in computed:
+            con.execute(f"comment on table {identifier(view.name)} is {literal(view.comment)}")
+    views.add_comments(con)
 
 
 def _rule_rows(config: Config) -> Iterator[dict[str, object]]:
