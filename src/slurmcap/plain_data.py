@@ -7,6 +7,8 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
+from pydantic import BaseModel
+
 
 def to_plain(value: object) -> Any:
     """Whole numbers lose their `.0`, and what is not a finite number becomes None."""
@@ -25,6 +27,8 @@ def to_plain(value: object) -> Any:
             return {str(key): to_plain(each) for key, each in value.items()}
         case list() | tuple():
             return [to_plain(each) for each in value]
+        case BaseModel():
+            return to_plain(value.model_dump())
         case _ if is_dataclass(value):
             return {each.name: to_plain(getattr(value, each.name)) for each in fields(value)}
     return str(value)

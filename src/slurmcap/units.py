@@ -97,3 +97,52 @@ def number(value: float | None) -> str:
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     """`1 job`, `1,204 jobs`."""
     return f"{number(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def times(ratio: float) -> str:
+    """`0.42×`, `2.0×`, `37×`."""
+    if ratio < 0.01:
+        return "under 0.01×"
+    return f"{ratio:,.{2 if ratio < 1 else 1 if ratio < 10 else 0}f}×"
+
+
+def money(amount: float | None, currency: str = "$", *, signed: bool = False) -> str:
+    """`$2.75`, `$385,000`, `$1.25 million`: three figures, since no price is surer than that."""
+    if amount is None:
+        return "–"
+    size = float(f"{abs(amount):.3g}")
+    if size >= 1e6:
+        figure = f"{size / 1e6:,g} million"
+    elif size >= 100 or size == round(size):
+        figure = f"{size:,.0f}"
+    else:
+        figure = f"{size:.2f}" if size >= 0.1 else f"{size:.2g}"
+    sign = "−" if amount < 0 else "+" if signed and amount else ""
+    return f"{sign}{currency}{' ' if currency.isalpha() else ''}{figure}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "–"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def latency(seconds: float | None) -> str:
+    """`57 ms`, `4.39 s`: a request is timed more finely than a job."""
+    if seconds is None or not math.isfinite(seconds):
+        return "–"
+    if seconds >= 99.95:
+        return f"{seconds:,.0f} s"
+    if 0 < seconds < 1e-5:
+        return "under 0.01 ms"
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+def per_second(rate: float) -> str:
+    amount = number(rate) if rate >= 0.1 else f"{rate:.2g}"
+    return f"{amount} {'request' if rate == 1 else 'requests'} a second"
+
+
+def sizes(least: int, most: int) -> str:
+    """`1`, `2–4`."""
+    return f"{least:,}" if most <= least else f"{least:,}–{most:,}"

@@ -5,7 +5,7 @@ from mail.rig import MailServer, write_jobs
 
 from slurmcap import pipeline
 from slurmcap.config import Config
-from slurmcap.report import mail_body
+from slurmcap.review import mail_body
 from slurmcap.warehouse.period import Selection
 
 
@@ -53,4 +53,4 @@ def _no_password_from_outside(monkeypatch):
 @pytest.fixture
 def without_pdf(monkeypatch):
     """As an install without the extra, which also saves seconds for each review."""
-    monkeypatch.setattr("slurmcap.report.pdf.find_spec", lambda name: None)
+    monkeypatch.setattr("slurmcap.review.pdf.find_spec", lambda name: None)

@@ -26,8 +26,8 @@ from slurmcap import pipeline
 from slurmcap.config import load_config
 from slurmcap.pipeline import mailing
 from slurmcap.quality.results import Check, Quality
-from slurmcap.report.mail_body import render_body
-from slurmcap.report.page import render
+from slurmcap.review.mail_body import render_body
+from slurmcap.review.page import render
 from slurmcap.warehouse.aliases import Aliases
 
 BLOCKED = Quality("blocked", [Check("export", "Users", "failed", True, "It shows only one user")])
@@ -117,7 +117,7 @@ def test_the_body_fits_a_phone(written, require):
 @pytest.mark.slow
 def test_the_extra_adds_a_pdf(run, server, monkeypatch, require):
     require(find_spec("weasyprint"), "the pdf extra")
-    monkeypatch.setattr("slurmcap.report.pdf.find_spec", find_spec)
+    monkeypatch.setattr("slurmcap.review.pdf.find_spec", find_spec)
     run("review", "--email")
     assert attachments(server.inbox(CFO)[0])["capacity-review-2025Q3.pdf"].startswith(b"%PDF")
 

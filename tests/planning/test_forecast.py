@@ -5,8 +5,8 @@ import pytest
 
 from slurmcap.planning.demand.forecast import Setting, forecast
 from slurmcap.planning.demand.rules import concurrent_demand
-from slurmcap.planning.money import money
 from slurmcap.planning.options.search import Search
+from slurmcap.units import money
 
 Q4 = Setting(date(2026, 10, 1))
 

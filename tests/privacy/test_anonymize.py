@@ -41,7 +41,7 @@ review.exclude = [{{from = 2026-01-05, to = 2026-01-05, reason = "/scratch/{user
 @pytest.fixture
 def _no_pdf(monkeypatch):
     """It is printed from the page."""
-    monkeypatch.setattr("slurmcap.report.pdf.find_spec", lambda name: None)
+    monkeypatch.setattr("slurmcap.review.pdf.find_spec", lambda name: None)
 
 
 def write_site(folder, seed):

@@ -14,9 +14,8 @@ import pytest
 from histories import DAY, HOUR, job, run_cli, write_export
 
 from slurmcap import units
-from slurmcap.analysis.wording import times
 from slurmcap.assets import asset_dir
-from slurmcap.planning.money import money
+from slurmcap.units import money, times
 
 HOSTILE = [
     "<script>alert(1)</script>",

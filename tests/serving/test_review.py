@@ -8,7 +8,7 @@ from pytest import approx  # noqa: PT013
 from slurmcap.config import load_config
 from slurmcap.errors import SlurmcapError
 from slurmcap.plain_data import to_plain
-from slurmcap.review.findings.serving import find
+from slurmcap.review.sections.serving import find
 from slurmcap.serving.demand import measure_serving
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection

@@ -8,7 +8,7 @@ from histories import job, rows, write_export
 
 from slurmcap import own_files
 from slurmcap.errors import SlurmcapError
-from slurmcap.report.templates import environment
+from slurmcap.review.templates import environment
 
 DATABASE = Path("slurmcap.duckdb")
 WAL = Path("slurmcap.duckdb.wal")

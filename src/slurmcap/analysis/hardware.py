@@ -1,11 +1,9 @@
 """How often nodes fail, which of them fail too often, and what that means for long jobs."""
 
 from dataclasses import dataclass, replace
-from datetime import date
-from zoneinfo import ZoneInfo
 
 from slurmcap.analysis import spares
-from slurmcap.analysis.ledger import Evidence
+from slurmcap.analysis.ledger import Evidence, Purged, purged
 from slurmcap.analysis.spares import CONFIDENCE, Incidents, NodeRecord, Spares
 from slurmcap.queueing.reliability import (
     Estimate,
@@ -16,7 +14,6 @@ from slurmcap.queueing.reliability import (
 )
 from slurmcap.units import DAY, MINUTE
 from slurmcap.warehouse.history import History
-from slurmcap.warehouse.period import Span
 
 # The chance that a healthy cluster has any node named. A name sends someone to pull a server.
 FALSE_ALARM_RATE = 0.01
@@ -65,14 +62,6 @@ class JobSize:
 
 
 @dataclass(frozen=True)
-class Purged:
-    """Days whose records Slurm had purged before they were collected."""
-
-    first_day: date
-    last_day: date
-
-
-@dataclass(frozen=True)
 class Hardware:
     all: Reliability | None  # None where no file could show a node's failure
     by_hardware: dict[str, Reliability]
@@ -85,7 +74,6 @@ class Hardware:
     spare_share: float | None
     by_job_size: list[JobSize]
     purged_events: Purged | None = None
-    purged_reservations: Purged | None = None
     false_alarm_rate: float = FALSE_ALARM_RATE
     spare_confidence: float = CONFIDENCE
     checkpoint_cost_seconds: float = CHECKPOINT_COST_SECONDS
@@ -96,7 +84,7 @@ def measure_hardware(history: History) -> Hardware:
     [evidence] = history.rows("outage_evidence", Evidence)
     sizes = history.rows("job_interruptions", JobSize)
     records = history.rows("node_reliability", NodeRecord)
-    purged_events = _purged(history, "event")
+    purged_events = purged(history, "event")
     if purged_events or not (evidence.has_outage_records or sizes) or not evidence.has_node_names:
         records = []
     kinds: dict[str, list[NodeRecord]] = {}
@@ -125,15 +113,7 @@ def measure_hardware(history: History) -> Hardware:
         spare_share=spares.RULE_SHARE * spare / rule if rule else None,
         by_job_size=[_checkpoints(size, rate) for size in sizes] if rate else [],
         purged_events=purged_events,
-        purged_reservations=_purged(history, "resv"),
     )
-
-
-def _purged(history: History, kind: str) -> Purged | None:
-    span, zone = history.row("purged_stretches", Span, kind=kind), ZoneInfo(history.period.timezone)
-    if span is None:
-        return None
-    return Purged(span.from_at.astimezone(zone).date(), span.to_at.astimezone(zone).date())
 
 
 def _reliability(history: History, hardware: str | None, records: list[NodeRecord]) -> Reliability:

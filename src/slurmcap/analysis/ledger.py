@@ -1,11 +1,14 @@
 """Where every hour of the capacity went, and what that is worth."""
 
 from dataclasses import dataclass, replace
+from datetime import date
+from zoneinfo import ZoneInfo
 
 from slurmcap.analysis.prices import hourly_rate
 from slurmcap.analysis.reconciliation import Reconciliation, reconcile
 from slurmcap.analysis.usage import Totals, read_totals
 from slurmcap.warehouse.history import History
+from slurmcap.warehouse.period import Span
 
 # In the order of the page. `idle` stands in for the two before it where waits are unknown.
 ENTRIES = (
@@ -60,6 +63,14 @@ class TimeLimits:
 
 
 @dataclass(frozen=True)
+class Purged:
+    """Days whose records Slurm had purged before they were collected."""
+
+    first_day: date
+    last_day: date
+
+
+@dataclass(frozen=True)
 class Ledger:
     currency: str
     all: Balance | None  # None where the data covers no time, or lacks a size
@@ -71,6 +82,8 @@ class Ledger:
     time_limits: TimeLimits | None
     time_limits_by_class: dict[str, TimeLimits]
     sreport: list[Reconciliation]
+    purged_events: Purged | None
+    purged_reservations: Purged | None
 
 
 @dataclass(frozen=True)
@@ -114,6 +127,8 @@ def measure_ledger(history: History) -> Ledger:
     classes = history.by("job_class", "gpu_activity", Activity, pool=None)
     return Ledger(
         currency=cost.currency,
+        purged_events=purged(history, "event"),
+        purged_reservations=purged(history, "resv"),
         all=overall if is_known and not read_totals(history, None).is_size_guessed else None,
         by_pool={
             name: balances[name]
@@ -128,6 +143,13 @@ def measure_ledger(history: History) -> Ledger:
         time_limits_by_class=history.by("job_class", "time_limit_use", TimeLimits),
         sreport=reconcile(history),
     )
+
+
+def purged(history: History, kind: str) -> Purged | None:
+    span, zone = history.row("purged_stretches", Span, kind=kind), ZoneInfo(history.period.timezone)
+    if span is None:
+        return None
+    return Purged(span.from_at.astimezone(zone).date(), span.to_at.astimezone(zone).date())
 
 
 def _balance(history: History, pool: str | None, rates: _Rates) -> Balance:

@@ -7,8 +7,7 @@ from pydantic import ValidationError
 from slurmcap.cli import options
 from slurmcap.cli.output import print_json, print_table, progress, say
 from slurmcap.config import Config, Target
-from slurmcap.planning.money import money
-from slurmcap.units import chance, duration, number, percent
+from slurmcap.units import chance, duration, money, number, percent
 
 if TYPE_CHECKING:
     from slurmcap.planning.results import Option, Plan
@@ -37,11 +36,12 @@ def plan(
     """Weigh hardware against policy, and say what to do, what it costs and how sure that is."""
     from slurmcap.flows.dask_runner import workers_for
     from slurmcap.pipeline import Site, planning
+    from slurmcap.review import schema
 
     with progress() as report:
         result = planning.plan(Site(db, config, report, workers_for(config)), selection, target)
     if as_json:
-        print_json(result)
+        print_json(schema.plan.Plan.model_validate(result))
         return
     _print_advice(result)
     if result.options:

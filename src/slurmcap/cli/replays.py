@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def print_simulation(result: "Simulation") -> None:
-    from slurmcap.analysis.wording import UNIT
+    from slurmcap.phrases import UNIT
     from slurmcap.planning.wording import cautions, change_in_words, in_sample_error
 
     unit = UNIT[result.resource]
@@ -52,9 +52,10 @@ def print_simulation(result: "Simulation") -> None:
 
 
 def print_backtest(result: "Backtest") -> None:
-    from slurmcap.analysis.wording import UNIT, times
+    from slurmcap.phrases import UNIT
     from slurmcap.planning.accuracy import ratio
     from slurmcap.planning.wording import cautions
+    from slurmcap.units import times
 
     accuracy, observed = result.accuracy, result.accuracy.overall.observed
     say(f"{result.period}, predicted by a model fitted on {accuracy.fitted_on}.")

@@ -16,7 +16,7 @@ from slurmcap.cli.output import plain, print_table, warn
 from slurmcap.errors import SlurmcapError
 from slurmcap.own_files import replacing_result
 from slurmcap.plain_data import spreadsheet_cell, to_plain
-from slurmcap.warehouse.queries import Result
+from slurmcap.warehouse.queries import Result, named_queries
 from slurmcap.warehouse.statements import run
 
 # A table is aligned, so it has to be held whole. The other formats stream.
@@ -116,3 +116,8 @@ _TEXT_WRITERS: dict[str, Callable[[Result], None]] = {
     "csv": _csv,
     "json": _json,
 }
+
+
+def print_named_queries() -> None:
+    rows = [[query.name, query.question, query.usage] for query in named_queries().values()]
+    print_table(["Query", "Answers", "Parameters"], rows, [False] * 3)

@@ -10,7 +10,7 @@ from slurmcap.config import Config
 from slurmcap.units import counted
 
 if TYPE_CHECKING:
-    from slurmcap.review.assembly import Review
+    from slurmcap.review.page import Page
     from slurmcap.warehouse.period import Selection
 
 
@@ -80,18 +80,18 @@ def review(
         mail.carry_out(site, result, out, tell=warn if as_json else say)
 
 
-def print_review(result: "Review", out: Path, *, as_json: bool) -> None:
+def print_review(page: "Page", out: Path, *, as_json: bool) -> None:
+    result = page.review
     for check in result.quality.failed:
         kind = "Blocking" if check.is_blocking else "Warning"
         examples = f" ({'; '.join(check.examples[:3])})" if check.examples else ""
         warn(f"{kind}: {check.problem}{examples}. {check.way_out or ''}")
     if as_json:
-        print_json(result)
+        print_json(page.as_json())
         return
     synthetic = " (synthetic data)" if result.is_synthetic else ""
     say(f"Cluster {result.cluster}{synthetic}, {result.period}:")
-    if result.memo:
-        say(result.memo.headline)
-    for finding in result.findings.values():
+    say(page.memo.headline)
+    for finding in page.findings.values():
         say(f"  {finding.headline}.")
     say(f"Wrote {out / 'review.html'} and {out / 'review.json'}.")

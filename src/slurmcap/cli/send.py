@@ -12,7 +12,7 @@ from slurmcap.config import Config
 
 if TYPE_CHECKING:
     from slurmcap.pipeline import Site
-    from slurmcap.review.assembly import Review
+    from slurmcap.review.page import Page
 
 dry_run = click.option(
     "--dry-run", is_flag=True, help="Write the mail as review.eml in --out, and send nothing."
@@ -33,17 +33,15 @@ class MailRequest:
         if not self.is_dry_run:
             mailing.require_mail_settings(site)
 
-    def carry_out(
-        self, site: "Site", review: "Review", out: Path, tell: Callable[[str], None]
-    ) -> None:
+    def carry_out(self, site: "Site", page: "Page", out: Path, tell: Callable[[str], None]) -> None:
         from slurmcap.pipeline import mailing
 
         with progress() as report:
             site = replace(site, progress=report)
             if self.is_dry_run:
-                delivery = mailing.preview(site, review, out)
+                delivery = mailing.preview(site, page, out)
             else:
-                delivery = mailing.email(site, review, out, resend=self.resend)
+                delivery = mailing.email(site, page, out, resend=self.resend)
         tell(str(delivery))
 
 

@@ -10,7 +10,6 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from slurmcap.cli import results
 from slurmcap.cli.output import plain, say, warn
-from slurmcap.cli.sql import print_named_queries
 from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
 from slurmcap.warehouse import queries
@@ -74,7 +73,7 @@ def _answer(con: Connection, entry: str) -> None:
         case [".columns", table]:
             results.write(queries.describe(con, table), "table")
         case [".queries"]:
-            print_named_queries()
+            results.print_named_queries()
         case [word, *_] if word.startswith("."):
             click.echo(HELP)
         case [name, *pairs] if name in queries.named_queries():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from slurmcap.cli import options
-from slurmcap.cli.output import print_table, warn
+from slurmcap.cli.output import warn
 from slurmcap.config import Config
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def sql(
     from slurmcap.warehouse import queries
 
     if list_queries:
-        print_named_queries()
+        results.print_named_queries()
         return
     if query is None and sys.stdin.isatty():
         from slurmcap.cli.shell import run_shell
@@ -87,10 +87,3 @@ def sql(
         results.write(queries.ask(con, text, values), "json" if as_json else form, out)
         for warning in queries.warnings(con, text, values):
             warn(warning)
-
-
-def print_named_queries() -> None:
-    from slurmcap.warehouse.queries import named_queries
-
-    rows = [[query.name, query.question, query.usage] for query in named_queries().values()]
-    print_table(["Query", "Answers", "Parameters"], rows, [False] * 3)

@@ -33,7 +33,7 @@ def review(
     email: bool = False,
 ) -> Path:
     """Loads any files, then validates, measures, compares and renders. Gives the page's path."""
-    from slurmcap.report.mail_body import render_body
+    from slurmcap.review.mail_body import render_body
 
     site, selection = _site(db, config), Selection(cluster, quarter=quarter)
     if email:
@@ -43,7 +43,7 @@ def review(
             pipeline.ingest, site, files, timezone=timezone, cluster=cluster, must_cover=selection
         )
     result = pipeline.review(site, selection, out, run=as_task)
-    show(result.period, result.quality, render_body(result).text)
+    show(result.review.period, result.review.quality, render_body(result).text)
     if email:
         site.progress(str(mailing.email(site, result, out, run=as_task)))
     return out / "review.html"

@@ -17,7 +17,7 @@ from slurmcap.mail.records import read_record, write_record
 from slurmcap.mail.servers import Server
 from slurmcap.mail.smtp import Receipt, Receipts
 from slurmcap.private_files import replacing, write_text
-from slurmcap.report.templates import environment
+from slurmcap.review.templates import environment
 
 MAIL = "review.eml"
 _RECORD = "delivery.json"

@@ -13,10 +13,10 @@ from email.utils import formataddr, formatdate, make_msgid
 from typing import TYPE_CHECKING
 
 from slurmcap.config.mail import Mail, parse_address
-from slurmcap.report.templates import environment
+from slurmcap.review.templates import environment
 
 if TYPE_CHECKING:
-    from slurmcap.report.mail_body import Body
+    from slurmcap.review.mail_body import Body
 
 # Seven bits pass through every relay unchanged.
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")

@@ -31,7 +31,7 @@ from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.warehouse.history import aliases_for
 
 if TYPE_CHECKING:
-    from slurmcap.review.assembly import Review
+    from slurmcap.review.page import Page
 
 
 def require_mail_settings(site: Site) -> None:
@@ -41,27 +41,27 @@ def require_mail_settings(site: Site) -> None:
 
 
 def email(
-    site: Site, review: "Review", out: Path, *, resend: bool = False, run: Runner = call
+    site: Site, page: "Page", out: Path, *, resend: bool = False, run: Runner = call
 ) -> Delivery:
     """Archives the review that was written to `out`, and mails it."""
-    entry = run(archive_review, site, review, out, replace=resend)
+    entry = run(archive_review, site, page, out, replace=resend)
     return run(mail_review, site, entry.place)
 
 
-def preview(site: Site, review: "Review", out: Path) -> Delivery:
+def preview(site: Site, page: "Page", out: Path) -> Delivery:
     """Writes the mail into `out`, and leaves the archive alone."""
-    entry, mail, _ = _compose(site, review, out)
+    entry, mail, _ = _compose(site, page, out)
     return rehearse(mail, entry, site.config.mail, hold_of(entry, site.config.mail), out)
 
 
-def archive_review(site: Site, review: "Review", out: Path, *, replace: bool = False) -> Entry:
+def archive_review(site: Site, page: "Page", out: Path, *, replace: bool = False) -> Entry:
     """Stores the review with its finished mail.
 
     One that has gone out stays, unless it is to be replaced, or is outdated and someone lacks it.
     """
     archive, settings = Archive(site.config.archive), site.config.mail
     server = Server.of(settings)
-    entry, mail, files = _compose(site, review, out)
+    entry, mail, files = _compose(site, page, out)
     with archive.locked():
         old = archive.find(entry.place)
         if old and old.had_by(server) and not replace:
@@ -199,19 +199,18 @@ def _choose(archive: Archive, period: str | None, cluster: str | None) -> Entry:
     )
 
 
-def _compose(
-    site: Site, review: "Review", out: Path
-) -> tuple[Entry, EmailMessage, dict[str, bytes]]:
-    from slurmcap.report.mail_body import render_body
-    from slurmcap.report.pdf import to_pdf
+def _compose(site: Site, page: "Page", out: Path) -> tuple[Entry, EmailMessage, dict[str, bytes]]:
+    from slurmcap.review.mail_body import render_body
+    from slurmcap.review.pdf import to_pdf
 
     site.progress("Composing the mail")
+    review = page.review
     files = {name: (out / name).read_bytes() for name in ("review.html", "review.json")}
     if pdf := to_pdf(files["review.html"].decode()):
         files["review.pdf"] = pdf
     stem = "capacity-review-" + file_name(review.period.replace(" ", "-"))
     attached = {stem + Path(name).suffix: files[name] for name in files if name != "review.json"}
-    body = render_body(review)
+    body = render_body(page)
 
     now, coverage = datetime.now(UTC), review.coverage
     blocking = [

@@ -11,12 +11,12 @@ from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection, machine_timezone
 
 if TYPE_CHECKING:
-    from slurmcap.review.assembly import Review
+    from slurmcap.review.page import Page
 
 
 def review(
     site: Site, selection: Selection, out: Path, run: Runner = call, *, with_plan: bool = True
-) -> "Review":
+) -> "Page":
     """Validates, measures and plans from one period, and writes review.html and review.json."""
     from slurmcap.analysis.causes import explain
     from slurmcap.analysis.causes.summary import summarise
@@ -28,9 +28,8 @@ def review(
     from slurmcap.planning.fitting import fit
     from slurmcap.planning.planner import Evidence
     from slurmcap.quality.checks import validate
-    from slurmcap.report.page import render
-    from slurmcap.review.assembly import assemble
-    from slurmcap.review.conclusions import conclude
+    from slurmcap.review.page import build_page, write_page
+    from slurmcap.review.results import assemble
 
     site.progress("Selecting the period")
     with open_period(site.db, site.config, selection) as history:
@@ -55,17 +54,17 @@ def review(
             # Tasks on other machines are sent their parent task, and this one holds the database.
             step = call if site.workers else run
             result = replace(result, plan=step(weigh_options, site, history, evidence))
-        result = conclude(result, history)
-    site.progress("Drawing the charts")
-    run(render, result, out)
+        site.progress("Drawing the charts")
+        page = run(build_page, history, result)
+    run(write_page, page, out)
     site.share(out / "review.html", out / "review.json")
-    return result
+    return page
 
 
 def propose_config(site: Site, cluster: str | None) -> str:
     """The text of a slurmcap.toml that fits the loaded history."""
     from slurmcap.analysis.proposal import propose, propose_without_data
-    from slurmcap.report.templates import environment
+    from slurmcap.review.templates import environment
 
     if site.db.exists():
         with open_period(site.db, site.config, Selection(cluster, quarter="all")) as history:

@@ -160,9 +160,9 @@ class _Job:
         self.site.progress(f"Reviewing {quarter}")
         selection = Selection(extent.cluster, quarter=str(quarter))
         with tempfile.TemporaryDirectory(prefix="slurmcap-") as out:
-            review = reviewing.review(self.site, selection, Path(out), run=self.run)
-            entry = self.run(archive_review, self.site, review, Path(out))
-        self.show(entry.period, review.quality, text_of(self.archive.mail(entry)))
+            page = reviewing.review(self.site, selection, Path(out), run=self.run)
+            entry = self.run(archive_review, self.site, page, Path(out))
+        self.show(entry.period, page.review.quality, text_of(self.archive.mail(entry)))
         self.outcome.archived.append(entry)
         return entry
 

@@ -1,12 +1,11 @@
 """What a pool costs in a year, rented or owned, and what a change to it would."""
 
 from slurmcap.analysis.prices import YEAR_HOURS, prices_of
-from slurmcap.analysis.wording import UNIT
 from slurmcap.config import Resource
 from slurmcap.config.cost import Cost
-from slurmcap.planning.money import money
+from slurmcap.phrases import UNIT
 from slurmcap.planning.results import Price
-from slurmcap.units import counted
+from slurmcap.units import counted, money
 
 
 def price_of(cost: Cost, pool: str, resource: Resource) -> Price | None:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from urllib.parse import quote
 
-from slurmcap.analysis.wording import UNIT
+from slurmcap.phrases import UNIT
 from slurmcap.plain_data import to_plain
 from slurmcap.planning.demand.forecast import QUARTERS_AHEAD
 from slurmcap.planning.results import Plan, Score

@@ -1,9 +1,9 @@
 """Sentences about a replay that the commands and the review share."""
 
-from slurmcap.analysis.wording import listed, times
+from slurmcap.phrases import listed
 from slurmcap.planning.simulation import Simulation
 from slurmcap.planning.whatif import Change
-from slurmcap.units import counted, duration, number, percent
+from slurmcap.units import counted, duration, number, percent, times
 
 
 def change_in_words(change: Change, unit: str) -> str:

@@ -1,1 +1,1 @@
-"""The whole review as one typed value, which is review.json, and what it found in words."""
+"""The review as people read it: its sections, and the page, JSON and mail that hold them."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from slurmcap.analysis.evidence import Gap, Kind
-from slurmcap.analysis.wording import listed
+from slurmcap.phrases import listed
 from slurmcap.units import counted
 
 _EXPORT: dict[Kind, str] = {

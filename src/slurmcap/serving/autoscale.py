@@ -10,8 +10,7 @@ from slurmcap.queueing.tails import Floats
 from slurmcap.serving.simulation import POLICIES, SYNC_SECONDS, Policy, Scaling, Simulation
 from slurmcap.serving.stream import Stream
 from slurmcap.serving.traffic import Profile, Traffic
-from slurmcap.serving.wording import per_second
-from slurmcap.units import counted
+from slurmcap.units import counted, per_second
 
 MOST_MOMENTS = 240
 

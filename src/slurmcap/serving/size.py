@@ -10,8 +10,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.queueing.tails import bisect
 from slurmcap.serving.fleet import Formula, Outcome, Replay, is_within
 from slurmcap.serving.traffic import Profile, Traffic
-from slurmcap.serving.wording import latency, per_second
-from slurmcap.units import HOUR, counted, percent
+from slurmcap.units import HOUR, counted, latency, per_second, percent
 
 _CURVE_POINTS = 24
 

@@ -95,14 +95,14 @@ def autoscale(
     else:
         _print(result)
     if out:
-        from slurmcap.report.serving.pages import autoscale_page
+        from slurmcap.review.serving.pages import autoscale_page
 
         shared.write_page(out, "autoscale", autoscale_page(result, stream, is_fleet_given))
 
 
 def _print(result: "Comparison") -> None:
-    from slurmcap.serving.findings.autoscale import HEADINGS, NAMES, cells, find
+    from slurmcap.review.serving.autoscale import find, table
 
     shared.print_finding(find(result))
     say()
-    print_table(HEADINGS, [[NAMES[name], *cells(run)] for name, run in result.policies.items()])
+    print_table(*table(result).as_text())

@@ -20,7 +20,7 @@ from slurmcap.own_files import write_text
 from slurmcap.units import parse_duration
 
 if TYPE_CHECKING:
-    from slurmcap.analysis.wording import Finding
+    from slurmcap.review.section import Finding
 
 Settings = TypeVar("Settings", bound=Load)
 

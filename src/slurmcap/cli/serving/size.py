@@ -28,7 +28,7 @@ def size(config: Path | None, out: Path | None, as_json: bool, **given: Any) -> 
     endpoint = shared.settings(Endpoint, given)
     site = load_config(config)
 
-    from slurmcap.serving.findings.size import find
+    from slurmcap.review.serving.size import find
     from slurmcap.serving.size import size
     from slurmcap.serving.traffic import describe
 
@@ -40,6 +40,6 @@ def size(config: Path | None, out: Path | None, as_json: bool, **given: Any) -> 
     else:
         shared.print_finding(find(sizing))
     if out:
-        from slurmcap.report.serving.pages import size_page
+        from slurmcap.review.serving.pages import size_page
 
         shared.write_page(out, "size", size_page(sizing))

@@ -48,7 +48,7 @@ def stragglers(
     if bool(file) == bool(mean) or (file and (distribution or cv is not None)):
         raise click.UsageError("Give either a FILE of step times, or a distribution with --mean.")
 
-    from slurmcap.serving.findings.stragglers import HEADINGS, cells, find
+    from slurmcap.review.serving.stragglers import find, table
     from slurmcap.serving.stragglers import GANG_SIZES, from_distribution, from_file
 
     if file:
@@ -63,9 +63,9 @@ def stragglers(
     else:
         shared.print_finding(find(result))
         say()
-        print_table(HEADINGS, list(map(cells, result.gangs)), [True] * len(HEADINGS))
+        print_table(*table(result).as_text(), [True] * 7)
     if out:
-        from slurmcap.report.serving.pages import stragglers_page
+        from slurmcap.review.serving.pages import stragglers_page
 
         shared.write_page(out, "stragglers", stragglers_page(result))
 

@@ -48,13 +48,13 @@ def sweep(files: tuple[Path, ...], out: Path | None, as_json: bool, **question: 
     else:
         _print(result)
     if out:
-        from slurmcap.report.serving.pages import sweep_page
+        from slurmcap.review.serving.pages import sweep_page
 
         shared.write_page(out, "sweep", sweep_page(result))
 
 
 def _print(result: "Sweep") -> None:
-    from slurmcap.serving.findings import sweep as words
+    from slurmcap.review.serving import sweep as words
 
     if result.deployments:
         shared.print_finding(words.find(result))
@@ -62,8 +62,8 @@ def _print(result: "Sweep") -> None:
         say()
         shared.print_finding(words.of_deployment(name, deployment, result.question))
         say()
-        rows = list(map(words.cells, deployment.points))
-        print_table(words.headings(result.question), rows, [False] * 3 + [True] * 4)
+        table = words.table(deployment, result.question, is_in_full=False)
+        print_table(*table.as_text(), [False] * 3 + [True] * 4)
     if result.server:
         if result.deployments:
             say()

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from slurmcap.analysis.prices import prices_of
-from slurmcap.analysis.wording import UNIT, listed, sentence
-from slurmcap.planning.money import money
+from slurmcap.phrases import UNIT, listed, sentence
 from slurmcap.planning.options.candidates import Candidates
 from slurmcap.planning.options.outcome import LONG_SECONDS, Outcome
 from slurmcap.planning.options.splits import split_commands
@@ -12,7 +11,7 @@ from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import ByPool, Choice
 from slurmcap.planning.options.weighing import Weighed, total
 from slurmcap.planning.results import Option, PoolOption, Price
-from slurmcap.units import counted, duration
+from slurmcap.units import counted, duration, money
 
 # A smaller rise in a mean wait is chance, or is felt by nobody.
 NOTICED_FACTOR, NOTICED_TARGET_SHARE = 1.2, 0.02

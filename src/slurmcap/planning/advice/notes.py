@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from slurmcap.analysis.wording import UNIT, listed, sentence
+from slurmcap.phrases import UNIT, listed, sentence
 from slurmcap.planning.options.outcome import FEWEST_JOBS
 from slurmcap.planning.options.study import Study
 from slurmcap.quality.results import Quality

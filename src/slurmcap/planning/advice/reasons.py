@@ -2,13 +2,13 @@
 
 import math
 
-from slurmcap.analysis.wording import jobs_of, listed, sentence, times
+from slurmcap.phrases import jobs_of, listed, sentence
 from slurmcap.planning.advice.decision import Bar
 from slurmcap.planning.advice.describing import action, hardware
 from slurmcap.planning.advice.wording import LACKS, Case
 from slurmcap.planning.options.candidates import RETIRING_GROWTH, is_enforceable
 from slurmcap.planning.options.study import Study
-from slurmcap.units import counted, duration, number, percent
+from slurmcap.units import counted, duration, number, percent, times
 
 
 def reasons(case: Case) -> list[str]:

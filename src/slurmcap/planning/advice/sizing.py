@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from slurmcap.analysis.comparison import Inputs
-from slurmcap.analysis.wording import UNIT, jobs_of
+from slurmcap.phrases import UNIT, jobs_of
 from slurmcap.planning.demand.rules import PEAK_UTILIZATION, by_formula, grown, whole_nodes
 from slurmcap.planning.options.outcome import Outcome, PoolOutcome
 from slurmcap.planning.options.replays import Work, both, replayed, together

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from slurmcap import units
 from slurmcap.analysis.targets import QUESTION
-from slurmcap.analysis.wording import UNIT, sentence, times
+from slurmcap.phrases import UNIT, sentence
 from slurmcap.planning.advice.decision import Bar, Decision, Lack
 from slurmcap.planning.advice.describing import action, hardware
 from slurmcap.planning.advice.outlook import Outlook
-from slurmcap.planning.money import money
 from slurmcap.planning.options.outcome import PoolOutcome
 from slurmcap.planning.options.study import PoolFacts, Study
 from slurmcap.planning.options.weighing import Weighed
 from slurmcap.planning.results import Confidence, Level, Option
+from slurmcap.units import money, times
 
 # For each: what is lacking, and the way out.
 LACKS: dict[Lack, tuple[str, str]] = {

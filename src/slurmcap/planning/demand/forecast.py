@@ -8,10 +8,10 @@ from statistics import fmean
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from slurmcap.analysis.wording import UNIT
 from slurmcap.config import Resource
 from slurmcap.config.plan import Planning, Project
 from slurmcap.errors import SlurmcapError
+from slurmcap.phrases import UNIT
 from slurmcap.planning.demand.series import FEWEST_WEEKS, QUARTER_WEEKS, Days, describe, weekly
 from slurmcap.planning.results import Demand, Forecast, PastQuarter
 from slurmcap.units import counted, number, percent

@@ -2,7 +2,7 @@
 
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.limits import LimitRule
-from slurmcap.analysis.wording import listed
+from slurmcap.phrases import listed
 from slurmcap.planning.fitting.scheduler import Scheduler, levels
 from slurmcap.planning.whatif.model import Mechanism
 from slurmcap.units import counted, duration

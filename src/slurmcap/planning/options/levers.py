@@ -11,8 +11,8 @@ import polars as pl
 from slurmcap.analysis.causes import Explanation
 from slurmcap.analysis.proposal import usual_place
 from slurmcap.analysis.recorded.limits import LimitRule
-from slurmcap.analysis.wording import listed
 from slurmcap.config.plan import Checkpoint
+from slurmcap.phrases import listed
 from slurmcap.planning.fitting.scheduler import levels
 from slurmcap.planning.options import commands, splits
 from slurmcap.planning.options.study import Study

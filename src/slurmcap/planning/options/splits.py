@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from slurmcap.analysis.wording import UNIT
+from slurmcap.phrases import UNIT
 from slurmcap.planning.options import commands
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import Apart, Lever

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from slurmcap.analysis.wording import times
 from slurmcap.planning.accuracy import Accuracy
 from slurmcap.planning.options.outcome import Kept, PoolOutcome
 from slurmcap.planning.results import ReplayError
+from slurmcap.units import times
 
 # As shares of the target. Below the first a wait is fine, and above the second it is far too long,
 # whatever its exact length.

@@ -1,0 +1,16 @@
+"""A tier or a job class has one colour throughout the page."""
+
+from itertools import cycle
+
+from slurmcap.review import palette
+from slurmcap.review.results import Review
+
+
+def tier_colours(review: Review) -> dict[str, str]:
+    colours = dict(zip(review.tiers, cycle(palette.TIERS), strict=False))
+    return colours | {name: palette.FILLER for name, t in review.tiers.items() if t.is_filler}
+
+
+def class_colours(review: Review) -> dict[str, str]:
+    names = dict.fromkeys([*review.usage.hours_by_class, *review.runtime.by_class])
+    return dict(zip(names, cycle(palette.CLASSES), strict=False))

@@ -1,0 +1,283 @@
+"""Why jobs waited, and so whether buying hardware would help."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter
+
+from slurmcap.analysis.causes.names import LABELS
+from slurmcap.analysis.causes.summary import Breakdown, Causes, Limit, PoolCauses, Week
+from slurmcap.analysis.causes.verdict import HEALTHY, HELD_BACK, SHORT, Verdict
+from slurmcap.phrases import jobs_of, listed, sentence
+from slurmcap.review import gaps, palette
+from slurmcap.review.chart import Chart, Key, drawing, week_ticks
+from slurmcap.review.results import Review
+from slurmcap.review.section import Finding, Section
+from slurmcap.review.table import SHARE, TEXT, Column, Status, Table
+from slurmcap.units import long_date, number, percent
+from slurmcap.warehouse.history import History
+
+# A smaller share of the waiting is in the table, and does not need a sentence.
+NOTABLE_SHARE = 0.02
+
+_WENT_TO = {
+    "limit": "limits on users, accounts or QOS",
+    "reserved": "reservations",
+    "down": "nodes that were down",
+    "full": "a full pool",
+    "fragmented": "free {unit}s that were in the wrong shape",
+    "behind": "standing behind a job that could not start",
+    "unexplained": "causes that the records do not show",
+    "filler": "filler that they could not preempt",
+}
+# From the bottom of a bar up: first the one that hardware cures, last the one that is unknown.
+_COLOURS = {
+    "full": palette.MISSED,
+    "limit": "#332288",
+    "fragmented": "#ddcc77",
+    "behind": "#79b4dd",
+    "down": "#aa4499",
+    "reserved": "#44aa99",
+    "unexplained": palette.FILLER,
+}
+_MEANINGS = {
+    "full": "Every pool that the job could use had too few free {unit}s. Cure: more capacity, or "
+    "preemption.",
+    "limit": "Starting it would have broken a user, account or QOS limit. Cure: policy.",
+    "fragmented": "Enough were free, but not in a shape that it could use, or their CPUs or memory "
+    "were taken. Cure: packing, or split pools.",
+    "behind": "It fitted, but an earlier or higher-priority job could not start. Cure: backfill, "
+    "honest time limits.",
+    "down": "It would have fitted but for nodes that were down or drained. Cure: repair.",
+    "reserved": "It would have fitted but for a reservation, or would have run into one. Cure: "
+    "planning.",
+    "unexplained": "None of these: the scheduler's own delay, or something that the records lack.",
+}
+
+
+def build(history: History, review: Review) -> Section:
+    causes = review.causes
+    if not causes or not causes.all.waited_hours:
+        return Section("Why jobs waited", _finding(review))
+    pools = {name: pool.causes for name, pool in review.pools.items() if pool.causes}
+    tables = [
+        _shares_table(causes, review.unit),
+        _verdicts_table(pools),
+        _breakdown_table(review, causes, pools),
+        _limits_table(review, causes),
+    ]
+    charts = [
+        _chart("Waiting by cause" + f" in the {name} pool" * review.has_pools, own.weekly)
+        for name, own in pools.items()
+        if own.verdict and own.all.waited_hours
+    ]
+    return Section("Why jobs waited", _finding(review), tables, {"weeks": charts}, causes)
+
+
+def _shares_table(causes: Causes, unit: str) -> Table:
+    columns = [
+        Column("Share", causes.all.shares.get, SHARE),
+        Column("What it means, and the cure", lambda c: _MEANINGS[c].format(unit=unit), TEXT),
+    ]
+    table = Table("wait_causes", "Cause", columns)
+    for cause, colour in _COLOURS.items():
+        if causes.all.shares[cause]:
+            table.add(LABELS[cause], cause, colour=colour)
+    return table
+
+
+def _verdicts_table(pools: dict[str, PoolCauses]) -> Table:
+    def status(own: Verdict) -> Status:
+        style = {HEALTHY: "met", SHORT: "missed"}.get(own.verdict, "warned")
+        return Status(own.verdict.capitalize(), style)
+
+    columns = [
+        Column("Verdict", status, TEXT),
+        Column("Tiers past their target", lambda own: ", ".join(own.missed_tiers) or "None", TEXT),
+    ]
+    verdicts = {name: own.verdict for name, own in pools.items() if own.verdict}
+    return Table("pool_verdicts", "Pool", columns).add_parts(verdicts)
+
+
+def _breakdown_table(review: Review, causes: Causes, pools: dict[str, PoolCauses]) -> Table:
+    def share(cause: str, own: Breakdown) -> float | None:
+        return own.shares[cause] if own.waited_hours else None
+
+    seen = [c for c in _COLOURS if any(own.shares[c] for own in causes.by_tier.values())]
+    columns = [
+        Column("Hours waited", "waited_hours"),
+        *(Column(LABELS[cause], partial(share, cause), SHARE) for cause in seen),
+    ]
+    table = Table("causes_by_group", "", columns)
+    if review.has_pools or len(review.tiers) > 1:
+        tiers = {n + " (filler)" * review.tiers[n].is_filler: o for n, o in causes.by_tier.items()}
+        table.add("All but filler" if review.has_filler else "All", causes.all, is_bold=True)
+        table.add_parts({name: own.all for name, own in pools.items()}, "By pool")
+        table.add_parts(tiers, "By tier")
+    return table
+
+
+def _limits_table(review: Review, causes: Causes) -> Table:
+    def described(limit: Limit) -> str:
+        text = limit.name
+        if limit.from_at and limit.from_at.date() > review.coverage.first_day:
+            text += f", from {long_date(limit.from_at)}"
+        if limit.to_at and limit.to_at.date() < review.coverage.last_day:
+            text += f", until {long_date(limit.to_at)}"
+        return text
+
+    columns = [
+        Column("Limit", described, TEXT),
+        Column("Share of the waiting", "share", SHARE),
+        Column("Pool full anyway", "full_anyway_share", SHARE),
+    ]
+    table = Table("limits", "Source", columns)
+    for limit in causes.limits:
+        table.add("Inferred" if limit.is_inferred else "sacctmgr", limit)
+    return table
+
+
+def _finding(review: Review) -> Finding:
+    causes, unit = review.causes, review.unit
+    if causes is None:
+        return Finding(
+            "Why jobs waited is unknown, as the data has no waits",
+            ["To find out, export Submit, Eligible, Start and NodeList from sacct."],
+        )
+    if not causes.all.waited_hours:
+        has_filler = any(own.waited_hours for own in causes.by_tier.values())
+        return Finding("Only filler had to wait" if has_filler else "No job had to wait")
+    verdicts = {
+        name: pool.causes.verdict
+        for name, pool in review.pools.items()
+        if pool.causes and pool.causes.verdict
+    }
+    names = {
+        name: f"the {name} pool" if len(review.pools) > 1 else "the cluster" for name in verdicts
+    }
+    ailing = [name for name, own in verdicts.items() if own.verdict != HEALTHY]
+    details = [_grounds(review, name, verdicts[name]) for name in ailing[:4]]
+    if not ailing or len(review.pools) > 1 or len(review.tiers) > 1:
+        details.append(_overall(causes, unit))
+    details += [
+        f"One user decides the verdict on {names[name]}: without the waits of user "
+        f"{own.deciding_user} it is {own.verdict_without_user}."
+        for name, own in verdicts.items()
+        if own.deciding_user is not None
+    ]
+    details += _limits(causes, unit) + _doubts(review, causes, unit, is_ailing=bool(ailing))
+    lacking = review.missing_evidence.overturns("cause")
+    is_missed = any(own.is_met is False for own in review.waits.promises.values())
+    if ailing or (verdicts and not is_missed):
+        headline = _headline(verdicts, names)
+    elif lacking:
+        headline = "Why jobs waited cannot be told from this data"
+    else:
+        headline = _largest_cause(causes, unit)
+    return Finding(headline, [*gaps.in_full(lacking), *details], is_concern=bool(ailing))
+
+
+def _largest_cause(causes: Causes, unit: str) -> str:
+    if causes.impossible_share > 0.999:
+        return "The only jobs that waited could never have started"
+    cause, share = max(causes.all.shares.items(), key=lambda each: each[1])
+    return f"{percent(share)} of the waiting went to {_WENT_TO[cause].format(unit=unit)}"
+
+
+def _headline(verdicts: dict[str, Verdict], names: dict[str, str]) -> str:
+    def clause(verdict: str) -> str:
+        pools = [name for name, own in verdicts.items() if own.verdict == verdict]
+        if len(pools) > 1:
+            return f"the {listed(pools)} pools are {verdict}"
+        return f"{names[pools[0]]} is {verdict}" if pools else ""
+
+    short, held = clause(SHORT), clause(HELD_BACK)
+    if short or held:
+        return sentence("; ".join(filter(None, [short, held])))
+    return sentence(clause(HEALTHY)) + ": waits stayed within their targets"
+
+
+def _grounds(review: Review, pool: str, own: Verdict) -> str:
+    unit = review.unit
+    where = f"in the {pool} pool, " if len(review.pools) > 1 else ""
+    who = (
+        f"{listed(own.missed_tiers)} jobs" if own.missed_tiers[1:] else jobs_of(own.missed_tiers[0])
+    )
+    other = _WENT_TO[own.other_cause or "unexplained"].format(unit=unit)
+    # A tier's name keeps its case, so it cannot begin the sentence.
+    subject = f"{where}{who}" if where or who == "jobs" else f"the {who}"
+    full = percent(own.shortage_share) if own.shortage_share else "none"
+    text = f"{subject} waited past the target, and the pool was full for {full} of their waiting"
+    if own.other_share:
+        text += f"; {percent(own.other_share)} went to {other}"
+    if own.verdict == SHORT and (own.other_share or 0) > (own.shortage_share or 0):
+        load = percent(review.pools[pool].totals.load_utilization)
+        text += f", which is to be expected with {load} of the {unit}s allocated"
+    return sentence(text) + "."
+
+
+def _overall(causes: Causes, unit: str) -> str:
+    ranked = sorted(causes.all.shares.items(), key=lambda each: -each[1])
+    parts = [
+        f"{percent(share)} {'went ' * (not place)}to {_WENT_TO[cause].format(unit=unit)}"
+        for place, (cause, share) in enumerate(ranked[:3])
+        if share >= NOTABLE_SHARE
+    ]
+    return f"Of all the waiting, {listed(parts)}."
+
+
+def _limits(causes: Causes, unit: str) -> list[str]:
+    if causes.all.shares["limit"] < NOTABLE_SHARE:
+        return []
+    text = (
+        f"For {percent(causes.all.limit_full_anyway_share)} of the time spent on limits the pool "
+        f"had too few {unit}s anyway, and lifting a limit would not cure that part."
+    )
+    if not causes.limits:
+        return [text]
+    top = causes.limits[0]
+    source = ", inferred from the schedule" if top.is_inferred else ""
+    return [f"The costliest limit was {top.name}{source}. {text}"]
+
+
+def _doubts(review: Review, causes: Causes, unit: str, *, is_ailing: bool) -> list[str]:
+    doubts, shares = [], causes.all.shares
+    if is_ailing and shares["unexplained"] >= 0.25:
+        doubts.append(
+            f"For {percent(shares['unexplained'])} of the waiting, jobs had room and nothing "
+            f"recorded was in their way. Look for a hidden rule or outage before buying {unit}s."
+        )
+    if shares["full"] * (causes.all.full_of_filler_share or 0) >= NOTABLE_SHARE:
+        doubts.append(
+            f"For {percent(causes.all.full_of_filler_share)} of the time that a pool was full, "
+            "only filler made it so. Preemption would cure that part."
+        )
+    if causes.impossible_share >= NOTABLE_SHARE:
+        doubts.append(
+            f"Jobs that could never have started, even on an empty cluster, account for "
+            f"{percent(causes.impossible_share)} of the waiting. The verdicts leave them out."
+        )
+    return doubts
+
+
+def _chart(title: str, weeks: Sequence[Week]) -> Chart:
+    worst = max(weeks, key=lambda week: week.waited_hours)
+    chart = Chart(
+        title,
+        f"Hours waited by each week's jobs, by cause. The most was {number(worst.waited_hours)}, "
+        f"in the week of {worst.week.day} {worst.week:%B}.",
+    )
+    places = [(week.week - weeks[0].week).days / 7 for week in weeks]
+    with drawing(chart) as axes:
+        floor = np.zeros(len(weeks))
+        for cause, colour in _COLOURS.items():
+            hours = np.array([week.waited_hours * week.shares[cause] for week in weeks])
+            if hours.any():
+                axes.bar(places, hours, bottom=floor, color=colour, width=0.72)
+                chart.legend.append(Key(LABELS[cause], colour))
+                floor = floor + hours
+        week_ticks(axes, places, [week.week for week in weeks])
+        axes.set(ylim=(0, floor.max() * 1.05), xlabel="Week of arrival", ylabel="Hours waited")
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda hours, _: f"{hours:,.10g}"))
+    return chart

@@ -1,0 +1,129 @@
+"""What is different from earlier quarters."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from matplotlib.ticker import FuncFormatter
+
+from slurmcap.analysis.drift import Drift, Level, Trend, measure_drift
+from slurmcap.phrases import listed, sentence
+from slurmcap.review import palette
+from slurmcap.review.chart import Chart, Key, drawing, linear_durations, percentages
+from slurmcap.review.results import Review
+from slurmcap.review.section import Finding, Section
+from slurmcap.review.table import NUMBER, SECONDS, SHARE, WORD, Column, Status, Table, as_json
+from slurmcap.warehouse.history import History
+
+_WORSE_WHEN_UP = {"p95_queued_seconds", "job_failure_share", "cluster_failure_share"}
+# Each measure's name, and its unit.
+_MEASURES = {
+    "demand_hours": ("weekly demand in {unit}-hours", NUMBER),
+    "arrivals": ("the number of jobs a week", NUMBER),
+    "hourly_cv": ("burstiness (CV of hourly arrivals)", NUMBER),
+    "mean_size": ("the mean job's size in {unit}s", NUMBER),
+    "p50_run_seconds": ("the median run time", SECONDS),
+    "multi_node_share": ("the multi-node share of demand", SHARE),
+    "p95_queued_seconds": ("the weekly p95 wait", SECONDS),
+    "job_failure_share": ("the share of jobs that fail", SHARE),
+    "cluster_failure_share": ("the share of jobs that a node fails", SHARE),
+}
+
+
+def build(history: History, review: Review) -> Section:
+    drift = measure_drift(history)
+    tables = [_table(review, drift)]
+    changed = [(name, trend) for name, trend in drift.by_measure.items() if trend.direction]
+    charts = {"changes": [_chart(name, trend, review.unit) for name, trend in changed[:4]]}
+    return Section("Drift", _finding(review, drift), tables, charts, drift, as_json(tables))
+
+
+def _table(review: Review, drift: Drift) -> Table:
+    def mean_in(quarter: str, trend: Trend) -> float | None:
+        return next((level.mean for level in trend.earlier if level.quarter == quarter), None)
+
+    def change(trend: Trend) -> Status:
+        return Status(trend.direction.capitalize(), "warned") if trend.direction else Status("No")
+
+    columns = [
+        Column(review.period, "now.mean"),
+        Column("Beyond noise", change, WORD),
+        *(Column(quarter, partial(mean_in, quarter)) for quarter in drift.earlier_quarters),
+    ]
+    table = Table("drift", "Mean of the weeks", columns)
+    for name, trend in drift.by_measure.items():
+        table.add(_title(name, review.unit), trend, unit=_MEASURES[name][1])
+    return table
+
+
+def _label(measure: str, unit: str) -> str:
+    return _MEASURES[measure][0].format(unit=unit)
+
+
+def _title(measure: str, unit: str) -> str:
+    return sentence(_label(measure, unit).removeprefix("the "))
+
+
+def _shown(measure: str, value: float) -> str:
+    return _MEASURES[measure][1].show(value)
+
+
+def _finding(review: Review, drift: Drift) -> Finding:
+    unit = review.unit
+    if not drift.by_measure:
+        if review.period == "all":
+            way_out = "To compare one quarter with those before it, choose it with --quarter."
+        elif drift.weeks < drift.least_weeks:
+            way_out = f"The period needs {drift.least_weeks} whole weeks of data."
+        else:
+            way_out = "Ingest an export of the quarters before this one."
+        return Finding("There is too little history to show drift", [way_out])
+    earlier = listed(drift.earlier_quarters[::-1])
+    changes = {name: trend for name, trend in drift.by_measure.items() if trend.direction}
+    if not changes:
+        return Finding(f"Nothing differs from {earlier} by more than week-to-week noise")
+
+    def change(name: str, trend: Trend) -> str:
+        before, now = _shown(name, trend.earlier_mean), _shown(name, trend.now.mean)
+        return f"{sentence(_label(name, unit))} went from {before} to {now}."
+
+    name, first = next(iter(changes.items()))
+    headline = (
+        f"{sentence(_label(name, unit))} is {first.direction} from "
+        f"{_shown(name, first.earlier_mean)} in {earlier} to {_shown(name, first.now.mean)}"
+    )
+    others = [change(*pair) for pair in list(changes.items())[1:]]
+    return Finding(
+        headline,
+        others or ["Nothing else differs by more than week-to-week noise."],
+        is_concern=any(n in _WORSE_WHEN_UP and t.direction == "up" for n, t in changes.items()),
+    )
+
+
+def _chart(measure: str, trend: Trend, unit: str) -> Chart:
+    levels = [*reversed(trend.earlier), trend.now]
+    chart = Chart(
+        _title(measure, unit),
+        "; ".join(f"{level.quarter}: {_shown(measure, level.mean)}" for level in levels) + ".",
+        [Key("one week", palette.ACCENT, "dot"), Key("mean of the weeks", palette.INK, "line")],
+    )
+    top = max(week.value for level in levels for week in level.weeks) * 1.08
+    with drawing(chart) as axes:
+        for level in levels:
+            days = _days(level)
+            values = [week.value for week in level.weeks]
+            axes.plot(days, values, "o", color=palette.ACCENT, markersize=3.5, clip_on=False)
+            axes.hlines(level.mean, days[0], days[-1], color=palette.INK, linewidth=1.4)
+        starts = [level.weeks[0].week for level in levels]
+        axes.set_xticks([day.toordinal() for day in starts], [f"{day:%b %Y}" for day in starts])
+        axes.set(ylim=(0, top), xlabel="Week starting")
+        if measure.endswith("_seconds"):
+            linear_durations(axes.yaxis, top)
+        elif measure.endswith("_share"):
+            percentages(axes.yaxis)
+        else:
+            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    return chart
+
+
+def _days(level: Level) -> Sequence[int]:
+    return [week.week.toordinal() for week in level.weeks]

@@ -1,0 +1,73 @@
+"""The demand that is expected in the next four quarters."""
+
+from slurmcap.planning.results import Forecast, Plan
+from slurmcap.review import palette
+from slurmcap.review.chart import Chart, Key, drawing
+from slurmcap.review.results import Review
+from slurmcap.review.section import Finding, Section
+from slurmcap.review.table import Column, Table
+from slurmcap.units import number
+from slurmcap.warehouse.history import History
+
+MOST_PAST_QUARTERS = 4
+
+
+def build(history: History, review: Review) -> Section | None:
+    plan = review.plan
+    if plan is None or not plan.forecast.is_available:
+        return None
+    pools = {name: pool for name, pool in plan.pools.items() if pool.forecast.is_available}
+    columns = [Column("Expected", "expected"), Column("Low", "low"), Column("High", "high")]
+    ahead = Table("forecast", f"Mean {review.unit}s asked for", columns)
+    charts = []
+    for name, pool in pools.items():
+        group = f"{name} pool" if review.has_pools else None
+        ahead.add_each({each.quarter: each for each in pool.forecast.quarters}, group)
+        title = "Demand by quarter" + (f": {group}" if group else "")
+        charts.append(_chart(title, pool.forecast, pool.capacity, review.unit))
+    return Section("Forecast", _finding(plan), [ahead, _past_table(plan)], {"demand": charts})
+
+
+def _past_table(plan: Plan) -> Table:
+    columns = [
+        Column("Observed", "observed"),
+        Column("Forecast", "forecast"),
+        Column("Repeating the quarter before", "repeated"),
+    ]
+    tested = {each.quarter: each for each in plan.forecast.past if each.forecast is not None}
+    return Table("past_forecasts", "Quarter", columns).add_each(tested)
+
+
+def _finding(plan: Plan) -> Finding:
+    headline, _, record = plan.forecast.statement.partition(". ")
+    outlooks = (pool.outlook for pool in plan.pools.values())
+    scored = [plan.previous.statement] if plan.previous else []
+    details = [*scored, record, *plan.forecast.assumptions, *outlooks]
+    is_concern = any(pool.runs_out for pool in plan.pools.values())
+    return Finding(headline, [line for line in details if line], is_concern=is_concern)
+
+
+def _chart(title: str, forecast: Forecast, capacity: float, unit: str) -> Chart:
+    past, ahead = forecast.past[-MOST_PAST_QUARTERS:], forecast.quarters
+    chart = Chart(
+        title,
+        f"From {number(forecast.observed)} {unit}s now to {number(ahead[-1].expected)} in "
+        f"{ahead[-1].quarter}, against a capacity of {number(capacity)}.",
+        [
+            Key("observed", palette.FILLER),
+            Key("forecast, with its 80% range", palette.ACCENT, "dot"),
+            Key("capacity today", palette.INK, "dashed"),
+        ],
+    )
+    labels = [each.quarter[2:] for each in past] + [each.quarter[2:] for each in ahead]
+    places = range(len(past), len(labels))
+    with drawing(chart) as axes:
+        axes.bar(range(len(past)), [each.observed for each in past], color=palette.FILLER)
+        lows, highs = [each.low for each in ahead], [each.high for each in ahead]
+        axes.vlines(places, lows, highs, color=palette.ACCENT)
+        axes.plot(places, [each.expected for each in ahead], "o", color=palette.ACCENT)
+        axes.axhline(capacity, color=palette.INK, linestyle="--", linewidth=1)
+        axes.set_xticks(range(len(labels)), labels, fontsize=9)
+        axes.set(xlabel="Quarter", ylabel=f"Mean {unit}s asked for")
+        axes.set_ylim(bottom=0)
+    return chart

@@ -1,0 +1,212 @@
+"""How far the queueing formulas are off, and where they do not apply."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+from slurmcap.analysis.comparison import Caveat, PoolComparison, TierComparison
+from slurmcap.analysis.working_hours import ByHours
+from slurmcap.phrases import listed, sentence
+from slurmcap.review import palette
+from slurmcap.review.chart import (
+    Chart,
+    Key,
+    charted,
+    drawing,
+    log_durations,
+    percentages,
+)
+from slurmcap.review.colours import tier_colours
+from slurmcap.review.results import Review
+from slurmcap.review.section import Finding, Section
+from slurmcap.review.table import SECONDS, SHARE, Column, Table, as_json, with_ratio
+from slurmcap.units import duration, percent, times
+from slurmcap.warehouse.history import History
+
+MOST_POOLS = 3
+# The formulas give no wait at a load of 100% or more.
+_PREDICTED = replace(SECONDS, unknown="no steady state")
+
+
+def build(history: History, review: Review) -> Section:
+    pools = {name: pool.formulas for name, pool in review.pools.items() if pool.formulas}
+    if not pools:
+        return Section("Formulas", _finding(review))
+    tables = [
+        _waits_table(review, pools),
+        _hours_table(review, pools),
+        _inputs_table(review, pools),
+    ]
+    charts = [
+        _chart(
+            "Wait against load" + f" in the {name} pool" * review.has_pools,
+            own,
+            tier_colours(review),
+        )
+        for name, own in charted(pools)
+    ]
+    return Section("Formulas", _finding(review), tables, {"pools": charts}, pools, as_json(tables))
+
+
+def _waits_table(review: Review, pools: dict[str, PoolComparison]) -> Table:
+    columns = [
+        Column("Load", "offered_load", SHARE),
+        Column("Observed", "observed_mean_seconds", SECONDS),
+        *with_ratio("Kingman", "predictions.kingman", _PREDICTED),
+        *with_ratio("Allen–Cunneen", "predictions.allen_cunneen", _PREDICTED),
+        Column("Attempts", "count"),
+    ]
+    table = Table("formula_waits", "Mean wait", columns)
+    for name, own in pools.items():
+        group = f"{name} pool" if review.has_pools else None
+        whole = TierComparison(
+            own.inputs.count, own.offered_load, own.inputs.mean_seconds, own.predictions
+        )
+        table.add("All", whole, group=group, is_bold=True)
+        table.add_parts(own.by_tier, group, tier_colours(review))
+    return table
+
+
+def _hours_table(review: Review, pools: dict[str, PoolComparison]) -> Table:
+    columns = [
+        Column("Load", "offered_load", SHARE),
+        Column("Observed mean", "mean_seconds", SECONDS),
+        Column("Kingman", "kingman_seconds", _PREDICTED),
+        Column("Observed p95", "p95_seconds", SECONDS),
+        Column("Attempts", "count"),
+        Column("CV of gaps", "interarrival_cv"),
+    ]
+    table = Table("working_hours", "Arrived in", columns)
+    for name, own in pools.items():
+        rows = {"Working hours": own.by_hours.working, "Other hours": own.by_hours.other}
+        group = f"{name} pool" if review.has_pools else None
+        table.add_each({label: hours for label, hours in rows.items() if hours}, group)
+    return table
+
+
+def _inputs_table(review: Review, pools: dict[str, PoolComparison]) -> Table:
+    columns = [
+        Column(f"{review.unit}s", "capacity"),
+        Column("Jobs an hour", "inputs.mean_per_hour"),
+        Column("CV of gaps", "inputs.interarrival_cv"),
+        Column("Mean run time", "inputs.mean_run_seconds", SECONDS),
+        Column("CV of run time", "inputs.run_cv"),
+        Column("CV of work", "inputs.work_cv"),
+        Column("Mean job width", "inputs.mean_size"),
+        Column("p95 observed", "inputs.p95_seconds", SECONDS),
+        Column("p95 Kingman", "predictions.kingman.p95_seconds", SECONDS),
+        Column("p95 Allen–Cunneen", "predictions.allen_cunneen.p95_seconds", SECONDS),
+        Column("Queue by Little's law", "littles_law.expected_queue_length"),
+    ]
+    return Table("formula_inputs", "Pool", columns).add_each(pools)
+
+
+def _finding(review: Review) -> Finding:
+    pools = {name: pool.formulas for name, pool in review.pools.items() if pool.formulas}
+    if not pools and review.totals.is_size_guessed:
+        return Finding("The queueing formulas need the cluster's size")
+    if not pools:
+        return Finding("The queueing formulas need more jobs, with their sizes and run times")
+    overloaded = [name for name, pool in pools.items() if "overload" in pool.caveats]
+    kingman, allen_cunneen = review.predictions.kingman, review.predictions.allen_cunneen
+    if overloaded:
+        where = "The cluster" if len(review.pools) == 1 else f"The {listed(overloaded)} pool"
+        headline = f"{where} was offered more work than it can do, so the formulas do not apply"
+    elif kingman.ratio_to_observed is not None and allen_cunneen.ratio_to_observed is not None:
+        headline = (
+            f"Kingman's formula gives {times(kingman.ratio_to_observed)} the observed mean wait, "
+            f"and Allen–Cunneen {times(allen_cunneen.ratio_to_observed)}"
+        )
+    else:
+        headline = (
+            f"The formulas predict a mean wait of {duration(allen_cunneen.mean_seconds)} to "
+            f"{duration(kingman.mean_seconds)}, with no observed wait to check them against"
+        )
+    details = ["They show how waits rise with load, and are too rough to size a purchase."]
+    for name, pool in list(pools.items())[:MOST_POOLS]:
+        if text := _by_hours(pool.by_hours):
+            details.append(sentence(text) if len(review.pools) == 1 else f"In {name}, {text}")
+    for caveat in dict.fromkeys(each for pool in pools.values() for each in pool.caveats):
+        names = [name for name, pool in pools.items() if caveat in pool.caveats]
+        text = _CAVEATS[caveat]
+        is_everywhere = len(names) == len(review.pools)
+        details.append(sentence(text) if is_everywhere else f"In {listed(names)}, {text}")
+    return Finding(headline, details, is_concern=bool(overloaded))
+
+
+def _by_hours(hours: ByHours) -> str | None:
+    working, other = hours.working, hours.other
+    if not working or not other or working.mean_seconds is None:
+        return None
+    return (
+        f"jobs that arrived in working hours waited {duration(working.mean_seconds)} on average, "
+        f"at a load of {percent(working.offered_load)}. The others waited "
+        f"{duration(other.mean_seconds)}, at {percent(other.offered_load)}."
+    )
+
+
+_CAVEATS: dict[Caveat, str] = {
+    "overload": "there is no steady state at this load, and the backlog keeps growing.",
+    "unserved": "most of the queue was jobs that never started, so the true load was higher "
+    "than the formulas were given.",
+    "long_tail": "run times have a long tail, so a few jobs decide the formulas' result.",
+    "bursts": "jobs arrive in clumps, which the formulas take in only roughly.",
+    "interactive": "some work is interactive or serving. It needs headroom, and a queueing "
+    "formula does not apply to it.",
+    "light_load": "the load is under 70%, and Kingman's formula holds only in heavy traffic.",
+    "few_jobs": "there are too few jobs for a steady state to show.",
+}
+
+
+def _chart(title: str, pool: PoolComparison, colours: Mapping[str, str]) -> Chart:
+    """Utilization against wait. Waits under a second are drawn at one second."""
+    mean = duration(pool.inputs.mean_seconds) if pool.inputs.mean_seconds else "nil or unknown"
+    chart = Chart(
+        title,
+        f"Mean wait against load. The load was {percent(pool.offered_load)}, and the observed mean "
+        f"wait {mean}.",
+        [
+            Key("Kingman", palette.KINGMAN, "line"),
+            Key("Allen–Cunneen", palette.ALLEN_CUNNEEN, "line"),
+        ],
+    )
+    loads = [point.offered_load for point in pool.curve]
+    kingman = [point.kingman_seconds or math.nan for point in pool.curve]
+    allen_cunneen = [point.allen_cunneen_seconds or math.nan for point in pool.curve]
+    weeks = [(w.load_utilization, max(1, w.mean_seconds)) for w in pool.weeks if w.load_utilization]
+    observed = [seconds for _, seconds in weeks]
+    with drawing(chart) as axes:
+        axes.axvspan(0.85, 0.9, color=palette.BAND, linewidth=0)
+        axes.plot(loads, kingman, color=palette.KINGMAN)
+        axes.plot(loads, allen_cunneen, color=palette.ALLEN_CUNNEEN)
+        axes.axvline(pool.offered_load, color=palette.MUTED, linestyle="--", linewidth=0.9)
+        chart.legend.append(Key(f"load, {percent(pool.offered_load)}", palette.MUTED, "dashed"))
+        if weeks:
+            axes.plot(*zip(*weeks, strict=True), "o", mfc="none", color=palette.MUTED, markersize=4)
+            chart.legend.append(Key("one week", palette.MUTED, "ring"))
+        marks = [(Key("observed", palette.INK, "dot"), pool.inputs.mean_seconds)]
+        if 1 < len(pool.by_tier) <= len(palette.TIERS):
+            marks += [
+                (Key(name, colours[name], "dot"), tier.observed_mean_seconds)
+                for name, tier in pool.by_tier.items()
+            ]
+        for key, seconds in marks:
+            if seconds is not None:
+                size = 9 if key.colour == palette.INK else 6
+                observed.append(max(1, seconds))
+                axes.plot(
+                    pool.offered_load, observed[-1], "o", color=key.colour, ms=size, mec="white"
+                )
+                chart.legend.append(key)
+        known = [value for value in (*kingman, *observed) if value > 0] or [1]
+        axes.set(
+            yscale="log",
+            ylim=(max(0.7, min(known) / 3), max(20, max(known) * 1.5)),
+            xlim=(0, max(1, pool.offered_load * 1.05)),
+            xlabel="Load, as a share of capacity",
+            ylabel="Mean wait (log scale)",
+        )
+        log_durations(axes.yaxis)
+        percentages(axes.xaxis)
+    chart.legend.append(Key("85–90% band", palette.BAND))
+    return chart

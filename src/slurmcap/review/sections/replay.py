@@ -1,0 +1,150 @@
+"""How far the replay is off on this cluster."""
+
+import math
+from collections.abc import Sequence
+
+from slurmcap.phrases import listed
+from slurmcap.planning.accuracy import Accuracy, WeekScore, miss_factor
+from slurmcap.planning.wording import cautions
+from slurmcap.review import palette
+from slurmcap.review.chart import Chart, Key, drawing, linear_durations, week_ticks
+from slurmcap.review.colours import tier_colours
+from slurmcap.review.results import Review
+from slurmcap.review.section import Finding, Section
+from slurmcap.review.table import RATIO, SECONDS, TEXT, Column, Table, as_json, with_ratio
+from slurmcap.units import MINUTE, duration, times
+from slurmcap.warehouse.history import History
+
+# A miss counts against the replay when it is by more than this factor and this long.
+WIDE_MISS, SHORTEST_MISS_SECONDS = 2, MINUTE
+_KNOWN_FROM = {
+    "configuration": "Slurm's configuration",
+    "schedule": "the schedule",
+    "assumed": "nothing: assumed",
+}
+
+
+def build(history: History, review: Review) -> Section:
+    accuracy = review.replay
+    if not accuracy.overall.predicted.count:
+        return Section("Replay", _finding(review))
+    tables = [_methods_table(review), _tiers_table(review), _scheduler_table(accuracy)]
+    charts = {"weeks": [_chart(accuracy.weeks)] if len(accuracy.weeks) > 1 else []}
+    return Section("Replay", _finding(review), tables, charts, accuracy, as_json(tables))
+
+
+def _methods_table(review: Review) -> Table:
+    replay = "Replay, in-sample" if review.replay.is_in_sample else "Replay"
+    columns = [
+        Column("Observed", "waits.without_filler.mean_seconds", SECONDS),
+        *with_ratio(replay, "predictions.replay"),
+        *with_ratio("Kingman", "predictions.kingman"),
+        *with_ratio("Allen–Cunneen", "predictions.allen_cunneen"),
+    ]
+    pools = {
+        f"{name} pool": own for name, own in review.pools.items() if name in review.replay.pools
+    }
+    table = Table("predicted_waits", "Mean wait", columns)
+    return table.add("All", review, is_bold=len(pools) > 1).add_parts(pools)
+
+
+def _tiers_table(review: Review) -> Table:
+    columns = [
+        Column("p95 observed", "observed.p95_seconds", SECONDS),
+        Column("p95 in the replay", "predicted.p95_seconds", SECONDS),
+        Column("p95, over the observed", "p95_ratio", RATIO, is_in_brackets=True),
+        Column("Mean observed", "observed.mean_seconds", SECONDS),
+        Column("Mean in the replay", "predicted.mean_seconds", SECONDS),
+        Column("Mean, over the observed", "mean_ratio", RATIO, is_in_brackets=True),
+        Column("Attempts", "predicted.count"),
+    ]
+    table = Table("replayed_tiers", "Tier", columns)
+    table.add("All", review.replay.overall, is_bold=len(review.replay.tiers) > 1)
+    return table.add_parts(review.replay.tiers, colours=tier_colours(review))
+
+
+def _scheduler_table(accuracy: Accuracy) -> Table:
+    columns = [
+        Column("Setting", "setting", TEXT),
+        Column("Known from", lambda each: _KNOWN_FROM[each.source], TEXT),
+    ]
+    table = Table("fitted_scheduler", "Mechanism", columns)
+    for each in accuracy.mechanisms:
+        table.add(each.name, each)
+    return table
+
+
+def _finding(review: Review) -> Finding:
+    accuracy = review.replay
+    if accuracy.overall.predicted.mean_seconds is None:
+        return Finding("A replay needs jobs that ran, with their sizes and run times")
+    overall, details = accuracy.overall, []
+    if overall.mean_ratio is None:
+        headline = (
+            f"A replay gives a mean wait of {duration(overall.predicted.mean_seconds)}, "
+            "with no observed wait to check it against"
+        )
+    elif accuracy.is_in_sample:
+        headline = f"A replay of the jobs gives {times(overall.mean_ratio)} the observed mean wait"
+        details.append(
+            "This is in-sample: the replay was fitted on the very waits that it is held against, "
+            "so it looks better than it is. Load the quarter before for a fair test."
+        )
+    else:
+        headline = (
+            f"Fitted on {accuracy.fitted_on}, a replay of the jobs predicted "
+            f"{times(overall.mean_ratio)} the observed mean wait"
+        )
+        details.append(
+            "This is out of sample: it was given this period's arrivals, sizes and run times, and "
+            "none of its start times."
+        )
+    if review.is_synthetic:
+        details.insert(
+            0,
+            "This history was made by the same simulator, so the replay's accuracy here proves "
+            "nothing.",
+        )
+    if missed := _widely_missed(accuracy):
+        where = f" in {listed(missed)}" if len(accuracy.pools) > 1 else ""
+        details.append(
+            f"It is off by more than {WIDE_MISS}×{where}, so its waits are only a rough guide."
+        )
+    shares = overall.carried_share, accuracy.dependent_work_share
+    details += cautions(review.unit, accuracy.never_started, *shares)
+    return Finding(headline, details, is_concern=bool(missed))
+
+
+def _widely_missed(accuracy: Accuracy) -> list[str]:
+    return [
+        pool
+        for pool, score in accuracy.pools.items()
+        if (miss_factor(score.mean_ratio) or 1) > WIDE_MISS
+        and abs((score.predicted.mean_seconds or 0) - (score.observed.mean_seconds or 0))
+        > SHORTEST_MISS_SECONDS
+    ]
+
+
+def _chart(weeks: Sequence[WeekScore]) -> Chart:
+    observed = [_or_gap(week.observed_mean_seconds) for week in weeks]
+    replayed = [_or_gap(week.predicted_mean_seconds) for week in weeks]
+    peaks = [max((s for s in own if not math.isnan(s)), default=0) for own in (observed, replayed)]
+    chart = Chart(
+        "Mean wait in each week",
+        f"The worst week's mean wait was {duration(peaks[0])}, and {duration(peaks[1])} in the "
+        "replay.",
+        [Key("observed", palette.FILLER), Key("replay", palette.ACCENT, "line")],
+    )
+    places = [(week.week - weeks[0].week).days / 7 for week in weeks]
+    top = max(*peaks, 1) * 1.08
+    with drawing(chart) as axes:
+        axes.bar(places, observed, color=palette.FILLER, width=0.72)
+        axes.plot(places, replayed, "o-", color=palette.ACCENT, markersize=3.5)
+        week_ticks(axes, places, [week.week for week in weeks])
+        axes.set(ylim=(0, top), xlabel="Week starting", ylabel="Mean wait")
+        linear_durations(axes.yaxis, top)
+    return chart
+
+
+def _or_gap(seconds: float | None) -> float:
+    return math.nan if seconds is None else seconds

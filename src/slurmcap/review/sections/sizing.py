@@ -1,0 +1,95 @@
+"""How much hardware each method asks for, under today's policy."""
+
+import math
+
+from slurmcap.planning.results import Plan, PoolPlan, Sizing
+from slurmcap.review import palette
+from slurmcap.review.chart import Chart, Key, drawing, log_durations
+from slurmcap.review.results import Review
+from slurmcap.review.section import Finding, Section
+from slurmcap.review.table import Column, Table
+from slurmcap.units import counted, number
+from slurmcap.warehouse.history import History
+
+
+def build(history: History, review: Review) -> Section | None:
+    plan = review.plan
+    sized = {n: p for n, p in plan.pools.items() if p.sizing.today is not None} if plan else {}
+    if plan is None or not sized:
+        return None
+    columns = [
+        Column("Today", "today"),
+        Column("By the formula", "formula"),
+        Column("By peak demand", "peak_demand"),
+        Column("By the replay", "replay"),
+        Column("Spares to add", "spare"),
+    ]
+    table = Table("sizing", f"{review.unit}s", columns)
+    if plan.sizing.today is not None:
+        table.add("All", plan.sizing, is_bold=review.has_pools)
+    if review.has_pools:
+        table.add_each({f"{name} pool": pool.sizing for name, pool in sized.items()})
+    charts = [
+        _chart("Replayed at each size" + f": {name} pool" * review.has_pools, pool, review.unit)
+        for name, pool in plan.pools.items()
+        if sum(point.p95_seconds is not None for point in pool.sweep) > 1
+    ]
+    return Section("Sizing", _finding(review, plan, sized), [table], {"sizes": charts})
+
+
+def _finding(review: Review, plan: Plan, sized: dict[str, PoolPlan]) -> Finding:
+    # One pool's idle hardware is no use to another, so the sum would hide a shortage.
+    name, pool = max(sized.items(), key=lambda each: _shortage(each[1].sizing))
+    own, unit = pool.sizing, review.unit
+    subject = f"the {name} pool" if len(plan.pools) > 1 else "the cluster"
+    goal = f"have {plan.target}" if plan.is_question else "meet the targets"
+    if own.replay is None:
+        headline = f"Under today's policy no number of {unit}s lets {subject} {goal}"
+    else:
+        headline = (
+            f"Under today's policy {subject} needs {counted(own.replay, unit)} to {goal}, "
+            f"and has {number(own.today)}"
+        )
+    error = [plan.replay_error.statement] if plan.replay_error else []
+    details = [*plan.sizing.explanation, *error]
+    if plan.verdict == "no_advice":
+        details.insert(0, f"Do not size a purchase by these figures. {plan.recommendation}")
+    return Finding(headline, details)
+
+
+def _shortage(sizing: Sizing) -> float:
+    return math.inf if sizing.replay is None else sizing.replay / (sizing.today or 1)
+
+
+def _chart(title: str, pool: PoolPlan, unit: str) -> Chart:
+    """Waits under a second are drawn at one second."""
+    points = [
+        (each.capacity, max(1, each.p95_seconds), each.meets_targets)
+        for each in pool.sweep
+        if each.p95_seconds is not None
+    ]
+    needed = "No size" if pool.sizing.replay is None else f"{number(pool.sizing.replay)} {unit}s"
+    chart = Chart(
+        title,
+        f"{needed} would meet every target. Today there are {number(pool.capacity)}.",
+        [
+            Key("every target met", palette.ACCENT, "dot"),
+            Key("a target missed", palette.MISSED, "ring"),
+            Key("today", palette.INK, "dashed"),
+        ],
+    )
+    seconds = [point[1] for point in points]
+    with drawing(chart) as axes:
+        axes.plot([point[0] for point in points], seconds, color=palette.FILLER)
+        for capacity, wait, meets in points:
+            edge, face = (palette.ACCENT,) * 2 if meets else (palette.MISSED, "white")
+            axes.plot(capacity, wait, "o", markeredgecolor=edge, markerfacecolor=face)
+        axes.axvline(pool.capacity, color=palette.INK, linestyle="--", linewidth=1)
+        axes.set(
+            yscale="log",
+            ylim=(max(0.7, min(seconds) / 2), max(20, max(seconds) * 3)),
+            xlabel=f"{unit}s",
+            ylabel="p95 wait",
+        )
+        log_durations(axes.yaxis)
+    return chart

@@ -1,0 +1,246 @@
+"""Whether each tier got its promised wait, and what could overturn that."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+from slurmcap.analysis.waits import Promise, Tier, Week
+from slurmcap.phrases import jobs_of, listed
+from slurmcap.review import gaps, palette
+from slurmcap.review.chart import (
+    Chart,
+    Key,
+    charted,
+    drawing,
+    linear_durations,
+    week_ticks,
+)
+from slurmcap.review.colours import tier_colours
+from slurmcap.review.results import Review
+from slurmcap.review.section import Finding, Section
+from slurmcap.review.table import (
+    EXACT_SHARE,
+    MEAN_AND_PERCENTILES,
+    SECONDS,
+    SHARE,
+    WORD,
+    Column,
+    Table,
+    verdict,
+)
+from slurmcap.units import counted, duration, number
+from slurmcap.warehouse.history import History
+
+# Fewer waits than this cannot place a 95th percentile.
+FEWEST_WAITS = 20
+
+
+def build(history: History, review: Review) -> Section:
+    waits, colours = review.waits, tier_colours(review)
+    if not (waits.all.count or waits.all.still_pending or waits.all.left_queue):
+        return Section("Waits", _finding(review))
+    charts = [
+        _chart(review.tiers[name], weeks, colours[name])
+        for name, weeks in charted(waits.weekly_by_tier)
+        if len(weeks) > 1
+    ]
+    tables = [_promises_table(review), _waits_table(review), _weeks_table(review)]
+    return Section("Waits", _finding(review), tables, {"weeks": charts})
+
+
+def _promises_table(review: Review) -> Table:
+    columns = [
+        Column("Verdict", lambda own: verdict(own.promise.is_met), WORD),
+        Column("Achieved", "promise.achieved_seconds", SECONDS),
+        Column("Target", "tier.target_seconds", SECONDS),
+        Column(
+            "For this share of jobs",
+            lambda own: own.tier.target_percentile / 100,
+            EXACT_SHARE,
+            is_in_brackets=True,
+        ),
+        Column("Within target", "stats.within_target_share", SHARE),
+        Column("Weeks missed", "promise.weeks_missed"),
+        Column("Weeks", "promise.weeks"),
+        Column("Attempts", lambda own: _counted(own.promise)),
+    ]
+    table = Table("promises", "Tier", columns)
+    pools = {f"In the {name} pool": own.waits for name, own in review.pools.items()}
+    for group, waits in [(None, review.waits), *(pools.items() if review.has_pools else ())]:
+        rows = {
+            name: SimpleNamespace(promise=own, tier=review.tiers[name], stats=waits.by_tier[name])
+            for name, own in waits.promises.items()
+        }
+        table.add_each(rows, group, tier_colours(review))
+    return table
+
+
+def _waits_table(review: Review) -> Table:
+    columns = [
+        Column("Attempts", "count"),
+        *MEAN_AND_PERCENTILES,
+        Column("Within target", "within_target_share", SHARE),
+        Column("Submissions", "submissions"),
+        Column("p95 per submission", "submission_p95_seconds", SECONDS),
+        Column("Still pending", "still_pending"),
+        Column("Left the queue", "left_queue"),
+    ]
+    waits, without_filler = review.waits, ""
+    table = Table("waits", "", columns).add("All", waits.all, is_bold=True)
+    if waits.all != waits.without_filler:
+        table.add("Without filler", waits.without_filler, is_bold=True)
+        without_filler = ", without filler"
+    pools = {name: own.waits.without_filler for name, own in review.pools.items()}
+    return (
+        table.add_parts(waits.by_tier, "By tier", tier_colours(review))
+        .add_each(waits.by_class, f"By job class{without_filler}")
+        .add_parts(pools, f"By pool{without_filler}")
+    )
+
+
+def _weeks_table(review: Review) -> Table:
+    columns = [
+        Column("Attempts", "count"),
+        *MEAN_AND_PERCENTILES,
+        Column("Within target", "within_target_share", SHARE),
+        Column("Verdict", lambda week: verdict(week.is_met), WORD),
+    ]
+    pools = {name: own.waits.weekly for name, own in review.pools.items() if review.has_pools}
+    kinds = {"Tier": review.waits.weekly_by_tier, "Job class": review.waits.weekly_by_class}
+    table = Table("weekly_waits", "Week starting", columns)
+    for kind, groups in (kinds | {"Pool": pools}).items():
+        for name, weeks in groups.items():
+            table.add_each({week.week: week for week in weeks}, f"{kind}: {name}")
+    return table
+
+
+def _finding(review: Review) -> Finding:
+    judged = {name: p for name, p in review.waits.promises.items() if p.is_met is not None}
+    holds = [gap for gap in review.missing_evidence.gaps if gap.kind == "holds"]
+    missed = [name for name, p in judged.items() if not p.is_met]
+    undecided = [name for name, p in review.waits.promises.items() if p.may_be_holds]
+    if undecided and not missed:
+        whose = listed([jobs_of(name) for name in undecided])
+        headline = f"Whether {whose} met the wait target is unknown"
+        return Finding(headline, gaps.in_full(holds), is_concern=True)
+    if not judged:
+        return _without_promises(review, gaps.in_full(holds))
+    if len(judged) == 1 or len(missed) == 1:
+        name = (missed or list(judged))[0]
+        headline = _tier_headline(review.tiers[name], judged[name])
+    elif missed:
+        headline = (
+            f"{len(missed)} of {len(judged)} tiers missed their wait target: {listed(missed)}"
+        )
+    else:
+        headline = f"{'Both' if len(judged) == 2 else 'All'} tiers met their wait target"
+
+    details = [_tier_detail(review.tiers[name], judged[name]) for name in missed or judged][:4]
+    for name, own in judged.items():
+        details += _doubts(review.tiers[name], own)
+    if len(review.pools) > 1:
+        details += [
+            f"In the {pool} pool alone, {jobs_of(name)} missed the target, at "
+            f"{duration(own.achieved_seconds)}."
+            for pool, measures in review.pools.items()
+            for name, own in measures.waits.promises.items()
+            if own.is_met is False and name not in missed and _counted(own) >= FEWEST_WAITS
+        ]
+    if unset := [
+        n for n, t in review.tiers.items() if t.target_seconds is None and not t.is_filler
+    ]:
+        details.append(f"No target is set for {listed(unset)}, so there is no promise to judge.")
+    return Finding(headline, [*details, *gaps.in_full(holds)], is_concern=bool(missed))
+
+
+def _counted(own: Promise) -> int:
+    return own.count + own.unserved_past_target
+
+
+def _without_promises(review: Review, holds: list[str]) -> Finding:
+    own = review.waits.without_filler
+    if own.count:
+        which = "the jobs that started" if own.still_pending else "jobs"
+        headline = f"95% of {which} waited up to {duration(own.p95_seconds)}"
+        headline += ", holds included" * bool(holds)
+        if own.still_pending:
+            headline += f", and {counted(own.still_pending, 'job')} still waited at the end"
+        unset = "To judge a promise, give a tier a `target` in the config."
+        return Finding(headline, [*holds, *[unset] * (not review.waits.promises)])
+    if review.waits.all.count:
+        return Finding("Only filler work started, and it has no wait target")
+    if not review.totals.attempts:
+        return Finding("No job that arrived in this period has started")
+    return Finding(
+        "Waits are unknown, as the data has no start times",
+        ["To measure them, export Eligible and Start from sacct, or add a started_at column."],
+    )
+
+
+def _tier_headline(tier: Tier, own: Promise) -> str:
+    jobs = "Jobs" if tier.tier == "all" else f"The {tier.tier} tier"
+    verdict = "met" if own.is_met else "missed"
+    headline = f"{jobs} {verdict} the wait target of {duration(tier.target_seconds)}"
+    if own.weeks < 2 or not own.weeks_missed:
+        return headline
+    if own.is_met:
+        return f"{headline} overall, but not in {own.weeks_missed} of {own.weeks} weeks"
+    if own.weeks_missed == own.weeks:
+        return f"{headline} in all {own.weeks} weeks"
+    return f"{headline}, overall and in {own.weeks_missed} of {own.weeks} weeks"
+
+
+def _tier_detail(tier: Tier, own: Promise) -> str:
+    if own.unserved_past_target:
+        return (
+            f"Of {number(_counted(own))} {jobs_of(tier.tier)}, {number(own.unserved_past_target)} "
+            f"queued past the target of {duration(tier.target_seconds)} and never started. With "
+            f"them, the p{tier.target_percentile:g} wait is at least "
+            f"{duration(own.achieved_seconds)}."
+        )
+    return (
+        f"{tier.target_percentile:g}% of {number(own.count)} {jobs_of(tier.tier)} started within "
+        f"{duration(own.achieved_seconds)}; the target is {duration(tier.target_seconds)}."
+    )
+
+
+def _doubts(tier: Tier, own: Promise) -> list[str]:
+    jobs, doubts = jobs_of(tier.tier), []
+    if _counted(own) < FEWEST_WAITS:
+        doubts.append(f"The verdict on {jobs} rests on only {counted(_counted(own), 'wait')}.")
+    elif own.deciding_user is not None:
+        doubts.append(
+            f"One user decides the verdict on {jobs}: without user {own.deciding_user} the figure "
+            f"is {duration(own.without_user_seconds)}, and the target is "
+            f"{'missed' if own.is_met else 'met'}."
+        )
+    return doubts
+
+
+def _chart(tier: Tier, weeks: Sequence[Week], colour: str) -> Chart:
+    seconds = [
+        (w.p95_seconds or 0) if w.achieved_seconds is None else w.achieved_seconds for w in weeks
+    ]
+    name = f"p{tier.target_percentile or 95:g} wait"
+    whose = "Waits" if tier.tier == "all" else f"Waits of the {tier.tier} tier"
+    chart = Chart(
+        f"{whose}{' (filler, no target)' * tier.is_filler}, week by week",
+        f"The {name} in each week, from {duration(min(seconds))} to {duration(max(seconds))}.",
+        [Key(name, colour)],
+    )
+    places = [(week.week - weeks[0].week).days / 7 for week in weeks]
+    with drawing(chart) as axes:
+        axes.bar(places, seconds, color=colour, width=0.72)
+        top = max(*seconds, tier.target_seconds or 0, 1) * 1.12
+        if tier.target_seconds is not None:
+            axes.axhline(tier.target_seconds, color=palette.INK, linestyle="--", linewidth=1.1)
+            chart.legend.append(
+                Key(f"target, {duration(tier.target_seconds)}", palette.INK, "dashed")
+            )
+        if missed := [i for i, week in enumerate(weeks) if week.is_met is False]:
+            above = [seconds[i] + top * 0.045 for i in missed]
+            axes.plot([places[i] for i in missed], above, "o", color=palette.MISSED, markersize=4)
+            chart.legend.append(Key("missed", palette.MISSED, "dot"))
+        week_ticks(axes, places, [week.week for week in weeks])
+        axes.set(ylim=(0, top), xlabel="Week starting", ylabel=name)
+        linear_durations(axes.yaxis, top)
+    return chart

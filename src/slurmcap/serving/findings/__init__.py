@@ -1,1 +1,0 @@
-"""States what each serving command found, for the terminal and for its page."""
