@@ -129,8 +129,8 @@ class Predictions(Schema):
 class Waiting(Schema):
     waited_hours: float
     shares: dict[str, float]
-    limit_full_anyway_share: float | None
-    full_of_filler_share: float | None
+    limit_full_anyway_share: float | None = about("Of `limit`: the pool was full too.")
+    full_of_filler_share: float | None = about("Of `full`: only filler made it so.")
 
 
 class WeekOfWaiting(Waiting):
@@ -175,7 +175,7 @@ class Measures(Schema):
     outcomes: dict[str, int] = about("The number of attempts in each state.")
     predictions: Predictions
     wait_causes: dict[str, float] | None = about(
-        "The share of waiting by cause. All are 0 if nothing waited."
+        "The share of waiting by [cause](causes.md). All are 0 if nothing waited."
     )
 
 

@@ -62,7 +62,8 @@ def _waits_table(review: Review, pools: dict[str, PoolComparison]) -> Table:
         whole = TierComparison(
             own.inputs.count, own.offered_load, own.inputs.mean_seconds, own.predictions
         )
-        table.add("All", whole, group=group, is_bold=True)
+        has_tiers = len(own.by_tier) > 1
+        table.add(group or "All", whole, group=group if has_tiers else None, is_bold=True)
         table.add_parts(own.by_tier, group, tier_colours(review))
     return table
 
