@@ -3,7 +3,10 @@
 Commands import the heavy libraries in their bodies, so that --help answers at once.
 """
 
+import atexit
+import gc
 import io
+import os
 import signal
 import sys
 import threading
@@ -52,8 +55,19 @@ def _cleaning_up_when_stopped() -> Iterator[None]:
         yield
 
 
+def _spare_idle_work() -> None:
+    """Together these save a fifth of a small review's CPU time."""
+    # Importing and compiling make millions of objects that stay, which the collector would
+    # otherwise search again and again, and once more at the exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Nothing here multiplies large matrices, and OpenBLAS's threads spin while they wait.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        _spare_idle_work()
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A login node's locale may have no dash or accent to print.
             sys.stdout.reconfigure(errors="backslashreplace")

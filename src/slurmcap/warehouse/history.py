@@ -114,16 +114,17 @@ class History:
 
 
 def open_period(
-    path: Path, config: Config, selection: Selection
+    path: Path, config: Config, selection: Selection, attach: Callable[[], Connection] | None = None
 ) -> AbstractContextManager[History]:
-    return _open(path, config, selection, with_aliases=config.review.anonymize)
+    attach = attach or partial(attach_history, path, config)
+    return _open(attach, config, selection, with_aliases=config.review.anonymize)
 
 
 @contextmanager
 def _open(
-    path: Path, config: Config, selection: Selection, *, with_aliases: bool
+    attach: Callable[[], Connection], config: Config, selection: Selection, *, with_aliases: bool
 ) -> Iterator[History]:
-    with _explaining_memory(config), attach_history(path, config) as con:
+    with _explaining_memory(config), attach() as con:
         if with_aliases and selection.cluster:
             # The commands in an anonymized mail give the cluster by its alias.
             real = anonymizing.read_aliases(con, config).real(selection.cluster)
@@ -131,7 +132,7 @@ def _open(
         settings.apply_rules(con, config, selection)
         period, hidden = settings.apply_period(con, config, selection), None
         if with_aliases:
-            open_named = partial(_open, path, config, selection, with_aliases=False)
+            open_named = partial(_open, attach, config, selection, with_aliases=False)
             aliases, config = anonymizing.anonymize(con, config)
             hidden = Hidden(aliases, period.cluster, open_named)
             period = replace(period, cluster=aliases.in_label(period.cluster))
