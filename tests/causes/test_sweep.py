@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from slurmcap.analysis.causes import CAUSES
-from slurmcap.analysis.causes.queues import Standing
+from slurmcap.analysis.causes.job_groups import JobTraits
 from slurmcap.analysis.causes.sweep import sweep
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.limits import LimitRule, apply_rules
@@ -56,11 +56,11 @@ def swept(jobs, down, reserved, watched=-1):
     ran_on = ints([node for job in jobs for node in job["on"]])
     recorded = Recorded(cluster, [], [], [], False, frame, requests, ran_on, 0.0, 100.0)
     nothing = [0] * len(jobs)
-    standing = Standing(
+    traits = JobTraits(
         floats(frame["priority"]), bools(frame["can_preempt"]), ints(nothing), bools(nothing)
     )
     limits, _ = apply_rules([LimitRule(CAP, "gpus", each="user_name")], frame)
-    return sweep(recorded, standing, limits, watched)
+    return sweep(recorded, traits, limits, watched)
 
 
 def obstacle(job, running, now, down, reserved):
@@ -123,12 +123,12 @@ def test_every_second_has_the_cause_that_the_definitions_give(seed):
     jobs = draw_jobs(random)
     down, reserved = ((random.integers(4), *np.sort(random.integers(0, 80, 2))) for _ in range(2))
     watched = int(np.argmax([job["queued_seconds"] for job in jobs]))
-    tally = swept(jobs, down, reserved, watched)
-    seconds = tally.seconds[:, : len(CAUSES)]
+    totals = swept(jobs, down, reserved, watched)
+    seconds = totals.seconds[:, : len(CAUSES)]
     assert seconds.sum(axis=1).tolist() == [job["queued_seconds"] for job in jobs]
     assert seconds.tolist() == by_definition(jobs, down, reserved)
 
-    is_traced = tally.trace[:, 0] >= 0
+    is_traced = totals.trace[:, 0] >= 0
     end_at = jobs[watched]["eligible_at"] + jobs[watched]["queued_seconds"]
-    steps = np.diff(tally.trace_at[is_traced], append=end_at)
-    assert np.bincount(tally.trace[is_traced, 0], steps, 7).tolist() == seconds[watched].tolist()
+    steps = np.diff(totals.trace_at[is_traced], append=end_at)
+    assert np.bincount(totals.trace[is_traced, 0], steps, 7).tolist() == seconds[watched].tolist()

@@ -9,7 +9,7 @@ from slurmcap.config import Config
 from slurmcap.units import duration, percent
 
 if TYPE_CHECKING:
-    from slurmcap.analysis.causes.story import Story
+    from slurmcap.cli.job_story import Story
     from slurmcap.warehouse.period import Selection
 
 
@@ -24,7 +24,7 @@ def why(job_id: str, selection: "Selection", db: Path, config: Config, as_json: 
     JOBID is as sacct prints it: 4711, 4711_3 or 4711+1. Where an id was reused, the latest job is
     meant, unless --quarter or --from and --to say when it was submitted.
     """
-    from slurmcap.analysis.causes.story import tell
+    from slurmcap.cli.job_story import tell
 
     story = tell(db, config, selection, job_id)
     if as_json:

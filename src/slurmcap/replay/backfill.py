@@ -1,8 +1,8 @@
-"""Backfill: a job may start out of turn if, by the time limits, it delays no promised start.
+"""Backfill: a job may start out of turn if, by the time limits, it delays no planned start.
 
-Slurm promises each waiting job its earliest start, in priority order. Promises are costly and
-matter only to a later job that would fit now, so here they are made only once such a job is
-reached, and only until one of them rules it out.
+Slurm reserves nodes for each waiting job from its earliest start, in priority order. These backfill
+reservations are costly to compute and matter only to a later job that would fit now. So here they
+are made only once such a job is reached, and only until one of them rules it out.
 """
 
 import math
@@ -21,120 +21,122 @@ from slurmcap.replay.state import Sim
 @kernel
 def backfill_pass(sim: Sim) -> None:
     queue.begin_pass(sim)
-    lanes, this_pass, passed_over = sim.lanes, sim.counters.pass_number, sim.scratch.passed_over
-    hopeful = _count_hopeful_lanes(sim)
+    groups, this_pass, passed_over = sim.groups, sim.counters.pass_number, sim.scratch.passed_over
+    candidates = _count_candidate_groups(sim)
     tested = waiting = 0
-    while hopeful and tested < sim.policy.backfill_depth:
+    while candidates and tested < sim.policy.backfill_depth:
         job = queue.next_job(sim)
-        lane = lanes.of_job[job]
-        is_hopeful = lanes.refused_in[lane] != this_pass
-        if queue.park_if_limited(sim, job):
-            hopeful -= is_hopeful
+        group = groups.of_job[job]
+        is_candidate = groups.refused_in[group] != this_pass
+        if queue.set_aside_if_limited(sim, job):
+            candidates -= is_candidate
             continue
         tested += 1
-        if is_hopeful:
+        if is_candidate:
             if _delays_nobody(sim, job, min(waiting, sim.policy.backfill_plans)):
-                hopeful -= _start_from_lane(sim, job)
+                candidates -= _start_from_group(sim, job)
                 continue
-            lanes.refused_in[lane] = this_pass
-            hopeful -= 1
+            groups.refused_in[group] = this_pass
+            candidates -= 1
         passed_over[waiting] = job
         waiting += 1
-        queue.offer(sim, lane, lanes.behind[job])
+        queue.rank_by(sim, group, groups.behind[job])
     _end_pass(sim, waiting)
 
 
 @kernel
-def _delays_nobody(sim: Sim, job: int, owed: int) -> bool:
-    """Whether the job can start, once the first `owed` jobs passed over have their promises."""
-    islands, promised = sim.lanes.island, sim.scratch.promised
-    island = islands[sim.requests.node_set[job]]
-    has_room = can_start(sim, job)
-    while has_room and promised[island] < owed:
-        other, first_mark = sim.scratch.passed_over[promised[island]], sim.counters.next_mark
-        promised[island] += 1
-        if islands[sim.requests.node_set[other]] == island:
-            _promise(sim, other)
-            has_room = not _touches(sim, job, first_mark) or can_start(sim, job)
-    return has_room
+def _delays_nobody(sim: Sim, job: int, to_plan: int) -> bool:
+    """Whether the job can start, once nodes are reserved for the first jobs passed over."""
+    components, planned = sim.groups.component, sim.scratch.planned
+    component = components[sim.requests.node_set[job]]
+    fits = can_start(sim, job)
+    while fits and planned[component] < to_plan:
+        other, first_entry = sim.scratch.passed_over[planned[component]], sim.counters.next_entry
+        planned[component] += 1
+        if components[sim.requests.node_set[other]] == component:
+            _reserve_nodes(sim, other)
+            fits = not _reserves_its_nodes(sim, job, first_entry) or can_start(sim, job)
+    return fits
 
 
 @kernel
-def _count_hopeful_lanes(sim: Sim) -> int:
-    """Refuses the lanes that plainly cannot start, looking no deeper than the pass could."""
-    lanes, order, reach = sim.lanes, sim.lanes.order, sim.scratch.reach
-    hopeful = sim.counters.listed_lanes
+def _count_candidate_groups(sim: Sim) -> int:
+    """Refuses the groups that plainly cannot start, looking no deeper than the pass could."""
+    groups, order, available = sim.groups, sim.groups.order, sim.scratch.available
+    candidates = sim.counters.ranked_groups
     for node_set in range(len(order.size)):
         if not order.size[node_set]:
             continue
-        for tier in range(len(reach)):
-            reach[tier, 0] = NONE
+        for tier in range(len(available)):
+            available[tier, 0] = NONE
         first = order.first[node_set]
         for place in range(first, first + min(order.size[node_set], sim.policy.backfill_depth)):
-            lane = order.items[place]
-            if _is_still_refused(sim, lane) or _is_out_of_reach(sim, lanes.head[lane]):
-                lanes.refused_in[lane] = sim.counters.pass_number
-                hopeful -= 1
-    return hopeful
+            group = order.items[place]
+            if _is_still_refused(sim, group) or _lacks_gpus(sim, groups.head[group]):
+                groups.refused_in[group] = sim.counters.pass_number
+                candidates -= 1
+    return candidates
 
 
 @kernel
-def _is_still_refused(sim: Sim, lane: int) -> bool:
-    """An arrival, or a change on other nodes, makes no room for a lane that had none.
+def _is_still_refused(sim: Sim, group: int) -> bool:
+    """An arrival, or a change on other nodes, frees nothing for a group that did not fit.
 
     That is inexact while a job overruns its time limit, so the textbook policies always look.
     """
-    changed_in = sim.scratch.changed_in[sim.lanes.island[sim.lanes.node_set[lane]]]
-    return bool(sim.policy.backfill_interval_seconds and sim.lanes.refused_in[lane] > changed_in)
+    changed_in = sim.scratch.changed_in[sim.groups.component[sim.groups.node_set[group]]]
+    return bool(sim.policy.backfill_interval_seconds and sim.groups.refused_in[group] > changed_in)
 
 
 @kernel
-def _is_out_of_reach(sim: Sim, job: int) -> bool:
+def _lacks_gpus(sim: Sim, job: int) -> bool:
     """Whether too few GPUs are free or preemptible. Counted once for each tier and node set."""
-    nodes, reach, tier = sim.nodes, sim.scratch.reach, sim.jobs.tier[job]
+    nodes, available, tier = sim.nodes, sim.scratch.available, sim.jobs.tier[job]
     resource, node_set = nodes.resource, sim.requests.node_set[job]
-    if reach[tier, 0] == NONE:
+    if available[tier, 0] == NONE:
         total = most = 0
         for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
             node = nodes.set_nodes[member]
-            room = sim.free[node, resource] + sim.exposed[tier * len(sim.free) + node, resource]
-            total, most = total + max(0, room), max(most, room)
-        reach[tier, 0], reach[tier, 1] = total, most
+            usable = (
+                sim.free[node, resource] + sim.preemptible[tier * len(sim.free) + node, resource]
+            )
+            total, most = total + max(0, usable), max(most, usable)
+        available[tier, 0], available[tier, 1] = total, most
     return sim.requests.reservation[job] == NONE and bool(
-        sim.requests.total[job, resource] > reach[tier, 0]
-        or sim.requests.per_node[job, resource] > reach[tier, 1]
+        sim.requests.total[job, resource] > available[tier, 0]
+        or sim.requests.per_node[job, resource] > available[tier, 1]
     )
 
 
 @kernel
-def _start_from_lane(sim: Sim, job: int) -> bool:
-    """Starts a lane's first job, and says whether that was its last."""
+def _start_from_group(sim: Sim, job: int) -> bool:
+    """Starts a group's first job, and says whether that was its last."""
     start(sim, job, True)
-    return bool(sim.lanes.behind[job] == NONE)
+    return bool(sim.groups.behind[job] == NONE)
 
 
 @kernel
-def _touches(sim: Sim, job: int, first_mark: int) -> bool:
-    """Whether the promises from this mark on are for any of the nodes in the job's slots."""
-    for mark in range(first_mark, sim.counters.next_mark, 2):
+def _reserves_its_nodes(sim: Sim, job: int, first_entry: int) -> bool:
+    """Whether the reservations from this entry on are for any of the nodes in the job's slots."""
+    for entry in range(first_entry, sim.counters.next_entry, 2):
         for slot in range(sim.jobs.first_slot[job], sim.jobs.first_slot[job + 1]):
-            if sim.slot_node[slot] == sim.timeline.node[mark]:
+            if sim.slot_node[slot] == sim.timeline.node[entry]:
                 return True
     return False
 
 
 @kernel
-def _promise(sim: Sim, job: int) -> None:
-    """Keeps nodes for the job from its earliest start, if that is within the window."""
-    lanes, lane = sim.lanes, sim.lanes.of_job[job]
-    is_repeat = lanes.planned_in[lane] == sim.counters.pass_number
-    since = lanes.planned_at[lane] if is_repeat else sim.counters.now
+def _reserve_nodes(sim: Sim, job: int) -> None:
+    """Reserves nodes for the job from its earliest start, if that is within the window."""
+    groups, group = sim.groups, sim.groups.of_job[job]
+    is_repeat = groups.planned_in[group] == sim.counters.pass_number
+    since = groups.planned_at[group] if is_repeat else sim.counters.now
     start_at = _earliest_gang_start(sim, job, since)
     if sim.policy.plans_coarsely and since < start_at < math.inf:
         later = end_of_batch(sim, job, start_at)
         if later > start_at:
             start_at = _earliest_gang_start(sim, job, later)
-    lanes.planned_in[lane], lanes.planned_at[lane] = sim.counters.pass_number, start_at
+    groups.planned_in[group], groups.planned_at[group] = sim.counters.pass_number, start_at
     if start_at == math.inf:
         return
     end_at = start_at + sim.jobs.time_limit_seconds[job]
@@ -148,16 +150,16 @@ def _promise(sim: Sim, job: int) -> None:
         if sim.scratch.costs[node] <= start_at and rank < sim.requests.nodes[job]:
             is_whole = sim.policy.plans_whole_nodes and not nodes.is_flat[node]
             kept = amount_at(nodes.capacity, node) if is_whole else share(sim.requests, job, rank)
-            mark = sim.counters.next_mark
-            timeline.insert(sim.timeline, mark, node, kept_from, kept, -1)
-            timeline.insert(sim.timeline, mark + 1, node, kept_until, kept, 1)
-            sim.counters.next_mark += 2
+            entry = sim.counters.next_entry
+            timeline.insert(sim.timeline, entry, node, kept_from, kept, -1)
+            timeline.insert(sim.timeline, entry + 1, node, kept_until, kept, 1)
+            sim.counters.next_entry += 2
             rank += 1
 
 
 @kernel
 def _earliest_gang_start(sim: Sim, job: int, since: float) -> float:
-    """When enough nodes are ready at once. The first such are left with a cost no later."""
+    """When enough nodes are ready at once. Each node's time is left in `scratch.costs`."""
     nodes, node_set, count = sim.nodes, sim.requests.node_set[job], sim.requests.nodes[job]
     ready_at, soonest = sim.scratch.costs, sim.scratch.smallest
     need = share(sim.requests, job, count - 1)
@@ -189,17 +191,17 @@ def _earliest_gang_start(sim: Sim, job: int, since: float) -> float:
 
 @kernel
 def _end_pass(sim: Sim, waiting: int) -> None:
-    """Forgets the promises, and has each lane offer its first job again."""
-    first, end = sim.timeline.first_promise_mark, sim.counters.next_mark
-    for mark in range(first, end, 2):
-        node = sim.timeline.node[mark]
-        if sim.scratch.fenced_in[node] != sim.counters.pass_number:
-            sim.scratch.fenced_in[node] = sim.counters.pass_number  # so as to clear it only once
+    """Drops the backfill reservations, and ranks each group by its first job again."""
+    first, end = sim.timeline.first_backfill_entry, sim.counters.next_entry
+    for entry in range(first, end, 2):
+        node = sim.timeline.node[entry]
+        if sim.scratch.blocked_in[node] != sim.counters.pass_number:
+            sim.scratch.blocked_in[node] = sim.counters.pass_number  # so as to clear it only once
             timeline.erase(sim.timeline, node, first, end)
-    sim.counters.next_mark = first
-    for island in range(len(sim.scratch.promised)):
-        sim.scratch.promised[island] = 0
+    sim.counters.next_entry = first
+    for component in range(len(sim.scratch.planned)):
+        sim.scratch.planned[component] = 0
     for index in range(waiting):
-        lane = sim.lanes.of_job[sim.scratch.passed_over[index]]
-        if sim.lanes.cursor[lane] != sim.lanes.head[lane]:
-            queue.offer(sim, lane, sim.lanes.head[lane])
+        group = sim.groups.of_job[sim.scratch.passed_over[index]]
+        if sim.groups.cursor[group] != sim.groups.head[group]:
+            queue.rank_by(sim, group, sim.groups.head[group])

@@ -1,7 +1,8 @@
 """Slurm looks ahead coarsely (see bf_window_linear in its manual).
 
 It takes the running jobs' ends in batches, each reaching twice as far as the one before, and looks
-for room only after a whole batch. So a promise can be later than it need be, and more gets past it.
+for free nodes only after a whole batch. So a planned start can be later than it need be, and more
+jobs are backfilled before it.
 """
 
 import math
@@ -16,9 +17,9 @@ STEP_SECONDS = 30.0
 
 @kernel
 def end_of_batch(sim: Sim, job: int, start_at: float) -> float:
-    """When Slurm would see the room that there is from `start_at`.
+    """When Slurm would notice that the job fits from `start_at`.
 
-    The nodes that are ready just then must have it as their cost.
+    `scratch.costs` must hold the time at which each node is ready.
     """
     nodes, node_set = sim.nodes, sim.requests.node_set[job]
     members = range(nodes.set_first[node_set], nodes.set_first[node_set + 1])
@@ -33,31 +34,33 @@ def end_of_batch(sim: Sim, job: int, start_at: float) -> float:
     first_end = last_end = start_at
     for member in members:
         first_end = _first_end(sim, job, nodes.set_nodes[member], first_end)
-    origin, reach = (first_end // STEP_SECONDS + 1) * STEP_SECONDS, STEP_SECONDS
-    while origin + reach < start_at:
-        reach *= 2
+    origin, batch_seconds = (first_end // STEP_SECONDS + 1) * STEP_SECONDS, STEP_SECONDS
+    while origin + batch_seconds < start_at:
+        batch_seconds *= 2
     for member in members:
-        last_end = max(last_end, _last_end(sim, job, nodes.set_nodes[member], origin + reach))
+        last_end = max(
+            last_end, _last_end(sim, job, nodes.set_nodes[member], origin + batch_seconds)
+        )
     return last_end
 
 
 @inlined_kernel
 def _first_end(sim: Sim, job: int, node: int, latest: float) -> float:
-    mark = sim.timeline.first[node]
-    while mark != NONE and sim.timeline.at[mark] < latest:
-        if _must_wait_for(sim, job, sim.timeline.job[mark]):
-            return float(sim.timeline.at[mark])
-        mark = sim.timeline.next[mark]
+    entry = sim.timeline.first[node]
+    while entry != NONE and sim.timeline.at[entry] < latest:
+        if _must_wait_for(sim, job, sim.timeline.job[entry]):
+            return float(sim.timeline.at[entry])
+        entry = sim.timeline.next[entry]
     return latest
 
 
 @inlined_kernel
 def _last_end(sim: Sim, job: int, node: int, latest: float) -> float:
-    mark, last = sim.timeline.first[node], -math.inf
-    while mark != NONE and sim.timeline.at[mark] <= latest:
-        if _must_wait_for(sim, job, sim.timeline.job[mark]):
-            last = sim.timeline.at[mark]
-        mark = sim.timeline.next[mark]
+    entry, last = sim.timeline.first[node], -math.inf
+    while entry != NONE and sim.timeline.at[entry] <= latest:
+        if _must_wait_for(sim, job, sim.timeline.job[entry]):
+            last = sim.timeline.at[entry]
+        entry = sim.timeline.next[entry]
     return last
 
 

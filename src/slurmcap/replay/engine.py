@@ -27,11 +27,11 @@ ROUNDING_SECONDS = 1e-5
 @compiled
 def run(everything: Sim, until: float) -> None:
     sim = by_reference(everything)
-    counters, agenda = sim.counters, sim.agenda
+    counters, known_events = sim.counters, sim.known_events
     item = 0
     while True:
         timer_at = sim.timers.key[sim.timers.items[0]] if sim.timers.size[0] else math.inf
-        now = min(timer_at, agenda.at[item], counters.main_due_at, counters.backfill_due_at)
+        now = min(timer_at, known_events.at[item], counters.main_due_at, counters.backfill_due_at)
         if now > until or now == math.inf:
             break
         counters.now = now
@@ -39,8 +39,8 @@ def run(everything: Sim, until: float) -> None:
         if now == timer_at:
             lifecycle.on_timer(sim, sim.timers.items[0])
             counters.has_changed = True
-        elif now == agenda.at[item]:
-            _on_agenda(sim, agenda.kind[item], agenda.subject[item])
+        elif now == known_events.at[item]:
+            _on_known_event(sim, known_events.kind[item], known_events.subject[item])
             item += 1
         elif now == counters.main_due_at:
             counters.main_due_at = math.inf
@@ -48,15 +48,15 @@ def run(everything: Sim, until: float) -> None:
         else:
             counters.backfill_due_at = math.inf
             backfill_pass(sim)
-        _call_scheduler(sim)
+        _schedule_passes(sim)
     _record_unfinished(sim, until)
 
 
 @kernel
-def _call_scheduler(sim: Sim) -> None:
-    """Books both passes after a change, and calls them off when nobody is waiting."""
+def _schedule_passes(sim: Sim) -> None:
+    """Schedules both passes after a change, and cancels them when no job is waiting."""
     counters, policy = sim.counters, sim.policy
-    if not counters.listed_lanes:
+    if not counters.ranked_groups:
         counters.main_due_at = counters.backfill_due_at = math.inf
     elif counters.has_changed:
         if counters.main_due_at == math.inf:
@@ -78,14 +78,14 @@ def _next_tick(now: float, interval: float, phase: float) -> float:
 
 
 @kernel
-def _on_agenda(sim: Sim, kind: int, subject: int) -> None:
+def _on_known_event(sim: Sim, kind: int, subject: int) -> None:
     if kind == state.ARRIVES:
         if sim.progress.stage[subject] == state.UNSEEN:
             lifecycle.arrive(sim, subject)
         return
     sim.counters.has_changed = True
-    for island in range(len(sim.scratch.changed_in)):
-        sim.scratch.changed_in[island] = sim.counters.pass_number
+    for component in range(len(sim.scratch.changed_in)):
+        sim.scratch.changed_in[component] = sim.counters.pass_number
     if kind == state.CANCELLED:
         # A running job's own timer has ended it by now.
         if sim.progress.stage[subject] < state.RUNNING:
@@ -93,13 +93,13 @@ def _on_agenda(sim: Sim, kind: int, subject: int) -> None:
     elif kind == state.ALREADY_RUNNING:
         _resume(sim, subject)
     elif kind == state.LIMIT_CHANGES:
-        queue.unpark(sim, subject)
+        queue.put_back(sim, subject)
     else:
         if kind in (state.OUTAGE_STARTS, state.OUTAGE_ENDS):
             _on_outage(sim, subject, kind == state.OUTAGE_STARTS)
         else:
             _on_reservation(sim, subject, kind)
-        queue.unpark(sim, len(sim.limit_used))
+        queue.put_back(sim, len(sim.limit_used))
 
 
 @kernel
@@ -120,23 +120,23 @@ def _on_outage(sim: Sim, row: int, is_starting: bool) -> None:
     add(sim.up, node, amount, sign)
     add(sim.free, node, amount, sign)
     if is_starting and sim.outages.kind[row] == FAILED:
-        job = _struck_job(sim, node)
+        job = _job_on_failed_node(sim, node)
         while job != NONE:
             lifecycle.end_attempt(sim, job, NODE_FAIL, node)
-            job = _struck_job(sim, node)
+            job = _job_on_failed_node(sim, node)
 
 
 @kernel
-def _struck_job(sim: Sim, node: int) -> int:
+def _job_on_failed_node(sim: Sim, node: int) -> int:
     """A job to end on a failed node: all of them, or in a flat pool until the rest fit."""
     if sim.nodes.is_flat[node] and sim.free[node, sim.nodes.resource] >= 0:
         return NONE
-    mark = sim.timeline.first[node]
-    while mark != NONE:
-        job: int = sim.timeline.job[mark]
+    entry = sim.timeline.first[node]
+    while entry != NONE:
+        job: int = sim.timeline.job[entry]
         if job != NONE and sim.progress.stage[job] == state.RUNNING:
             return job
-        mark = sim.timeline.next[mark]
+        entry = sim.timeline.next[entry]
     return NONE
 
 
@@ -144,7 +144,7 @@ def _struck_job(sim: Sim, node: int) -> int:
 def _on_reservation(sim: Sim, row: int, kind: int) -> None:
     reservations = sim.reservations
     node, amount = reservations.node[row], amount_at(reservations.amount, row)
-    opens = sim.timeline.first_reservation_mark + 2 * row
+    opens = sim.timeline.first_reservation_entry + 2 * row
     closes = opens + 1
     if kind == state.RESERVATION_ANNOUNCED:
         sim.counters.known_reservations += 1

@@ -7,10 +7,10 @@ from slurmcap.replay.state import FairShare, Sim
 
 
 @kernel
-def account_for(sim: Sim, job: int, sign: int) -> None:
+def count_usage(sim: Sim, job: int, sign: int) -> None:
     """Notes that a job starts (sign 1) or stops (sign -1) using its GPUs."""
     if sim.policy.weight_fair_share:
-        association = sim.lanes.association[sim.lanes.of_job[job]]
+        association = sim.groups.association[sim.groups.of_job[job]]
         _accrue(sim, association)
         sim.fair_share.rate[association] += sign * sim.requests.total[job, sim.nodes.resource]
 
@@ -28,19 +28,19 @@ def rank_associations(sim: Sim) -> None:
     # An insertion sort, since the order hardly changes from one time to the next.
     for end in range(1, count):
         association, place = shares.ranking[end], end
-        while place and _deserves_more(shares, association, shares.ranking[place - 1]):
+        while place and _ranks_higher(shares, association, shares.ranking[place - 1]):
             shares.ranking[place] = shares.ranking[place - 1]
             place -= 1
         shares.ranking[place] = association
     factor = 1.0
     for place in range(count):
-        if place and _deserves_more(shares, shares.ranking[place - 1], shares.ranking[place]):
+        if place and _ranks_higher(shares, shares.ranking[place - 1], shares.ranking[place]):
             factor = 1 - place / count
         shares.factor[shares.ranking[place]] = factor
 
 
 @kernel
-def _deserves_more(shares: FairShare, one: int, other: int) -> bool:
+def _ranks_higher(shares: FairShare, one: int, other: int) -> bool:
     ours = shares.account_usage[shares.account[one]]
     theirs = shares.account_usage[shares.account[other]]
     return bool(ours < theirs or (ours == theirs and shares.usage[one] < shares.usage[other]))

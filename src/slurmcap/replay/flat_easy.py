@@ -123,15 +123,17 @@ def _backfill(
     pool: Pool, head: int, end: int, now: float, free: int, running: int
 ) -> tuple[int, int]:
     """Starts what cannot delay the first job. Gives how many started, and what is left free."""
-    promised_at, spare = math.nan, 0
+    planned_at, spare = math.nan, 0
     started = 0
     for place in range(head + 1, end):
         job = pool.queue[place]
         if pool.width[job] > free:
             continue
-        if math.isnan(promised_at):
-            promised_at, spare = _promise(pool, pool.width[pool.queue[head]], now, free, running)
-        if now + pool.limit_seconds[job] > promised_at:
+        if math.isnan(planned_at):
+            planned_at, spare = _planned_start(
+                pool, pool.width[pool.queue[head]], now, free, running
+            )
+        if now + pool.limit_seconds[job] > planned_at:
             if pool.width[job] > spare:
                 continue
             spare -= pool.width[job]
@@ -144,7 +146,9 @@ def _backfill(
 
 
 @kernel
-def _promise(pool: Pool, width: int, now: float, free: int, running: int) -> tuple[float, int]:
+def _planned_start(
+    pool: Pool, width: int, now: float, free: int, running: int
+) -> tuple[float, int]:
     """When a job this wide can start by the time limits, and what it will leave spare."""
     at = now + MOMENT_SECONDS
     while running and (free < width or pool.expected_at[running - 1] <= at):

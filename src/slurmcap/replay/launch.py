@@ -8,7 +8,7 @@ from slurmcap.cluster.jit import kernel
 from slurmcap.replay import queue
 from slurmcap.replay.lifecycle import end_attempt, occupy
 from slurmcap.replay.placement import can_host, place
-from slurmcap.replay.preemption import deciding_victim, next_victim
+from slurmcap.replay.preemption import deciding_preemptee, next_preemptee
 from slurmcap.replay.schedule import Outcome
 from slurmcap.replay.state import Sim
 
@@ -30,28 +30,28 @@ def start(sim: Sim, job: int, is_backfilled: bool) -> None:
     queue.leave(sim, job)
     sim.progress.is_backfilled[job] = is_backfilled
     start_at = sim.counters.now
-    if sim.tiers.can_preempt[sim.jobs.tier[job]] and _make_room(sim, job):
+    if sim.tiers.can_preempt[sim.jobs.tier[job]] and _preempt_for(sim, job):
         start_at += sim.policy.preempt_seconds
     occupy(sim, job, start_at)
 
 
 @kernel
-def _make_room(sim: Sim, job: int) -> bool:
+def _preempt_for(sim: Sim, job: int) -> bool:
     """Preempts what is in the way on the job's nodes, and says whether anything was."""
     has_preempted = False
     for rank in range(sim.requests.nodes[job]):
         node, need = sim.slot_node[sim.jobs.first_slot[job] + rank], share(sim.requests, job, rank)
-        # Slurm tries again with the deciding victim first, which often spares the others.
-        victim = deciding_victim(sim, job, node, need)
+        # Slurm tries again with the deciding preemptee first, which often spares the others.
+        preemptee = deciding_preemptee(sim, job, node, need)
         while not can_host(sim, job, node, need, False):
-            if victim == NONE:
-                slot = next_victim(sim, job, node, -math.inf)
+            if preemptee == NONE:
+                slot = next_preemptee(sim, job, node, -math.inf)
                 if slot == NONE:
                     break
-                victim = sim.timeline.job[slot]
-            end_attempt(sim, victim, PREEMPTED, job)
-            victim, has_preempted = NONE, True
+                preemptee = sim.timeline.job[slot]
+            end_attempt(sim, preemptee, PREEMPTED, job)
+            preemptee, has_preempted = NONE, True
     if has_preempted:
-        # The victims may have left more room than the job needs.
+        # The preemptees may have left more room than the job needs.
         sim.counters.has_changed = True
     return has_preempted

@@ -8,7 +8,7 @@ from slurmcap.cluster.jit import kernel
 from slurmcap.cluster.limits import charge
 from slurmcap.replay import heap, queue, timeline
 from slurmcap.replay.checkpoint import saved_and_overhead, seconds_to_finish
-from slurmcap.replay.fair_share import account_for
+from slurmcap.replay.fair_share import count_usage
 from slurmcap.replay.schedule import Outcome
 from slurmcap.replay.state import DELAYED, DONE, HELD, QUEUED, RELEASING, RUNNING, Sim
 
@@ -48,18 +48,20 @@ def occupy(sim: Sim, job: int, start_at: float) -> None:
     ends_at = min(start_at + seconds_to_finish(sim, job), max(start_at, sim.jobs.cancelled_at[job]))
     progress.ends_at[job] = ends_at
     _hold_nodes(sim, job, start_at + sim.jobs.time_limit_seconds[job])
-    _expose(sim, job, 1)
+    _count_preemptible(sim, job, 1)
     charge(sim.limits, sim.limit_used, job, 1)
-    account_for(sim, job, 1)
+    count_usage(sim, job, 1)
     # Others may be waiting for the moment when they can preempt it.
-    exposed_at = start_at + sim.tiers.exempt_seconds[tier]
-    wakes_others = sim.tiers.can_be_preempted[tier] and sim.counters.now < exposed_at < ends_at
-    set_timer(sim, job, exposed_at if wakes_others else ends_at)
+    preemptible_at = start_at + sim.tiers.exempt_seconds[tier]
+    wakes_others = sim.tiers.can_be_preempted[tier] and sim.counters.now < preemptible_at < ends_at
+    set_timer(sim, job, preemptible_at if wakes_others else ends_at)
 
 
 @kernel
 def _note_change(sim: Sim, job: int) -> None:
-    sim.scratch.changed_in[sim.lanes.island[sim.requests.node_set[job]]] = sim.counters.pass_number
+    sim.scratch.changed_in[sim.groups.component[sim.requests.node_set[job]]] = (
+        sim.counters.pass_number
+    )
 
 
 @kernel
@@ -81,13 +83,13 @@ def _free_nodes(sim: Sim, job: int) -> None:
 
 
 @kernel
-def _expose(sim: Sim, job: int, sign: int) -> None:
-    """Tells the tiers that may preempt a job that it starts (sign 1) or stops (sign -1)."""
+def _count_preemptible(sim: Sim, job: int, sign: int) -> None:
+    """Counts a job that starts (sign 1) or stops (sign -1) for each tier that may preempt it."""
     own = sim.jobs.tier[job]
     for tier in range(len(sim.tiers.can_preempt) if sim.tiers.can_be_preempted[own] else 0):
         for rank in range(sim.requests.nodes[job] if sim.tiers.preempts[tier, own] else 0):
             row = tier * len(sim.free) + sim.slot_node[sim.jobs.first_slot[job] + rank]
-            add(sim.exposed, row, share(sim.requests, job, rank), sign)
+            add(sim.preemptible, row, share(sim.requests, job, rank), sign)
 
 
 @kernel
@@ -138,16 +140,16 @@ def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
 @kernel
 def _stop_running(sim: Sim, job: int) -> None:
     _free_nodes(sim, job)
-    _expose(sim, job, -1)
+    _count_preemptible(sim, job, -1)
     charge(sim.limits, sim.limit_used, job, -1)
     for row in range(sim.limits.job_first[job], sim.limits.job_first[job + 1]):
-        queue.unpark(sim, sim.limits.charge_limit[row])
-    account_for(sim, job, -1)
+        queue.put_back(sim, sim.limits.charge_limit[row])
+    count_usage(sim, job, -1)
 
 
 @kernel
 def record(sim: Sim, job: int, outcome: int, cause: int, now: float) -> None:
-    """Logs an attempt, and banks its checkpoints. A full log only counts what it cannot hold."""
+    """Logs an attempt, and keeps its checkpoints. A full log only counts what it cannot hold."""
     log, progress, counters = sim.log, sim.progress, sim.counters
     has_started = progress.stage[job] == RUNNING and progress.started_at[job] <= now
     lost = overhead = 0.0

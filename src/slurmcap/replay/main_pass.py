@@ -17,27 +17,27 @@ def main_pass(sim: Sim) -> None:
         job = queue.next_job(sim)
         if job == NONE:
             return
-        if queue.park_if_limited(sim, job):
+        if queue.set_aside_if_limited(sim, job):
             continue
         if can_start(sim, job):
             start(sim, job, False)
         elif _only_needs_jobs_to_end(sim, job):
-            partition = sim.lanes.partition[sim.lanes.of_job[job]]
+            partition = sim.groups.partition[sim.groups.of_job[job]]
             for node_set in range(len(sim.scratch.closed_in)):
-                if sim.lanes.partition_sets[partition, node_set]:
-                    _fence(sim, node_set)
+                if sim.groups.partition_sets[partition, node_set]:
+                    _block_nodes(sim, node_set)
         else:
             # Slurm's ReqNodeNotAvail: such a job holds nobody back.
-            queue.park(sim, sim.lanes.of_job[job], len(sim.limit_used))
+            queue.set_aside(sim, sim.groups.of_job[job], len(sim.limit_used))
 
 
 @kernel
-def _fence(sim: Sim, node_set: int) -> None:
+def _block_nodes(sim: Sim, node_set: int) -> None:
     """Keeps a set's nodes from all jobs of lower priority, for the rest of this pass."""
     sim.scratch.closed_in[node_set] = sim.counters.pass_number
-    if sim.counters.listed_lanes > sim.lanes.order.size[node_set]:
+    if sim.counters.ranked_groups > sim.groups.order.size[node_set]:
         for member in range(sim.nodes.set_first[node_set], sim.nodes.set_first[node_set + 1]):
-            sim.scratch.fenced_in[sim.nodes.set_nodes[member]] = sim.counters.pass_number
+            sim.scratch.blocked_in[sim.nodes.set_nodes[member]] = sim.counters.pass_number
 
 
 @kernel

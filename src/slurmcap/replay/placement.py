@@ -4,9 +4,9 @@ from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import Amount, has_room, share
 from slurmcap.cluster.jit import inlined_kernel, kernel
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY
-from slurmcap.replay.preemption import harm_on
+from slurmcap.replay.preemption import preemption_cost
 from slurmcap.replay.state import Sim
-from slurmcap.replay.timeline import earliest_start, exposed_to
+from slurmcap.replay.timeline import earliest_start, preemptible_by
 
 
 @inlined_kernel
@@ -15,7 +15,7 @@ def can_host(sim: Sim, job: int, node: int, need: Amount, preempting: bool) -> b
     if not preempting and sim.requests.reservation[job] == NONE:
         if not has_room(sim.free, node, need):
             return False
-        if sim.timeline.claimed_at[node] >= now + sim.jobs.time_limit_seconds[job]:
+        if sim.timeline.reserved_at[node] >= now + sim.jobs.time_limit_seconds[job]:
             return True
     return earliest_start(sim, job, node, need, now, now, preempting) == now
 
@@ -49,11 +49,11 @@ def _find_candidates(sim: Sim, job: int, need: Amount, preempting: bool) -> int:
     found = 0
     for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
         node = nodes.set_nodes[member]
-        gpus, cpus, memory = exposed_to(sim, job, node) if preempting else (0, 0, 0)
+        gpus, cpus, memory = preemptible_by(sim, job, node) if preempting else (0, 0, 0)
         lacking = need[GPU] - gpus, need[CPU] - cpus, need[MEMORY] - memory
         if is_ordinary and not has_room(sim.free, node, lacking):
             continue
-        if scratch.is_chosen[node] or scratch.fenced_in[node] == sim.counters.pass_number:
+        if scratch.is_chosen[node] or scratch.blocked_in[node] == sim.counters.pass_number:
             continue
         if can_host(sim, job, node, need, preempting):
             scratch.candidates[found] = node
@@ -68,7 +68,7 @@ def _rate_candidates(
     candidates, costs = sim.scratch.candidates, sim.scratch.costs
     if preempting:
         for index in range(found):
-            costs[index] = harm_on(sim, job, candidates[index], need)
+            costs[index] = preemption_cost(sim, job, candidates[index], need)
     else:
         _rate_by_runs(sim, found, wanted)
 

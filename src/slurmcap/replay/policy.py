@@ -16,11 +16,11 @@ class Policy(NamedTuple):
     release_seconds: float = 0.0  # from a job's end until its share is free: epilog and clean-up
 
     backfill_depth: int = 500  # bf_max_job_test; 0 turns backfill off
-    backfill_plans: int = 500  # how many waiting jobs are promised a start; EASY promises one
-    backfill_window_seconds: float = float(DAY)  # bf_window: no promise beyond this
+    backfill_plans: int = 500  # how many waiting jobs get a planned start; in EASY, one
+    backfill_window_seconds: float = float(DAY)  # bf_window: no start is planned beyond this
     backfill_resolution_seconds: float = 60.0  # bf_resolution
-    plans_whole_nodes: bool = True  # a promise keeps the whole node, however small the job
-    plans_coarsely: bool = True  # a promise may be up to twice as far off as it need be
+    plans_whole_nodes: bool = True  # backfill reserves the whole node, however small the job
+    plans_coarsely: bool = True  # a planned start may be up to twice as far off as it need be
     blocks_partitions: bool = True  # only backfill passes a waiting job, even to other GPU types
 
     weight_qos: float = 0.0  # PriorityWeightQOS, and so on

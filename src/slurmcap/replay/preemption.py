@@ -11,38 +11,38 @@ from slurmcap.replay.timeline import may_preempt
 
 
 @kernel
-def next_victim(sim: Sim, job: int, node: int, after: float) -> int:
-    """The slot on this node of the first victim whose order is beyond `after`, or NONE."""
+def next_preemptee(sim: Sim, job: int, node: int, after: float) -> int:
+    """The slot on this node of the first preemptee whose order is beyond `after`, or NONE."""
     best, best_order = NONE, math.inf
-    mark: int = sim.timeline.first[node]
-    while mark != NONE:
-        other = sim.timeline.job[mark]
+    entry: int = sim.timeline.first[node]
+    while entry != NONE:
+        other = sim.timeline.job[entry]
         if other != NONE and may_preempt(sim, job, other):
-            order = sim.tiers.victim_order[other]
+            order = sim.tiers.preemptee_order[other]
             if after < order < best_order:
-                best, best_order = mark, order
-        mark = sim.timeline.next[mark]
+                best, best_order = entry, order
+        entry = sim.timeline.next[entry]
     return best
 
 
 @kernel
-def deciding_victim(sim: Sim, job: int, node: int, need: Amount) -> int:
-    """The victim whose going, after those before it, makes room here. NONE if none need go."""
+def deciding_preemptee(sim: Sim, job: int, node: int, need: Amount) -> int:
+    """The preemptee after which, in their order, the job fits here. NONE if it fits already."""
     gpus, cpus, memory = amount_at(sim.free, node)
-    victim, order = NONE, -math.inf
+    preemptee, order = NONE, -math.inf
     while gpus < need[GPU] or cpus < need[CPU] or memory < need[MEMORY]:
-        slot = next_victim(sim, job, node, order)
+        slot = next_preemptee(sim, job, node, order)
         if slot == NONE:
             break
         freed = amount_at(sim.timeline.amount, slot)
         gpus, cpus, memory = gpus + freed[GPU], cpus + freed[CPU], memory + freed[MEMORY]
-        victim = sim.timeline.job[slot]
-        order = sim.tiers.victim_order[victim]
-    return victim
+        preemptee = sim.timeline.job[slot]
+        order = sim.tiers.preemptee_order[preemptee]
+    return preemptee
 
 
 @kernel
-def harm_on(sim: Sim, job: int, node: int, need: Amount) -> float:
-    """How far down the order of victims Slurm must go before the job fits on this node."""
-    victim = deciding_victim(sim, job, node, need)
-    return -1.0 if victim == NONE else float(sim.tiers.victim_order[victim])
+def preemption_cost(sim: Sim, job: int, node: int, need: Amount) -> float:
+    """How far down the order of preemptees Slurm must go before the job fits on this node."""
+    preemptee = deciding_preemptee(sim, job, node, need)
+    return -1.0 if preemptee == NONE else float(sim.tiers.preemptee_order[preemptee])

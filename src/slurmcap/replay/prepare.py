@@ -31,11 +31,11 @@ def prepare(
 ) -> state.Sim:
     nodes, job_count = cluster.nodes, len(jobs.tier)
     preempts = _who_preempts_whom(tiers)
-    demotion = _levels_of_preemptors(preempts)[jobs.tier]
-    priority = base_priorities(nodes, jobs, policy, demotion)
+    preemptor_levels = _levels_of_preemptors(preempts)[jobs.tier]
+    priority = base_priorities(nodes, jobs, policy, preemptor_levels)
     association, fair_share = _fair_share(jobs, policy, account_shares)
     timeline = _timeline(cluster, jobs, policy)
-    agenda = _agenda(cluster, jobs, policy, limits)
+    known_events = _known_events(cluster, jobs, policy, limits)
     return state.Sim(
         nodes=nodes,
         outages=cluster.outages,
@@ -44,17 +44,17 @@ def prepare(
         jobs=jobs,
         limits=limits,
         policy=policy,
-        tiers=_tiers(tiers, preempts, jobs, demotion),
-        agenda=agenda,
-        counters=_counters(timeline.first_promise_mark),
+        tiers=_tiers(tiers, preempts, jobs, preemptor_levels),
+        known_events=known_events,
+        counters=_counters(timeline.first_backfill_entry),
         timers=make_heaps(ints([job_count])),
         progress=_progress(job_count),
         slot_node=jobs.started_on.copy(),
         up=nodes.capacity.copy(),
         free=nodes.capacity.copy(),
-        exposed=np.zeros((len(tiers) * len(nodes.pool), RESOURCES), np.int64),
+        preemptible=np.zeros((len(tiers) * len(nodes.pool), RESOURCES), np.int64),
         limit_used=ints(0, len(limits.cap)),
-        lanes=_lanes(nodes, jobs, policy, limits, priority, association),
+        groups=_job_groups(nodes, jobs, policy, limits, priority, association),
         timeline=timeline,
         fair_share=fair_share,
         scratch=_scratch(nodes, jobs, len(tiers)),
@@ -79,16 +79,18 @@ def empty_log(attempts: int, attempt_nodes: int) -> Schedule:
     )
 
 
-def _counters(first_promise_mark: int) -> state.Counters:
+def _counters(first_backfill_entry: int) -> state.Counters:
     fields = np.dtype(list(state.Counters.__annotations__.items()), align=True)
     counters = cast(state.Counters, np.zeros(1, fields).view(np.recarray)[0])
     counters.main_due_at = counters.backfill_due_at = math.inf
     counters.prioritized_at = -math.inf
-    counters.next_mark = first_promise_mark
+    counters.next_entry = first_backfill_entry
     return counters
 
 
-def _agenda(cluster: Cluster, jobs: Jobs, policy: Policy, limits: Limits) -> state.Agenda:
+def _known_events(
+    cluster: Cluster, jobs: Jobs, policy: Policy, limits: Limits
+) -> state.KnownEvents:
     outages, reservations = cluster.outages, cluster.reservations
     is_outage = outages.start_at < outages.end_at
     is_reserved = reservations.start_at < reservations.end_at
@@ -112,7 +114,7 @@ def _agenda(cluster: Cluster, jobs: Jobs, policy: Policy, limits: Limits) -> sta
     times = np.concatenate([at[rows] for (_, at, _), rows in zip(events, subjects, strict=True)])
     kinds = np.repeat([kind for kind, _, _ in events], [len(rows) for rows in subjects])
     order = np.argsort(times, kind="stable")
-    return state.Agenda(
+    return state.KnownEvents(
         at=np.append(times[order], math.inf),
         kind=ints(kinds[order]),
         subject=ints(np.concatenate(subjects)[order]),
@@ -124,7 +126,7 @@ def _progress(count: int) -> state.Progress:
         stage=ints(state.UNSEEN, count),
         eligible_at=floats(math.nan, count),
         joined_at=np.zeros(count),
-        turn=ints(0, count),
+        join_number=ints(0, count),
         started_at=np.zeros(count),
         ends_at=np.zeros(count),
         saved_seconds=np.zeros(count),
@@ -135,15 +137,15 @@ def _progress(count: int) -> state.Progress:
     )
 
 
-def _lanes(
+def _job_groups(
     nodes: Nodes, jobs: Jobs, policy: Policy, limits: Limits, priority: Floats, association: Ints
-) -> state.Lanes:
+) -> state.JobGroups:
     requests, set_count = jobs.requests, len(nodes.set_first) - 1
     is_blocked = policy.blocks_partitions & (jobs.partition != NONE)
     partition = np.where(is_blocked, set_count + jobs.partition, requests.node_set)
     partition_sets = np.zeros((partition.max() + 1, set_count), np.bool_)
     partition_sets[partition, requests.node_set] = True
-    limits_so_far = np.append(np.uint64(0), np.cumsum(_scramble(limits.charge_limit + 1)))
+    limits_so_far = np.append(np.uint64(0), np.cumsum(_hash(limits.charge_limit + 1)))
     fingerprint = np.diff(limits_so_far[limits.job_first])
     for column in (
         *requests.total.T,
@@ -156,13 +158,13 @@ def _lanes(
         priority,
         association,
     ):
-        fingerprint = _scramble(fingerprint ^ column.view(np.uint64))
+        fingerprint = _hash(fingerprint ^ column.view(np.uint64))
     distinct, of_job = np.unique(fingerprint, return_inverse=True)
     count = len(distinct)
     example = ints(0, count)
     example[of_job] = np.arange(len(of_job))
     node_set = requests.node_set[example]
-    return state.Lanes(
+    return state.JobGroups(
         of_job=ints(of_job),
         ahead=ints(NONE, len(of_job)),
         behind=ints(NONE, len(of_job)),
@@ -172,21 +174,21 @@ def _lanes(
         node_set=node_set,
         partition=partition[example],
         partition_sets=partition_sets,
-        island=ints(connected_components(common_nodes(nodes))[1]),
+        component=ints(connected_components(common_nodes(nodes))[1]),
         base_priority=priority[example],
         association=association[example],
         refused_in=ints(NONE, count),
         planned_in=ints(NONE, count),
         planned_at=np.zeros(count),
-        is_parked=bools(False, count),
+        is_set_aside=bools(False, count),
         limited_until=floats(-math.inf, count),
-        next_parked=ints(NONE, count),
-        first_parked=ints(NONE, len(limits.cap) + 1),
+        next_set_aside=ints(NONE, count),
+        first_set_aside=ints(NONE, len(limits.cap) + 1),
         order=make_heaps(np.bincount(node_set, minlength=set_count)),
     )
 
 
-def _scramble(values: Ints | NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _hash(values: Ints | NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64. Grouping rows by a 64-bit hash is many times faster than sorting them."""
     bits = values.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
@@ -198,23 +200,23 @@ def _scramble(values: Ints | NDArray[np.uint64]) -> NDArray[np.uint64]:
 def _timeline(cluster: Cluster, jobs: Jobs, policy: Policy) -> state.Timeline:
     node_count, widths = len(cluster.nodes.pool), jobs.requests.nodes
     slots = int(jobs.first_slot[-1])
-    first_promise = slots + 2 * len(cluster.reservations.node)
-    promises = min(policy.backfill_depth, policy.backfill_plans)
-    count = first_promise + 2 * min(slots, promises * int(widths.max()))
+    first_backfill = slots + 2 * len(cluster.reservations.node)
+    plans = min(policy.backfill_depth, policy.backfill_plans)
+    count = first_backfill + 2 * min(slots, plans * int(widths.max()))
     job, reservation = ints(NONE, count), ints(NONE, count)
     job[:slots] = np.repeat(np.arange(len(widths)), widths)
-    reservation[slots:first_promise] = np.repeat(cluster.reservations.reservation, 2)
+    reservation[slots:first_backfill] = np.repeat(cluster.reservations.reservation, 2)
     return state.Timeline(
         first=ints(NONE, node_count),
-        claimed_at=floats(math.inf, node_count),
+        reserved_at=floats(math.inf, node_count),
         at=np.empty(count),
         amount=np.empty((count, RESOURCES), np.int64),
         node=np.empty(count, np.int64),
         job=job,
         reservation=reservation,
         next=np.empty(count, np.int64),
-        first_reservation_mark=slots,
-        first_promise_mark=first_promise,
+        first_reservation_entry=slots,
+        first_backfill_entry=first_backfill,
     )
 
 
@@ -235,17 +237,27 @@ def _levels_of_preemptors(preempts: Bools) -> Ints:
     return levels
 
 
-def _tiers(tiers: Sequence[Tier], preempts: Bools, jobs: Jobs, demotion: Ints) -> state.Tiers:
-    victim_order = np.zeros(len(jobs.tier))
+def _tiers(
+    tiers: Sequence[Tier], preempts: Bools, jobs: Jobs, preemptor_levels: Ints
+) -> state.Tiers:
+    preemptee_order = np.zeros(len(jobs.tier))
     # Slurm's order: the lowest QOS or partition, then the fewest nodes, then the oldest job.
-    exposed = np.flatnonzero(demotion)
-    keys = (jobs.eligible_at, jobs.requests.nodes, jobs.qos_factor, jobs.partition_tier, -demotion)
-    victim_order[exposed[np.lexsort([key[exposed] for key in keys])]] = np.arange(len(exposed))
+    preemptible = np.flatnonzero(preemptor_levels)
+    keys = (
+        jobs.eligible_at,
+        jobs.requests.nodes,
+        jobs.qos_factor,
+        jobs.partition_tier,
+        -preemptor_levels,
+    )
+    preemptee_order[preemptible[np.lexsort([key[preemptible] for key in keys])]] = np.arange(
+        len(preemptible)
+    )
     return state.Tiers(
         preempts=preempts,
         can_preempt=bools(preempts.any(axis=1)),
         can_be_preempted=bools(preempts.any(axis=0)),
-        victim_order=victim_order,
+        preemptee_order=preemptee_order,
         exempt_seconds=floats([tier.exempt_seconds for tier in tiers]),
         requeues=bools([tier.requeues for tier in tiers]),
         checkpoint_seconds=floats([tier.checkpoint_seconds for tier in tiers]),
@@ -277,14 +289,14 @@ def _scratch(nodes: Nodes, jobs: Jobs, tier_count: int) -> state.Scratch:
     count = len(nodes.pool)
     return state.Scratch(
         usable=nodes.capacity.copy(),
-        fenced_in=ints(NONE, count),
+        blocked_in=ints(NONE, count),
         closed_in=ints(NONE, len(nodes.set_first) - 1),
         is_chosen=bools(False, count),
         candidates=ints(0, count),
         costs=np.zeros(count),
         smallest=np.zeros(jobs.requests.nodes.max()),
-        reach=np.zeros((tier_count, 2), np.int64),
-        promised=ints(0, len(nodes.set_first) - 1),
+        available=np.zeros((tier_count, 2), np.int64),
+        planned=ints(0, len(nodes.set_first) - 1),
         changed_in=ints(0, len(nodes.set_first) - 1),
         passed_over=np.empty(len(jobs.tier), np.int64),
     )

@@ -10,11 +10,11 @@ from slurmcap.replay.policy import Policy
 from slurmcap.replay.state import Sim
 
 
-def base_priorities(nodes: Nodes, jobs: Jobs, policy: Policy, demotion: Ints) -> Floats:
+def base_priorities(nodes: Nodes, jobs: Jobs, policy: Policy, preemptor_levels: Ints) -> Floats:
     """The part of each job's priority that never changes.
 
     Slurm puts a job ahead of those that it may preempt, and then goes by partition tier,
-    before it looks at priorities. `demotion` is the number of levels of preemptors above a job.
+    before it looks at priorities. `preemptor_levels` counts the levels of preemptors above a job.
     """
     priority = (
         policy.weight_qos * jobs.qos_factor
@@ -22,7 +22,7 @@ def base_priorities(nodes: Nodes, jobs: Jobs, policy: Policy, demotion: Ints) ->
         + policy.weight_size * size_factors(nodes, jobs.requests)
     )
     spread = np.ptp(priority) + abs(policy.weight_age) + abs(policy.weight_fair_share) + 1
-    level = jobs.partition_tier - demotion * (np.ptp(jobs.partition_tier) + 1)
+    level = jobs.partition_tier - preemptor_levels * (np.ptp(jobs.partition_tier) + 1)
     return floats(priority + level * spread)
 
 
@@ -36,11 +36,11 @@ def size_factors(nodes: Nodes, requests: Requests) -> Floats:
 
 @kernel
 def priority_of(sim: Sim, job: int) -> float:
-    policy, lane = sim.policy, sim.lanes.of_job[job]
+    policy, group = sim.policy, sim.groups.of_job[job]
     age_seconds = max(0.0, sim.counters.prioritized_at - sim.progress.joined_at[job])
     priority: float = (
-        sim.lanes.base_priority[lane]
+        sim.groups.base_priority[group]
         + policy.weight_age * min(1.0, age_seconds / policy.max_age_seconds)
-        + policy.weight_fair_share * sim.fair_share.factor[sim.lanes.association[lane]]
+        + policy.weight_fair_share * sim.fair_share.factor[sim.groups.association[group]]
     )
     return priority

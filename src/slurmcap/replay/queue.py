@@ -1,7 +1,7 @@
 """The waiting jobs, in priority order.
 
-Only each lane's next job is ranked, and a lane that a limit holds back is parked until that
-limit eases. So no pass costs more for a longer queue.
+Only each group's next job is ranked, and a group that a limit holds back is set aside until
+that limit eases. So no pass costs more for a longer queue.
 """
 
 from slurmcap.cluster.arrays import NONE
@@ -12,98 +12,100 @@ from slurmcap.replay.fair_share import rank_associations
 from slurmcap.replay.priority import priority_of
 from slurmcap.replay.state import QUEUED, Sim
 
-# With more lanes than this, priorities are refreshed less often, to keep a pass's cost bounded.
-LANES_REFRESHED_PER_PASS = 256
+# With more groups than this, priorities are refreshed less often, to keep a pass's cost bounded.
+GROUPS_REFRESHED_PER_PASS = 256
 
 
 @kernel
 def join(sim: Sim, job: int) -> None:
-    lanes, lane = sim.lanes, sim.lanes.of_job[job]
+    groups, group = sim.groups, sim.groups.of_job[job]
     sim.progress.stage[job] = QUEUED
     sim.progress.joined_at[job] = sim.counters.now
-    sim.progress.turn[job] = sim.counters.joined
+    sim.progress.join_number[job] = sim.counters.joined
     sim.counters.joined += 1
-    last = lanes.tail[lane]
-    lanes.ahead[job], lanes.behind[job], lanes.tail[lane] = last, NONE, job
+    last = groups.tail[group]
+    groups.ahead[job], groups.behind[job], groups.tail[group] = last, NONE, job
     if last == NONE:
-        lanes.head[lane] = job
-        offer(sim, lane, job)
+        groups.head[group] = job
+        rank_by(sim, group, job)
     else:
-        lanes.behind[last] = job
+        groups.behind[last] = job
 
 
 @kernel
 def leave(sim: Sim, job: int) -> None:
-    lanes, lane = sim.lanes, sim.lanes.of_job[job]
-    sim.progress.was_limited[job] = lanes.limited_until[lane] > sim.progress.joined_at[job]
-    ahead, behind = lanes.ahead[job], lanes.behind[job]
+    groups, group = sim.groups, sim.groups.of_job[job]
+    sim.progress.was_limited[job] = groups.limited_until[group] > sim.progress.joined_at[job]
+    ahead, behind = groups.ahead[job], groups.behind[job]
     if behind == NONE:
-        lanes.tail[lane] = ahead
+        groups.tail[group] = ahead
     else:
-        lanes.ahead[behind] = ahead
+        groups.ahead[behind] = ahead
     if ahead == NONE:
-        lanes.head[lane] = behind
-        offer(sim, lane, behind)
+        groups.head[group] = behind
+        rank_by(sim, group, behind)
     else:
-        lanes.behind[ahead] = behind
+        groups.behind[ahead] = behind
 
 
 @kernel
-def offer(sim: Sim, lane: int, job: int) -> None:
-    """Ranks a lane by this job of its own, or takes it out of the ranking for NONE."""
-    lanes, node_set = sim.lanes, sim.lanes.node_set[lane]
-    lanes.cursor[lane] = job
-    sim.counters.listed_lanes -= lanes.order.size[node_set]
-    if job == NONE or lanes.is_parked[lane]:
-        heap.remove(lanes.order, node_set, lane)
+def rank_by(sim: Sim, group: int, job: int) -> None:
+    """Ranks a group by this job of its own, or takes it out of the ranking for NONE."""
+    groups, node_set = sim.groups, sim.groups.node_set[group]
+    groups.cursor[group] = job
+    sim.counters.ranked_groups -= groups.order.size[node_set]
+    if job == NONE or groups.is_set_aside[group]:
+        heap.remove(groups.order, node_set, group)
     else:
-        heap.put(lanes.order, node_set, lane, -priority_of(sim, job), sim.progress.turn[job])
-    sim.counters.listed_lanes += lanes.order.size[node_set]
+        heap.put(
+            groups.order, node_set, group, -priority_of(sim, job), sim.progress.join_number[job]
+        )
+    sim.counters.ranked_groups += groups.order.size[node_set]
 
 
 @kernel
 def next_job(sim: Sim) -> int:
     """The job of highest priority on the node sets that this pass has not closed, or NONE."""
-    order = sim.lanes.order
+    order = sim.groups.order
     best = NONE
     for node_set in range(len(order.size)):
         if order.size[node_set] and sim.scratch.closed_in[node_set] != sim.counters.pass_number:
-            lane = order.items[order.first[node_set]]
-            if best == NONE or heap.precedes(order, lane, best):
-                best = lane
-    return NONE if best == NONE else sim.lanes.cursor[best]
+            group = order.items[order.first[node_set]]
+            if best == NONE or heap.precedes(order, group, best):
+                best = group
+    return NONE if best == NONE else sim.groups.cursor[best]
 
 
 @kernel
-def park_if_limited(sim: Sim, job: int) -> bool:
+def set_aside_if_limited(sim: Sim, job: int) -> bool:
     limit = blocking_limit(sim.limits, sim.limit_used, job, sim.counters.now)
     if limit != NONE:
-        park(sim, sim.lanes.of_job[job], limit)
+        set_aside(sim, sim.groups.of_job[job], limit)
     return limit != NONE
 
 
 @kernel
-def park(sim: Sim, lane: int, shelf: int) -> None:
-    """Sets a lane aside. There is a shelf for each limit, then one for want of nodes."""
-    lanes = sim.lanes
-    lanes.is_parked[lane] = True
-    lanes.next_parked[lane] = lanes.first_parked[shelf]
-    lanes.first_parked[shelf] = lane
-    if shelf < len(sim.limit_used):
-        lanes.limited_until[lane] = float("inf")
-    offer(sim, lane, lanes.head[lane])
+def set_aside(sim: Sim, group: int, reason: int) -> None:
+    """`reason` is a limit's number, or one more than the last for nodes that are unavailable."""
+    groups = sim.groups
+    groups.is_set_aside[group] = True
+    groups.next_set_aside[group] = groups.first_set_aside[reason]
+    groups.first_set_aside[reason] = group
+    if reason < len(sim.limit_used):
+        groups.limited_until[group] = float("inf")
+    rank_by(sim, group, groups.head[group])
 
 
 @kernel
-def unpark(sim: Sim, shelf: int) -> None:
-    lanes = sim.lanes
-    lane = lanes.first_parked[shelf]
-    lanes.first_parked[shelf] = NONE
-    while lane != NONE:
-        lanes.is_parked[lane] = False
-        lanes.limited_until[lane] = min(lanes.limited_until[lane], sim.counters.now)
-        offer(sim, lane, lanes.head[lane])
-        lane = lanes.next_parked[lane]
+def put_back(sim: Sim, reason: int) -> None:
+    groups = sim.groups
+    group = groups.first_set_aside[reason]
+    groups.first_set_aside[reason] = NONE
+    while group != NONE:
+        groups.is_set_aside[group] = False
+        groups.limited_until[group] = min(groups.limited_until[group], sim.counters.now)
+        rank_by(sim, group, groups.head[group])
+        group = groups.next_set_aside[group]
 
 
 @kernel
@@ -114,7 +116,7 @@ def begin_pass(sim: Sim) -> None:
     if (
         (policy.weight_age or policy.weight_fair_share)
         and counters.now >= counters.prioritized_at + policy.priority_period_seconds
-        and 1 < counters.listed_lanes <= passes * LANES_REFRESHED_PER_PASS
+        and 1 < counters.ranked_groups <= passes * GROUPS_REFRESHED_PER_PASS
     ):
         _refresh_priorities(sim)
 
@@ -125,14 +127,18 @@ def _refresh_priorities(sim: Sim) -> None:
     sim.counters.prioritized_in = sim.counters.pass_number
     if sim.policy.weight_fair_share:
         rank_associations(sim)
-    order = sim.lanes.order
+    order = sim.groups.order
     for node_set in range(len(order.size)):
-        # Emptied and refilled in place: each lane goes back at or before the place it had.
+        # Emptied and refilled in place: each group goes back at or before the place it had.
         first, size = order.first[node_set], order.size[node_set]
         order.size[node_set] = 0
         for place in range(first, first + size):
-            lane = order.items[place]
-            order.position[lane] = NONE
+            group = order.items[place]
+            order.position[group] = NONE
             heap.put(
-                order, node_set, lane, -priority_of(sim, sim.lanes.cursor[lane]), order.tie[lane]
+                order,
+                node_set,
+                group,
+                -priority_of(sim, sim.groups.cursor[group]),
+                order.tie[group],
             )

@@ -1,4 +1,4 @@
-"""The way in."""
+"""Runs a replay: the one function that other parts call."""
 
 import math
 from collections.abc import Sequence

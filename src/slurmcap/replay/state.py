@@ -14,7 +14,7 @@ from slurmcap.replay.schedule import Schedule
 # A job's stages. HELD is for a dependency; DELAYED is for the hold on a requeue.
 UNSEEN, HELD, DELAYED, QUEUED, RUNNING, RELEASING, DONE = range(7)
 
-# What the agenda can hold, in the order that things happen within one moment.
+# The kinds of known event, in the order that things happen within one moment.
 (
     OUTAGE_ENDS,
     RESERVATION_ANNOUNCED,
@@ -39,14 +39,14 @@ class Counters:
     has_changed: bool  # something has happened that could let a job start
     pass_number: int
     joined: int  # how many jobs have joined the queue, which orders equal priorities
-    listed_lanes: int
+    ranked_groups: int
     known_reservations: int
-    next_mark: int
+    next_entry: int
     attempts: int
     attempt_nodes: int
 
 
-class Agenda(NamedTuple):
+class KnownEvents(NamedTuple):
     """The events known from the outset, in order, ending with one at infinity."""
 
     at: Floats
@@ -60,7 +60,7 @@ class Progress(NamedTuple):
     stage: Ints
     eligible_at: Floats
     joined_at: Floats
-    turn: Ints  # the value of `joined` when it joined the queue
+    join_number: Ints  # the value of `joined` when it joined the queue
     started_at: Floats
     ends_at: Floats
     saved_seconds: Floats  # the work in its last checkpoint
@@ -70,55 +70,55 @@ class Progress(NamedTuple):
     next_dependent: Ints
 
 
-class Lanes(NamedTuple):
-    """The queue. Jobs that the scheduler cannot tell apart share a lane, in order of joining."""
+class JobGroups(NamedTuple):
+    """The queue. Jobs that the scheduler cannot tell apart share a group, in order of joining."""
 
     of_job: Ints
     ahead: Ints  # (job)
     behind: Ints  # (job)
     head: Ints
     tail: Ints
-    cursor: Ints  # the job that the lane offers next: its head, except during backfill
+    cursor: Ints  # the job by which the group is ranked: its head, except during backfill
     node_set: Ints
     partition: Ints
     partition_sets: Bools  # (partition, node set): whether any of its jobs has that set
-    island: Ints  # (node set): the same for sets that share nodes, directly or through others
+    component: Ints  # (node set): the same for sets that share nodes, directly or through others
     base_priority: Floats
     association: Ints
     refused_in: Ints  # the last backfill pass in which it could not start
     planned_in: Ints  # the last one in which a start was sought for it
     planned_at: Floats  # that start, or infinity. Its next job can have none sooner.
-    is_parked: Bools
-    limited_until: Floats  # when it was last parked on a limit
-    next_parked: Ints
-    first_parked: Ints  # (limit), and then one more for lanes that wait for nodes to return
-    order: Heaps  # for each node set, its lanes by the priority of their cursors
+    is_set_aside: Bools
+    limited_until: Floats  # until when a limit last held it back
+    next_set_aside: Ints
+    first_set_aside: Ints  # (limit), and then one more for groups that wait for nodes to return
+    order: Heaps  # for each node set, its groups by the priority of their cursors
 
 
 class Timeline(NamedTuple):
     """For each node, a list in time order of the changes that the scheduler expects.
 
-    The marks are first the jobs' slots, then two for each reservation row, then the promises
-    of the current backfill pass.
+    The entries are first the jobs' slots, then two for each reservation row, then the
+    reservations of the current backfill pass.
     """
 
     first: Ints  # (node)
-    claimed_at: Floats  # (node): when its first mark that takes something falls
+    reserved_at: Floats  # (node): when its first entry that takes something falls
     at: Floats
-    amount: Ints  # (mark, resource): given back then, or taken if negative
+    amount: Ints  # (entry, resource): given back then, or taken if negative
     node: Ints
-    job: Ints  # the running job that the mark belongs to, or NONE
+    job: Ints  # the running job that the entry belongs to, or NONE
     reservation: Ints
     next: Ints
-    first_reservation_mark: int
-    first_promise_mark: int
+    first_reservation_entry: int
+    first_backfill_entry: int
 
 
 class Tiers(NamedTuple):
     preempts: Bools  # (tier, tier)
     can_preempt: Bools
     can_be_preempted: Bools
-    victim_order: Floats  # (job): the lowest is preempted first
+    preemptee_order: Floats  # (job): the lowest is preempted first
     exempt_seconds: Floats
     requeues: Bools
     checkpoint_seconds: Floats
@@ -143,16 +143,18 @@ class Scratch(NamedTuple):
     """Working space, since kernels cannot allocate."""
 
     usable: Ints  # (node, resource)
-    fenced_in: Ints  # (node): the last main pass in which a waiting job had first call on it
+    blocked_in: Ints  # (node): the last main pass that kept it for a waiting job
     closed_in: Ints  # (node set): the last main pass that had finished with it
     is_chosen: Bools  # (node)
     candidates: Ints
     costs: Floats
     smallest: Floats
-    changed_in: Ints  # (island): the last pass in or after which anything but an arrival happened
+    changed_in: (
+        Ints  # (component): the last pass in or after which anything but an arrival happened
+    )
     passed_over: Ints
-    promised: Ints  # (island): how many of those its promises have got through
-    reach: Ints  # (tier, 2): what it could get in one node set, in all and on the best node
+    planned: Ints  # (component): for how many of those a start has been planned
+    available: Ints  # (tier, 2): free or preemptible in a node set, in all and on its best node
 
 
 class Sim(NamedTuple):
@@ -164,16 +166,16 @@ class Sim(NamedTuple):
     limits: Limits
     policy: Policy
     tiers: Tiers
-    agenda: Agenda
+    known_events: KnownEvents
     counters: Counters
     timers: Heaps  # each job's next event
     progress: Progress
     slot_node: Ints
     up: Ints  # (node, resource): capacity less outages
     free: Ints  # (node, resource): that, less running jobs and open reservations
-    exposed: Ints  # (tier and node, resource): held there by jobs that the tier may preempt
+    preemptible: Ints  # (tier and node, resource): held there by jobs that the tier may preempt
     limit_used: Ints
-    lanes: Lanes
+    groups: JobGroups
     timeline: Timeline
     fair_share: FairShare
     scratch: Scratch

@@ -1,4 +1,4 @@
-"""What the scheduler expects of each node: time limits running out, reservations, promises."""
+"""What the scheduler expects of each node: time limits running out, and reservations."""
 
 import math
 
@@ -13,42 +13,42 @@ MOMENT_SECONDS = 1e-3
 
 
 @kernel
-def insert(timeline: Timeline, mark: int, node: int, at: float, amount: Amount, sign: int) -> None:
+def insert(timeline: Timeline, entry: int, node: int, at: float, amount: Amount, sign: int) -> None:
     """Expects the node to get an amount back (sign 1), or to give it up (sign -1)."""
-    timeline.at[mark], timeline.node[mark] = at, node
-    timeline.amount[mark, GPU] = sign * amount[GPU]
-    timeline.amount[mark, CPU] = sign * amount[CPU]
-    timeline.amount[mark, MEMORY] = sign * amount[MEMORY]
+    timeline.at[entry], timeline.node[entry] = at, node
+    timeline.amount[entry, GPU] = sign * amount[GPU]
+    timeline.amount[entry, CPU] = sign * amount[CPU]
+    timeline.amount[entry, MEMORY] = sign * amount[MEMORY]
     before, after = NONE, timeline.first[node]
     # Within one moment, what is given back comes before what is taken.
     while after != NONE and (timeline.at[after] < at or (timeline.at[after] == at and sign < 0)):
         before, after = after, timeline.next[after]
-    timeline.next[mark] = after
+    timeline.next[entry] = after
     if before == NONE:
-        timeline.first[node] = mark
+        timeline.first[node] = entry
     else:
-        timeline.next[before] = mark
+        timeline.next[before] = entry
     if sign < 0:
-        timeline.claimed_at[node] = min(timeline.claimed_at[node], at)
+        timeline.reserved_at[node] = min(timeline.reserved_at[node], at)
 
 
 @kernel
-def erase(timeline: Timeline, node: int, first_mark: int, last_mark: int) -> None:
-    """Removes the node's marks whose numbers are in this range."""
-    before, mark = NONE, timeline.first[node]
-    claimed_at = math.inf
-    while mark != NONE:
-        if not first_mark <= mark <= last_mark:
-            before = mark
-            gpus, cpus, memory = amount_at(timeline.amount, mark)
+def erase(timeline: Timeline, node: int, first_entry: int, last_entry: int) -> None:
+    """Removes the node's entries whose numbers are in this range."""
+    before, entry = NONE, timeline.first[node]
+    reserved_at = math.inf
+    while entry != NONE:
+        if not first_entry <= entry <= last_entry:
+            before = entry
+            gpus, cpus, memory = amount_at(timeline.amount, entry)
             if gpus + cpus + memory < 0:
-                claimed_at = min(claimed_at, timeline.at[mark])
+                reserved_at = min(reserved_at, timeline.at[entry])
         elif before == NONE:
-            timeline.first[node] = timeline.next[mark]
+            timeline.first[node] = timeline.next[entry]
         else:
-            timeline.next[before] = timeline.next[mark]
-        mark = timeline.next[mark]
-    timeline.claimed_at[node] = claimed_at
+            timeline.next[before] = timeline.next[entry]
+        entry = timeline.next[entry]
+    timeline.reserved_at[node] = reserved_at
 
 
 @inlined_kernel
@@ -62,19 +62,19 @@ def may_preempt(sim: Sim, job: int, other: int) -> bool:
 
 
 @inlined_kernel
-def exposed_to(sim: Sim, job: int, node: int) -> Amount:
+def preemptible_by(sim: Sim, job: int, node: int) -> Amount:
     """The most that the job could gain on a node by preempting."""
-    return amount_at(sim.exposed, sim.jobs.tier[job] * len(sim.free) + node)
+    return amount_at(sim.preemptible, sim.jobs.tier[job] * len(sim.free) + node)
 
 
 @inlined_kernel
-def _is_open_to(sim: Sim, job: int, mark: int, preempting: bool) -> bool:
-    """Whether the job may have what a mark stands for: its own reservation, or a victim's share."""
-    other = sim.timeline.job[mark]
+def _is_open_to(sim: Sim, job: int, entry: int, preempting: bool) -> bool:
+    """Whether the entry is for the job's own reservation, or for a job that it may preempt."""
+    other = sim.timeline.job[entry]
     if other != NONE:
         return preempting and may_preempt(sim, job, other)
     own = sim.requests.reservation[job]
-    return bool(own != NONE and own == sim.timeline.reservation[mark])
+    return bool(own != NONE and own == sim.timeline.reservation[entry])
 
 
 @inlined_kernel
@@ -89,28 +89,28 @@ def earliest_start(
     gpus = sim.free[node, GPU] - need[GPU]
     cpus = sim.free[node, CPU] - need[CPU]
     memory = sim.free[node, MEMORY] - need[MEMORY]
-    preempting = preempting and exposed_to(sim, job, node) != (0, 0, 0)
+    preempting = preempting and preemptible_by(sim, job, node) != (0, 0, 0)
     is_privileged = preempting or sim.requests.reservation[job] != NONE
-    mark = timeline.first[node] if is_privileged else NONE
-    while mark != NONE:
-        if _is_open_to(sim, job, mark, preempting):
-            change = amount_at(timeline.amount, mark)
+    entry = timeline.first[node] if is_privileged else NONE
+    while entry != NONE:
+        if _is_open_to(sim, job, entry, preempting):
+            change = amount_at(timeline.amount, entry)
             gpus, cpus, memory = gpus + change[GPU], cpus + change[CPU], memory + change[MEMORY]
-        mark = timeline.next[mark]
+        entry = timeline.next[entry]
 
     start, soon = since, sim.counters.now + MOMENT_SECONDS
     seconds = sim.jobs.time_limit_seconds[job]
-    mark = timeline.first[node]
-    while mark != NONE:
-        at = max(timeline.at[mark], soon)
+    entry = timeline.first[node]
+    while entry != NONE:
+        at = max(timeline.at[entry], soon)
         if gpus < 0 or cpus < 0 or memory < 0:
             start = max(start, at)
             if start > latest:
                 return math.inf
         elif at >= start + seconds:
             return start
-        if not (is_privileged and _is_open_to(sim, job, mark, preempting)):
-            change = amount_at(timeline.amount, mark)
+        if not (is_privileged and _is_open_to(sim, job, entry, preempting)):
+            change = amount_at(timeline.amount, entry)
             gpus, cpus, memory = gpus + change[GPU], cpus + change[CPU], memory + change[MEMORY]
-        mark = timeline.next[mark]
+        entry = timeline.next[entry]
     return math.inf if gpus < 0 or cpus < 0 or memory < 0 else start

@@ -1,6 +1,6 @@
 """Finds the limits that no listing states, from Reason and from plateaus in concurrent use.
 
-A peak proves nothing, since every user has one. The mark of a cap is a job that had room, yet did
+A peak proves nothing, since every user has one. The sign of a cap is a job that fitted, yet did
 not start until one of its group's own jobs ended; docs/causes.md has the test.
 """
 
@@ -22,15 +22,15 @@ from slurmcap.cluster.nodes import GPU
 from slurmcap.units import WEEK
 
 # Longer than a scheduler takes to notice that a job fits: Slurm's slowest pass comes each minute.
-PATIENCE_SECONDS = 90.0
+SCHEDULER_DELAY_SECONDS = 90.0
 FEWEST_RELEASES = 4
 FALSE_ALARM_RATE = 1e-4
-# Short of this many, a cap must also account for most of the time that its group waited with room.
+# Short of this many, a cap must also account for most of the time that its group waited and fitted.
 AMPLE_RELEASES = 20
 # A cap that was exceeded at other times must have held for this long to count as one that changed.
-SHORTEST_SPELL_SECONDS = 2 * WEEK
+SHORTEST_CAP_SECONDS = 2 * WEEK
 
-# Whose use a hidden cap may count, the plainest reading first.
+# Whose use a hidden cap may count, the simplest first.
 _OWNERS = (
     ("user_name",),
     ("user_name", "qos"),
@@ -86,19 +86,23 @@ def _grouping(recorded: Recorded, owners: tuple[str, ...], measure: Measure) -> 
     return _Grouping(measure, groups, group, amount, use, start_at, ints(after))
 
 
-def infer_from_reasons(recorded: Recorded, is_blamed: Bools) -> tuple[list[LimitRule], Bools]:
+def infer_from_reasons(
+    recorded: Recorded, has_limit_reason: Bools
+) -> tuple[list[LimitRule], Bools]:
     """The caps behind these jobs' Reasons, and which of the jobs they account for.
 
     Slurm says that there was a cap, so the peak is taken for it if most of the jobs that carry
     the Reason would have gone over that peak.
     """
     rules: list[LimitRule] = []
-    is_covered = np.zeros(len(is_blamed), np.bool_)
+    is_covered = np.zeros(len(has_limit_reason), np.bool_)
     eligible_at, seconds = recorded.numbers("eligible_at"), recorded.numbers("queued_seconds")
-    for reason in recorded.attempts.filter(is_blamed)["reason"].unique().sort():
-        measure, readings = read_reason(reason) or ("jobs", ())
-        has_reason = is_blamed & (recorded.attempts["reason"] == reason).fill_null(False).to_numpy()
-        for owners in readings:
+    for reason in recorded.attempts.filter(has_limit_reason)["reason"].unique().sort():
+        measure, groupings = read_reason(reason) or ("jobs", ())
+        has_reason = (
+            has_limit_reason & (recorded.attempts["reason"] == reason).fill_null(False).to_numpy()
+        )
+        for owners in groupings:
             jobs = np.flatnonzero(has_reason & ~is_covered)
             if not len(jobs):
                 break
@@ -121,8 +125,8 @@ def infer_from_reasons(recorded: Recorded, is_blamed: Bools) -> tuple[list[Limit
 @dataclass(frozen=True)
 class _Plateau:
     rule: LimitRule
-    held: Ints  # the jobs that had room and waited at the cap
-    chance: float  # that one of the group's other jobs had room and waited
+    held: Ints  # the jobs that fitted and waited at the cap
+    chance: float  # that one of the group's other jobs fitted and waited
     tried: Ints  # all of the group's jobs
 
 
@@ -132,7 +136,7 @@ def infer_from_plateaus(
     """`is_covered` marks the jobs whose waiting other limits account for."""
     started_at = recorded.numbers("started_at")
     is_tried = recorded.flags("is_arrival") & (started_at < recorded.to_at) & ~is_covered
-    is_held = is_tried & (last_fit_seconds >= PATIENCE_SECONDS)
+    is_held = is_tried & (last_fit_seconds >= SCHEDULER_DELAY_SECONDS)
     if is_held.sum() < FEWEST_RELEASES:
         return []
     resource: Measure = "gpus" if recorded.cluster.nodes.resource == GPU else "cpus"
@@ -143,7 +147,7 @@ def infer_from_plateaus(
         for plateau in _plateaus(_grouping(recorded, owners, measure), is_tried, is_held)
     ]
     rules, tests = [], len(plateaus)
-    # The reading that accounts for most goes first, and another must stand on what that leaves.
+    # The cap that accounts for most goes first, and the next is tested on the jobs that remain.
     for plateau in sorted(plateaus, key=lambda each: -_releases(started_at[each.held])):
         releases = _releases(started_at[plateau.held[is_held[plateau.held]]])
         is_main = last_fit_seconds[plateau.held].sum() >= last_fit_seconds[plateau.tried].sum() / 2
@@ -163,15 +167,17 @@ def _distinct_owners(attempts: pl.DataFrame) -> list[tuple[str, ...]]:
 
 def _releases(started_at: Floats) -> int:
     """Jobs that start together were let go by one event, and count once."""
-    return int((np.diff(np.sort(started_at), prepend=-np.inf) > PATIENCE_SECONDS).sum())
+    return int((np.diff(np.sort(started_at), prepend=-np.inf) > SCHEDULER_DELAY_SECONDS).sum())
 
 
 def _plateaus(own: _Grouping, is_tried: Bools, is_held: Bools) -> Iterator[_Plateau]:
-    wanted = own.use.at(own.group, np.nan_to_num(own.start_at) - PATIENCE_SECONDS) + own.amount
+    wanted = (
+        own.use.at(own.group, np.nan_to_num(own.start_at) - SCHEDULER_DELAY_SECONDS) + own.amount
+    )
     usual_chance = (is_held.sum() + 1) / (is_tried.sum() + 2)
 
-    def judge(jobs: Ints, *, is_shared: bool) -> Iterator[_Plateau]:
-        for cap, since, until in _spells(own, jobs, jobs[is_held[jobs]], wanted):
+    def test(jobs: Ints, *, is_shared: bool) -> Iterator[_Plateau]:
+        for cap, since, until in _caps_to_test(own, jobs, jobs[is_held[jobs]], wanted):
             start_at = own.start_at[jobs]
             tried = jobs[is_tried[jobs] & (start_at >= since) & (start_at < until)]
             held = tried[is_held[tried] & (wanted[tried] > cap)]
@@ -187,10 +193,10 @@ def _plateaus(own: _Grouping, is_tried: Bools, is_held: Bools) -> Iterator[_Plat
     if own.groups.columns[0] != "qos":
         for jobs in _split(own.scopes()[own.group], is_held):
             if own.is_named(own.group[jobs[0]]):
-                yield from judge(jobs, is_shared=True)
+                yield from test(jobs, is_shared=True)
     for jobs in _split(own.group, is_held):
         if own.is_named(own.group[jobs[0]]):
-            yield from judge(jobs, is_shared=False)
+            yield from test(jobs, is_shared=False)
 
 
 def _split(unit: Ints, is_held: Bools) -> Iterator[Ints]:
@@ -207,7 +213,7 @@ def _is_common(own: _Grouping, held: Ints) -> bool:
     return sum(count >= 2 for count in counts) >= 2
 
 
-def _spells(
+def _caps_to_test(
     own: _Grouping, jobs: Ints, held: Ints, wanted: Ints
 ) -> Iterator[tuple[int, float, float]]:
     """The caps worth testing: the peak, and the level at which jobs were most often let go."""
@@ -219,8 +225,8 @@ def _spells(
         return
     breaches = np.sort(own.start_at[jobs[own.after[jobs] > level]])
     at_level = np.sort(own.start_at[released[own.after[released] == level]])
-    spell = np.searchsorted(breaches, at_level)
-    best = np.bincount(spell).argmax()
-    if np.ptp(at_level[spell == best]) >= SHORTEST_SPELL_SECONDS:
+    span = np.searchsorted(breaches, at_level)
+    best = np.bincount(span).argmax()
+    if np.ptp(at_level[span == best]) >= SHORTEST_CAP_SECONDS:
         edges = floats([-math.inf, *breaches, math.inf])
         yield level, float(edges[best] + 1), float(edges[best + 1])

@@ -7,13 +7,3 @@ LIMIT, RESERVED, DOWN, FULL, FRAGMENTED, BEHIND, UNEXPLAINED = range(len(CAUSES)
 FULL_ANYWAY = 7  # during `limit`: the pool was full too
 FULL_OF_FILLER = 8  # during `full`: it would not have been without filler
 CLOCKS = 9
-
-LABELS = {
-    "limit": "Limit",
-    "reserved": "Reservation",
-    "down": "Nodes down",
-    "full": "Pool full",
-    "fragmented": "Fragmented",
-    "behind": "Behind a job",
-    "unexplained": "Unexplained",
-}

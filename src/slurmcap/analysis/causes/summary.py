@@ -8,7 +8,7 @@ import polars as pl
 
 from slurmcap.analysis.causes.explanation import Explanation
 from slurmcap.analysis.causes.names import CAUSES
-from slurmcap.analysis.causes.verdict import Verdict, judge_pool
+from slurmcap.analysis.causes.verdict import Verdict, pool_verdict
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.usage import Totals
 from slurmcap.analysis.waits import Tier, read_tiers
@@ -80,8 +80,8 @@ def summarise(history: History, recorded: Recorded, explanation: Explanation) ->
     )
     waits = (
         recorded.attempts.select(
-            "is_arrival", "pool", "tier", "week", "user_name", "is_filler", "has_run",
-            "queued_seconds", is_impossible=explanation.standing.is_impossible,
+            "is_arrival", "pool", "tier", "week", "user_name", "is_filler", "has_run", "tasks",
+            "queued_seconds", is_impossible=explanation.traits.is_impossible,
         )
         .hstack(clocks)
         .filter("is_arrival", pl.col("queued_seconds").is_not_null())
@@ -93,7 +93,7 @@ def summarise(history: History, recorded: Recorded, explanation: Explanation) ->
     for pool, totals in history.by("pool", "totals", Totals).items():
         own = waits.filter(pool=pool)
         load = None if "peak" in totals.capacity_sources else totals.load_utilization
-        pools[pool] = PoolCauses(*_breakdowns(own, tiers), judge_pool(own, tiers, load))
+        pools[pool] = PoolCauses(*_breakdowns(own, tiers), pool_verdict(own, tiers, load))
     overall, by_tier, weekly = _breakdowns(waits, tiers)
     seconds = overall.waited_hours * HOUR or math.inf
     limits = _limits(explanation, seconds)

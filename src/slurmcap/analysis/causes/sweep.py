@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slurmcap.analysis.causes import judge, moves
+from slurmcap.analysis.causes import decide, updates
 from slurmcap.analysis.causes import state as s
 from slurmcap.analysis.causes.events import (
     ENTER,
@@ -13,11 +13,16 @@ from slurmcap.analysis.causes.events import (
     Events,
     list_events,
 )
-from slurmcap.analysis.causes.moves import NOTHING
+from slurmcap.analysis.causes.job_groups import JobGroups, JobTraits, group_jobs
 from slurmcap.analysis.causes.names import BEHIND, LIMIT, UNEXPLAINED
-from slurmcap.analysis.causes.queues import Lines, Standing, form_lines
-from slurmcap.analysis.causes.room import Room, count_in_parts, empty_room, most_free
-from slurmcap.analysis.causes.state import Queue, Tally, empty_queue, empty_tally
+from slurmcap.analysis.causes.node_state import (
+    NodeState,
+    count_in_parts,
+    empty_node_state,
+    most_free,
+)
+from slurmcap.analysis.causes.state import Queue, WaitTotals, empty_queue, empty_totals
+from slurmcap.analysis.causes.updates import NOTHING
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import NONE, Floats, Ints
 from slurmcap.cluster.calendar import ABSENT
@@ -28,17 +33,17 @@ from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import Requests
 
 
-def sweep(recorded: Recorded, standing: Standing, limits: Limits, watched: int = NONE) -> Tally:
+def sweep(recorded: Recorded, traits: JobTraits, limits: Limits, watched: int = NONE) -> WaitTotals:
     """Each attempt's waiting by cause, from the period's start on, and one attempt's in detail."""
     cluster, requests = recorded.cluster, recorded.requests
-    lines = form_lines(recorded, standing, limits)
-    events = list_events(recorded, lines, np.unique([limits.since, limits.until]))
-    room = empty_room(recorded)
+    groups = group_jobs(recorded, traits, limits)
+    events = list_events(recorded, groups, np.unique([limits.since, limits.until]))
+    node_state = empty_node_state(recorded)
     queue = empty_queue(
-        lines, standing, requests, room.resource, len(room.is_member), len(limits.cap)
+        groups, traits, requests, node_state.resource, len(node_state.is_member), len(limits.cap)
     )
-    tally = empty_tally(len(lines.line), len(limits.cap), len(events.at) * (watched != NONE))
-    if len(lines.members):
+    totals = empty_totals(len(groups.group), len(limits.cap), len(events.at) * (watched != NONE))
+    if len(groups.members):
         placed = recorded.first_slot, recorded.ran_on
         reserved_at = _next_reservation(cluster, events.at)
         _sweep(
@@ -46,17 +51,17 @@ def sweep(recorded: Recorded, standing: Standing, limits: Limits, watched: int =
             requests,
             placed,
             limits,
-            lines,
+            groups,
             events,
             reserved_at,
-            room,
+            node_state,
             queue,
-            tally,
+            totals,
             watched,
         )
     # Clocks that count fractions of a second are read with a rounding error.
-    np.round(tally.seconds, 6, out=tally.seconds)
-    return tally._replace(seconds=tally.seconds.clip(0))
+    np.round(totals.seconds, 6, out=totals.seconds)
+    return totals._replace(seconds=totals.seconds.clip(0))
 
 
 def _next_reservation(cluster: Cluster, at: Floats) -> Floats:
@@ -73,12 +78,12 @@ def _sweep(
     requests: Requests,
     placed: tuple[Ints, Ints],
     limits: Limits,
-    lines: Lines,
+    groups: JobGroups,
     events: Events,
     reserved_at: Floats,
-    room: Room,
+    node_state: NodeState,
     queue: Queue,
-    tally: Tally,
+    totals: WaitTotals,
     watched: int,
 ) -> None:
     for event in range(len(events.at)):
@@ -89,33 +94,35 @@ def _sweep(
             events.sign[event],
         )
         if kind == ENTER:
-            moves.enter(cluster.nodes, room, lines, queue, tally, row)
+            updates.enter(cluster.nodes, node_state, groups, queue, totals, row)
         elif kind == LEAVE:
-            moves.leave(lines, queue, tally, row)
+            updates.leave(groups, queue, totals, row)
         elif kind == RUN:
             charge(limits, queue.limit_used, row, sign)
-            _run(requests, placed, room, queue, row, sign, lines.is_filler[row])
+            _run(requests, placed, node_state, queue, row, sign, groups.is_filler[row])
         elif kind in (OUTAGE, RESERVATION):
-            _close(cluster, room, queue, kind, row, sign)
+            _close(cluster, node_state, queue, kind, row, sign)
         if not queue.rows[0] or events.at[event + 1] == now:
             continue
         seconds = events.at[event + 1] - now
-        judge.find_obstacles(room, queue)
+        decide.find_obstacles(node_state, queue)
         if len(cluster.reservations.node):
             own = requests.reservation
-            judge.mind_reservations(cluster, own, room, lines, queue, now, reserved_at[event])
-        judge.run_clocks(limits, room, queue, tally, now, seconds)
-        judge.find_blockers(lines, queue)
-        judge.count_behind(room, lines, queue, seconds)
+            decide.check_reservations(
+                cluster, own, node_state, groups, queue, now, reserved_at[event]
+            )
+        decide.run_clocks(limits, node_state, queue, totals, now, seconds)
+        decide.find_blockers(groups, queue)
+        decide.count_behind(node_state, groups, queue, seconds)
         if watched != NONE and queue.is_waiting[watched]:
-            _trace(limits, room, lines, queue, tally, watched, event, now)
+            _trace(limits, node_state, groups, queue, totals, watched, event, now)
 
 
 @kernel
 def _run(
     requests: Requests,
     placed: tuple[Ints, Ints],
-    room: Room,
+    node_state: NodeState,
     queue: Queue,
     job: int,
     sign: int,
@@ -126,44 +133,46 @@ def _run(
         node = ran_on[first_slot[job] + rank]
         if node != NONE:
             taken = share(requests, job, rank)
-            moves.change_node(room, queue, node, taken, NOTHING, sign, is_filler)
+            updates.change_node(node_state, queue, node, taken, NOTHING, sign, is_filler)
 
 
 @kernel
-def _close(cluster: Cluster, room: Room, queue: Queue, kind: int, row: int, sign: int) -> None:
+def _close(
+    cluster: Cluster, node_state: NodeState, queue: Queue, kind: int, row: int, sign: int
+) -> None:
     if kind == RESERVATION:
         node = cluster.reservations.node[row]
-        count_in_parts(room, node, -1)
-        room.reserved[node] += sign * cluster.reservations.amount[row, room.resource]
-        count_in_parts(room, node, 1)
+        count_in_parts(node_state, node, -1)
+        node_state.reserved[node] += sign * cluster.reservations.amount[row, node_state.resource]
+        count_in_parts(node_state, node, 1)
         return
     amount = amount_at(cluster.outages.amount, row)
     taken, down = (amount, NOTHING) if cluster.outages.kind[row] == ABSENT else (NOTHING, amount)
-    moves.change_node(room, queue, cluster.outages.node[row], taken, down, sign, False)
+    updates.change_node(node_state, queue, cluster.outages.node[row], taken, down, sign, False)
 
 
 @kernel
 def _trace(
     limits: Limits,
-    room: Room,
-    lines: Lines,
+    node_state: NodeState,
+    groups: JobGroups,
     queue: Queue,
-    tally: Tally,
+    totals: WaitTotals,
     job: int,
     event: int,
     now: float,
 ) -> None:
-    table, row = queue.table, queue.row_of[lines.line[job]]
+    table, row = queue.table, queue.row_of[groups.group[job]]
     cause, obstacle = table[row, s.CAUSE], NONE
     if cause == LIMIT:
         obstacle = blocking_limit(limits, queue.limit_used, job, now)
     elif cause == UNEXPLAINED:
-        blocker, is_higher = judge.blocker_of(room, lines, queue, row)
+        blocker, is_higher = decide.blocker_of(node_state, groups, queue, row)
         if is_higher or NONE < blocker < job:
             cause, obstacle = BEHIND, blocker
-    tally.trace_at[event] = now
-    tally.trace[event, 0] = cause
-    tally.trace[event, 1] = obstacle
-    tally.trace[event, 2] = most_free(
-        room.part_first, room.part_free, table[row, s.VIEW], table[row, s.NODE_SET]
+    totals.trace_at[event] = now
+    totals.trace[event, 0] = cause
+    totals.trace[event, 1] = obstacle
+    totals.trace[event, 2] = most_free(
+        node_state.part_first, node_state.part_free, table[row, s.VIEW], table[row, s.NODE_SET]
     )

@@ -7,6 +7,7 @@ from typing import Literal
 import polars as pl
 
 from slurmcap.analysis.causes.names import CAUSES
+from slurmcap.analysis.targets import promises_of
 from slurmcap.analysis.usage import BAND
 from slurmcap.analysis.waits import Tier
 
@@ -16,7 +17,7 @@ HELD_BACK: Name = "held back by scheduling or policy"
 HEALTHY: Name = "healthy"
 
 # Only the users with the most waiting or the most jobs can overturn a verdict.
-SUSPECTS = 5
+USERS_CHECKED = 5
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,25 @@ class Verdict:
     verdict_without_user: Name | None = None
 
 
-def judge_pool(
+def pool_verdict(
     waits: pl.DataFrame, tiers: Mapping[str, Tier], load: float | None
 ) -> Verdict | None:
     """`load` is the pool's utilization without filler, if its capacity is known."""
     waits = waits.filter(~pl.col("is_filler"), ~pl.col("is_impossible"))
     if waits.is_empty():
         return None
-    verdict = _judge(waits, tiers, load)
-    for user in _suspects(waits):
+    verdict = _verdict(waits, tiers, load)
+    for user in _heaviest_users(waits):
         rest = waits.filter(pl.col("user_name").ne_missing(user))
-        if rest.height and (other := _judge(rest, tiers, load).verdict) != verdict.verdict:
+        if rest.height and (other := _verdict(rest, tiers, load).verdict) != verdict.verdict:
             return replace(verdict, deciding_user=user, verdict_without_user=other)
     return verdict
 
 
-def _judge(waits: pl.DataFrame, tiers: Mapping[str, Tier], load: float | None) -> Verdict:
-    missed = [name for name, tier in tiers.items() if _is_missed(waits, tier)]
+def _verdict(waits: pl.DataFrame, tiers: Mapping[str, Tier], load: float | None) -> Verdict:
+    promises = promises_of(tiers)
+    found = set() if promises.is_question else promises.missed(waits)
+    missed = [name for name in tiers if (name,) in found]
     if not missed:
         return Verdict(HEALTHY, [])
     own = waits.filter(pl.col("tier").is_in(missed))
@@ -65,23 +68,11 @@ def _judge(waits: pl.DataFrame, tiers: Mapping[str, Tier], load: float | None) -
     return Verdict(name, missed, shortage / total, other, seconds[other] / total)
 
 
-def _is_missed(waits: pl.DataFrame, tier: Tier) -> bool:
-    """An attempt that never started counts once it has queued past the target."""
-    if tier.target_seconds is None or tier.target_percentile is None:
-        return False
-    seconds = pl.col("queued_seconds")
-    own = waits.filter(
-        pl.col("tier") == tier.tier, pl.col("has_run") | (seconds > tier.target_seconds)
-    )
-    achieved = own.select(seconds.quantile(tier.target_percentile / 100, "linear")).item()
-    return bool((achieved or 0) > tier.target_seconds)
-
-
-def _suspects(waits: pl.DataFrame) -> list[str]:
+def _heaviest_users(waits: pl.DataFrame) -> list[str]:
     users = waits.drop_nulls("user_name").group_by("user_name")
     totals = users.agg(pl.col("queued_seconds").sum(), pl.len())
     ranked = (
-        totals.sort(column, "user_name", descending=True)["user_name"][:SUSPECTS]
+        totals.sort(column, "user_name", descending=True)["user_name"][:USERS_CHECKED]
         for column in ("queued_seconds", "len")
     )
     return list(dict.fromkeys(user for users in ranked for user in users))

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from matplotlib.ticker import FuncFormatter
 
-from slurmcap.analysis.causes.names import LABELS
 from slurmcap.analysis.causes.summary import Breakdown, Causes, Limit, PoolCauses, Week
 from slurmcap.analysis.causes.verdict import HEALTHY, HELD_BACK, SHORT, Verdict
 from slurmcap.phrases import jobs_of, listed, sentence
@@ -21,6 +20,15 @@ from slurmcap.warehouse.history import History
 # A smaller share of the waiting is in the table, and does not need a sentence.
 NOTABLE_SHARE = 0.02
 
+_LABELS = {
+    "limit": "Limit",
+    "reserved": "Reservation",
+    "down": "Nodes down",
+    "full": "Pool full",
+    "fragmented": "Fragmented",
+    "behind": "Behind a job",
+    "unexplained": "Unexplained",
+}
 _WENT_TO = {
     "limit": "limits on users, accounts or QOS",
     "reserved": "reservations",
@@ -83,7 +91,7 @@ def _shares_table(causes: Causes, unit: str) -> Table:
     table = Table("wait_causes", "Cause", columns)
     for cause, colour in _COLOURS.items():
         if causes.all.shares[cause]:
-            table.add(LABELS[cause], cause, colour=colour)
+            table.add(_LABELS[cause], cause, colour=colour)
     return table
 
 
@@ -107,7 +115,7 @@ def _breakdown_table(review: Review, causes: Causes, pools: dict[str, PoolCauses
     seen = [c for c in _COLOURS if any(own.shares[c] for own in causes.by_tier.values())]
     columns = [
         Column("Hours waited", "waited_hours"),
-        *(Column(LABELS[cause], partial(share, cause), SHARE) for cause in seen),
+        *(Column(_LABELS[cause], partial(share, cause), SHARE) for cause in seen),
     ]
     table = Table("causes_by_group", "", columns)
     if review.has_pools or len(review.tiers) > 1:
@@ -156,9 +164,9 @@ def _finding(review: Review) -> Finding:
     names = {
         name: f"the {name} pool" if len(review.pools) > 1 else "the cluster" for name in verdicts
     }
-    ailing = [name for name, own in verdicts.items() if own.verdict != HEALTHY]
-    details = [_grounds(review, name, verdicts[name]) for name in ailing[:4]]
-    if not ailing or len(review.pools) > 1 or len(review.tiers) > 1:
+    unhealthy = [name for name, own in verdicts.items() if own.verdict != HEALTHY]
+    details = [_reason_for_verdict(review, name, verdicts[name]) for name in unhealthy[:4]]
+    if not unhealthy or len(review.pools) > 1 or len(review.tiers) > 1:
         details.append(_overall(causes, unit))
     details += [
         f"One user decides the verdict on {names[name]}: without the waits of user "
@@ -166,16 +174,16 @@ def _finding(review: Review) -> Finding:
         for name, own in verdicts.items()
         if own.deciding_user is not None
     ]
-    details += _limits(causes, unit) + _doubts(review, causes, unit, is_ailing=bool(ailing))
+    details += _limits(causes, unit) + _caveats(review, causes, unit, is_unhealthy=bool(unhealthy))
     lacking = review.missing_evidence.overturns("cause")
     is_missed = any(own.is_met is False for own in review.waits.promises.values())
-    if ailing or (verdicts and not is_missed):
+    if unhealthy or (verdicts and not is_missed):
         headline = _headline(verdicts, names)
     elif lacking:
         headline = "Why jobs waited cannot be told from this data"
     else:
         headline = _largest_cause(causes, unit)
-    return Finding(headline, [*gaps.in_full(lacking), *details], is_concern=bool(ailing))
+    return Finding(headline, [*gaps.in_full(lacking), *details], is_concern=bool(unhealthy))
 
 
 def _largest_cause(causes: Causes, unit: str) -> str:
@@ -198,7 +206,7 @@ def _headline(verdicts: dict[str, Verdict], names: dict[str, str]) -> str:
     return sentence(clause(HEALTHY)) + ": waits stayed within their targets"
 
 
-def _grounds(review: Review, pool: str, own: Verdict) -> str:
+def _reason_for_verdict(review: Review, pool: str, own: Verdict) -> str:
     unit = review.unit
     where = f"in the {pool} pool, " if len(review.pools) > 1 else ""
     who = (
@@ -241,24 +249,24 @@ def _limits(causes: Causes, unit: str) -> list[str]:
     return [f"The costliest limit was {top.name}{source}. {text}"]
 
 
-def _doubts(review: Review, causes: Causes, unit: str, *, is_ailing: bool) -> list[str]:
-    doubts, shares = [], causes.all.shares
-    if is_ailing and shares["unexplained"] >= 0.25:
-        doubts.append(
+def _caveats(review: Review, causes: Causes, unit: str, *, is_unhealthy: bool) -> list[str]:
+    caveats, shares = [], causes.all.shares
+    if is_unhealthy and shares["unexplained"] >= 0.25:
+        caveats.append(
             f"For {percent(shares['unexplained'])} of the waiting, jobs had room and nothing "
             f"recorded was in their way. Look for a hidden rule or outage before buying {unit}s."
         )
     if shares["full"] * (causes.all.full_of_filler_share or 0) >= NOTABLE_SHARE:
-        doubts.append(
+        caveats.append(
             f"For {percent(causes.all.full_of_filler_share)} of the time that a pool was full, "
             "only filler made it so. Preemption would cure that part."
         )
     if causes.impossible_share >= NOTABLE_SHARE:
-        doubts.append(
+        caveats.append(
             f"Jobs that could never have started, even on an empty cluster, account for "
             f"{percent(causes.impossible_share)} of the waiting. The verdicts leave them out."
         )
-    return doubts
+    return caveats
 
 
 def _chart(title: str, weeks: Sequence[Week]) -> Chart:
@@ -275,7 +283,7 @@ def _chart(title: str, weeks: Sequence[Week]) -> Chart:
             hours = np.array([week.waited_hours * week.shares[cause] for week in weeks])
             if hours.any():
                 axes.bar(places, hours, bottom=floor, color=colour, width=0.72)
-                chart.legend.append(Key(LABELS[cause], colour))
+                chart.legend.append(Key(_LABELS[cause], colour))
                 floor = floor + hours
         week_ticks(axes, places, [week.week for week in weeks])
         axes.set(ylim=(0, floor.max() * 1.05), xlabel="Week of arrival", ylabel="Hours waited")

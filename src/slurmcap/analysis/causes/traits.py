@@ -1,9 +1,9 @@
-"""How each job stood with the scheduler: its priority, and whether it could push filler out."""
+"""What the scheduler knew of each job: its priority, and whether it could preempt filler."""
 
 import numpy as np
 import polars as pl
 
-from slurmcap.analysis.causes.queues import LIMIT_THROUGHOUT, NO_LIMIT, Standing
+from slurmcap.analysis.causes.job_groups import LIMIT_THROUGHOUT, NO_LIMIT, JobTraits
 from slurmcap.analysis.causes.reasons import IS_PER_JOB
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.tables import read_latest
@@ -12,13 +12,13 @@ from slurmcap.cluster.nodes import node_sets
 from slurmcap.warehouse.history import History
 
 
-def read_standing(history: History, recorded: Recorded) -> Standing:
+def read_traits(history: History, recorded: Recorded) -> JobTraits:
     never_ran = ~recorded.flags("has_run")
     is_refused = never_ran & bools(recorded.attempts.select(IS_PER_JOB).to_series())
-    return Standing(
+    return JobTraits(
         priority=_priority(history, recorded.attempts),
         can_preempt_filler=_can_preempt_filler(history, recorded.attempts),
-        unseen_limit=ints(np.where(is_refused, LIMIT_THROUGHOUT, NO_LIMIT)),
+        unlisted_limit=ints(np.where(is_refused, LIMIT_THROUGHOUT, NO_LIMIT)),
         is_impossible=is_refused | (never_ran & _is_too_large(recorded)),
     )
 
@@ -54,9 +54,9 @@ def _can_preempt_filler(history: History, attempts: pl.DataFrame) -> Bools:
         own = pl.col("partition_name").replace_strict(tiers, default=None, return_dtype=pl.Int64)
         is_able = own > own.filter("is_filler").min()
     else:
-        victims = set(filler["qos"])
+        filler_qos = set(filler["qos"])
         listed = read_latest(history, "qos").select("qos", "preempts").rows()
-        is_able = pl.col("qos").is_in([qos for qos, own in listed if victims & set(own or ())])
+        is_able = pl.col("qos").is_in([qos for qos, own in listed if filler_qos & set(own or ())])
     able = attempts.select(is_able.fill_null(False) & ~pl.col("is_filler")).to_series()
     return bools(able if able.any() else ~attempts["is_filler"] & is_preempted)
 

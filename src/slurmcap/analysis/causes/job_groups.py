@@ -1,6 +1,6 @@
-"""Sorts the waiting jobs into lines. The jobs of one line always wait for the same reason.
+"""Sorts the waiting jobs into groups. The jobs of one group always wait for the same reason.
 
-The sweep judges lines, not jobs, so an array of ten thousand tasks costs no more than one task.
+The sweep looks at groups, not jobs, so an array of ten thousand tasks costs as much as one task.
 """
 
 from typing import NamedTuple
@@ -24,21 +24,21 @@ PRIORITY_BANDS = 16
 NO_LIMIT, LIMIT_WHEN_IT_FITS, LIMIT_THROUGHOUT = 0, 1, 2
 
 
-class Standing(NamedTuple):
+class JobTraits(NamedTuple):
     """One row for each attempt."""
 
     priority: Floats  # higher goes first
     can_preempt_filler: Bools
-    unseen_limit: Ints
+    unlisted_limit: Ints
     is_impossible: Bools  # it never ran, and could not have on an empty cluster
 
 
-class Lines(NamedTuple):
-    """Line n is the jobs members[first[n] : first[n + 1]], in order of arrival."""
+class JobGroups(NamedTuple):
+    """Group n is the jobs members[first[n] : first[n + 1]], in order of arrival."""
 
     first: Ints
     members: Ints
-    line: Ints  # (job): NONE if it did not wait
+    group: Ints  # (job): NONE if it did not wait
     place: Ints  # (job): where it is in `members`
     enter_at: Floats  # (job)
     leave_at: Floats  # (job)
@@ -48,29 +48,29 @@ class Lines(NamedTuple):
     horizon_seconds: Floats  # (job): how far ahead a reservation is in its way
 
 
-def form_lines(recorded: Recorded, standing: Standing, limits: Limits) -> Lines:
+def group_jobs(recorded: Recorded, traits: JobTraits, limits: Limits) -> JobGroups:
     eligible_at = recorded.numbers("eligible_at")
     enter_at = np.maximum(eligible_at, recorded.from_at)
     leave_at = eligible_at + recorded.numbers("queued_seconds")
     waited = np.flatnonzero((leave_at > enter_at) & recorded.flags("is_measured"))
-    band = _bands(standing.priority)
+    band = _bands(traits.priority)
     horizon = _horizons(recorded, enter_at, leave_at)
     is_filler = recorded.flags("is_filler")
     requests = recorded.requests
-    traits = (
+    columns = (
         *requests.total.T, requests.nodes, requests.node_set, requests.reservation, band, horizon,
-        is_filler, standing.can_preempt_filler, standing.unseen_limit, standing.is_impossible,
+        is_filler, traits.can_preempt_filler, traits.unlisted_limit, traits.is_impossible,
     )  # fmt: skip
-    keys = pl.DataFrame({str(number): trait for number, trait in enumerate(traits)})
+    keys = pl.DataFrame({str(number): trait for number, trait in enumerate(columns)})
     keys = keys.hstack(_charges(recorded.attempts, limits))
     _, own = row_kinds(keys[waited])
     members = waited[np.argsort(own, kind="stable")]
-    line, place = np.full((2, len(enter_at)), NONE)
-    line[waited], place[members] = own, np.arange(len(members))
-    return Lines(
+    group, place = np.full((2, len(enter_at)), NONE)
+    group[waited], place[members] = own, np.arange(len(members))
+    return JobGroups(
         first=offsets(np.bincount(own)),
         members=ints(members),
-        line=ints(line),
+        group=ints(group),
         place=ints(place),
         enter_at=floats(enter_at),
         leave_at=floats(leave_at),

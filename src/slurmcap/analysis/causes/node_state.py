@@ -1,4 +1,4 @@
-"""What is free on each node as the sweep goes by, and whether that is room for a job."""
+"""What is free on each node as the sweep goes by, and whether a job fits in it."""
 
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from slurmcap.cluster.nodes import CPU, GPU, MEMORY, RESOURCES, common_nodes, no
 AS_IT_WAS, WITHOUT_FILLER = 0, 1
 
 
-class Room(NamedTuple):
+class NodeState(NamedTuple):
     """A part is the nodes that one node set has in one pool."""
 
     resource: int
@@ -30,7 +30,7 @@ class Room(NamedTuple):
     part_free: Ints  # (view, part): of the measured resource
 
 
-def empty_room(recorded: Recorded) -> Room:
+def empty_node_state(recorded: Recorded) -> NodeState:
     nodes = recorded.cluster.nodes
     is_member = node_sets(nodes)
     node_set, node = np.nonzero(is_member)
@@ -39,7 +39,7 @@ def empty_room(recorded: Recorded) -> Room:
     part_of = np.full(is_member.T.shape, NONE)
     part_of[node, node_set] = part
     sizes = np.bincount(part, nodes.capacity[node, nodes.resource])
-    return Room(
+    return NodeState(
         resource=nodes.resource,
         free=ints([nodes.capacity] * 2),
         down=np.zeros((len(nodes.pool), RESOURCES), np.int64),
@@ -90,16 +90,16 @@ def holds(free: Amount, need: Amount) -> int:
 
 
 @kernel
-def count_in_parts(room: Room, node: int, sign: int) -> None:
+def count_in_parts(node_state: NodeState, node: int, sign: int) -> None:
     """Adds the node's free GPUs to its parts' totals (sign 1), or takes them out (sign -1)."""
-    closed = room.down[node, room.resource] + room.reserved[node]
+    closed = node_state.down[node, node_state.resource] + node_state.reserved[node]
     for view in (AS_IT_WAS, WITHOUT_FILLER):
         # An even split can leave a node below zero, making up for one that it left too high.
-        free = room.free[view, node, room.resource]
+        free = node_state.free[view, node, node_state.resource]
         usable = max(0, free - closed) if closed else free
-        for node_set in range(room.part_of.shape[1]):
-            if room.part_of[node, node_set] != NONE:
-                room.part_free[view, room.part_of[node, node_set]] += sign * usable
+        for node_set in range(node_state.part_of.shape[1]):
+            if node_state.part_of[node, node_set] != NONE:
+                node_state.part_free[view, node_state.part_of[node, node_set]] += sign * usable
 
 
 @kernel
@@ -129,7 +129,7 @@ def unreserved(
             if is_open and reservations.reservation[row] == own:
                 return free
         return -1, -1, -1
-    # The sweep asks about the stretch that follows `now`, so reaching a start exactly counts.
+    # The sweep asks about the interval that follows `now`, so reaching a start exactly counts.
     until = now + horizon + 1e-3
     for row in rows:
         if now < known_at[row]:

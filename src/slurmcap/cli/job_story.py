@@ -5,20 +5,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-import polars as pl
 
 from slurmcap.analysis.causes.explanation import Explanation, explain
-from slurmcap.analysis.causes.lookup import Attempt, Job, find_job
+from slurmcap.analysis.causes.intervals import Interval, intervals_of
+from slurmcap.analysis.causes.lookup import Attempt, Job, find_job, likely_preemptor
 from slurmcap.analysis.causes.names import CAUSES, FULL_ANYWAY
-from slurmcap.analysis.causes.stretches import stretches_of
 from slurmcap.analysis.recorded import Recorded, read_recorded
-from slurmcap.cluster.arrays import NONE
+from slurmcap.cluster.nodes import GPU
 from slurmcap.config import Config, Resource
-from slurmcap.units import MINUTE, counted, duration
+from slurmcap.units import MINUTE, counted, duration, percent
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection
 from slurmcap.warehouse.quarters import Quarter
@@ -45,7 +43,7 @@ class Step:
     at: datetime
     text: str
     seconds: float | None = None
-    cause: str | None = None  # the main one, for a stretch of waiting
+    cause: str | None = None  # the main one, for an interval of waiting
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,7 @@ class Story:
 
 
 def tell(db: Path, config: Config, selection: Selection, job_id: str) -> Story:
+    job_id = job_id.strip().partition(".")[0]  # a step waited as part of its job
     job = find_job(db, config, selection, job_id)
     zone = ZoneInfo(job.period.timezone)
 
@@ -77,12 +76,12 @@ def tell(db: Path, config: Config, selection: Selection, job_id: str) -> Story:
             return recorded, explain(history, recorded)
 
     timeline: list[Step] = []
-    notes, clocks = list(job.notes), np.zeros(FULL_ANYWAY + 1)
+    notes, clocks = _notes_on_choice(job, job_id), np.zeros(FULL_ANYWAY + 1)
     for number, attempt in enumerate(job.attempts):
         timeline += _submission(attempt, is_first=not number)
         by = _logged_preemptor(job, attempt)
-        is_unsolved = attempt["state"] == "PREEMPTED" and attempt["started_at"] and not by
-        if attempt["eligible_at"] and (attempt["queued_seconds"] or is_unsolved):
+        lacks_preemptor = attempt["state"] == "PREEMPTED" and attempt["started_at"] and not by
+        if attempt["eligible_at"] and (attempt["queued_seconds"] or lacks_preemptor):
             quarter = Quarter.containing(
                 attempt["eligible_at"].astimezone(zone), config.first_month
             )
@@ -115,6 +114,17 @@ def tell(db: Path, config: Config, selection: Selection, job_id: str) -> Story:
         timeline=[replace(step, at=step.at.astimezone(zone)) for step in timeline],
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def _notes_on_choice(job: Job, job_id: str) -> list[str]:
+    notes = []
+    if job.part_count > 1:
+        notes.append(
+            f"Job {job_id} has {job.part_count:,} tasks or components. This one waited longest."
+        )
+    if job.is_id_reused:
+        notes.append(f"An earlier job also had the id {job_id}. Choose it with --quarter.")
+    return notes
 
 
 def _total(attempts: list[Attempt], column: str) -> float | None:
@@ -154,12 +164,40 @@ def _submission(attempt: Attempt, *, is_first: bool) -> Iterator[Step]:
 def _waiting(recorded: Recorded, explanation: Explanation, row: int, zone: ZoneInfo) -> list[Step]:
     if not recorded.attempts["queued_seconds"][row]:
         return []
-    return [
-        Step(
-            datetime.fromtimestamp(own.from_at, zone), f"Waited: {own.text}", own.seconds, own.cause
-        )
-        for own in stretches_of(recorded, explanation, row)
-    ]
+    steps = []
+    for own in intervals_of(recorded, explanation, row):
+        part = "" if own.cause_share is None else f"for {percent(own.cause_share)} of this time, "
+        text = f"Waited: {part}{_cause_in_words(recorded, row, own)}"
+        at = datetime.fromtimestamp(own.from_at, zone)
+        steps.append(Step(at, text, own.seconds, CAUSES[own.cause]))
+    return steps
+
+
+def _cause_in_words(recorded: Recorded, job: int, interval: Interval) -> str:
+    if rule := interval.rule:
+        return f"held by the {'inferred ' * rule.is_inferred}limit of {rule.name}"
+    if CAUSES[interval.cause] == "behind":
+        other = recorded.attempts.row(interval.obstacle, named=True)
+        width = counted(other["gpus"], "GPU") if other["gpus"] else counted(other["cpus"], "CPU")
+        how = "came first" if interval.obstacle < job else "had a higher priority"
+        who = f"job {other['job_id']}" if other["job_id"] else "another job"
+        return f"it fitted, but {who} {how} and could not get its {width}"
+    resource = recorded.cluster.nodes.resource
+    unit = "GPU" if resource == GPU else "CPU"
+    part = recorded.attempts["gpu_fraction"][int(job)] if resource == GPU else 1
+    amount = recorded.requests.total[job, resource]
+    need = counted(amount, unit) if part == 1 else f"{amount * part:,.2f} GPUs"
+    most = round(interval.most_free * part, 2)
+    were_free = "none was" if not most else f"at most {most:,g} {'was' if most == 1 else 'were'}"
+    return {
+        "limit": f"held by a limit that Slurm gave as {recorded.attempts['reason'][job]}",
+        "reserved": "it would have fitted but for a reservation",
+        "down": "it would have fitted but for nodes that were down or drained",
+        "full": f"the pool was full: it needed {need}, and {were_free} free",
+        "fragmented": f"the pool had {need} free, but not on "
+        f"{counted(recorded.requests.nodes[job], 'node')} with all else that it needed",
+        "unexplained": "there was room, and the records show nothing in its way",
+    }[CAUSES[interval.cause]]
 
 
 def _outcome(attempt: Attempt, preemptor: str | None) -> Iterator[Step]:
@@ -185,23 +223,8 @@ def _logged_preemptor(job: Job, attempt: Attempt) -> str | None:
 
 
 def _likely_preemptor(recorded: Recorded, row: int) -> str | None:
-    """Only the log names it. Failing that, it is the waiting job that took the nodes over."""
-    victim: dict[str, Any] = recorded.attempts.row(row, named=True)
-    if victim["state"] != "PREEMPTED" or victim["ended_at"] is None or recorded.is_flat:
-        return None
-    first = recorded.first_slot
-    nodes = recorded.ran_on[first[row] : first[row + 1]]
-    slots = np.flatnonzero(np.isin(recorded.ran_on, nodes[nodes != NONE]))
-    successors = recorded.attempts[np.searchsorted(first, slots, side="right") - 1].filter(
-        (pl.col("started_at") - victim["ended_at"]).is_between(-1, MINUTE),
-        pl.col("eligible_at") <= victim["ended_at"],
-        pl.col("qos").ne_missing(victim["qos"])
-        | pl.col("partition_name").ne_missing(victim["partition_name"]),
-    )
-    if successors.is_empty():
-        return None
-    found = successors.sort("started_at").select("job_id", "user_name", "qos").row(0)
-    return f", probably by {_named(*found)}, which took over its node"
+    found = likely_preemptor(recorded, row)
+    return f", probably by {_named(*found)}, which took over its node" if found else None
 
 
 def _named(job_id: str, user_name: str | None, qos: str | None) -> str:
