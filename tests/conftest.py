@@ -5,6 +5,8 @@ import pytest
 from histories import DATA, run_cli
 from hypothesis import HealthCheck, settings
 
+from slurmcap.warehouse import load
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -14,6 +16,24 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+# These test the database's file itself, or open it without slurmcap.
+WITH_STORED_VIEWS = ("cli/*", "flows/*", "formats/*", "warehouse/*", "loading/test_command.py")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _without_stored_views(request):
+    """slurmcap makes the views afresh when it reads, and storing them is half of a small load."""
+    store = load._store_views
+
+    def only_to_check_the_period(con, config, must_cover):
+        if must_cover:
+            store(con, config, must_cover)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if not any(map(request.path.match, WITH_STORED_VIEWS)):
+            patch.setattr(load, "_store_views", only_to_check_the_period)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,6 @@ MANUAL = "\n".join(page.read_text() for page in PAGES)
 NEEDS_A_SITE = re.compile(
     r"slurmcap (collect(?! --print)|send|schedule|serving sweep|.*--email$|.*--resend)|/raw"
 )
-MAKES_A_PLAN = re.compile(r"slurmcap (plan|review(?! .*--no-plan))")
 
 
 def blocks(language, text):
@@ -54,13 +53,7 @@ def site(tmp_path_factory):
         yield folder
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        pytest.param(each, marks=[pytest.mark.slow] * bool(MAKES_A_PLAN.match(each)))
-        for each in sorted({each for page in PAGES for each in commands(page)})
-    ],
-)
+@pytest.mark.parametrize("command", sorted({each for page in PAGES for each in commands(page)}))
 def test_each_command_runs(site, command):
     arguments = shlex.split(command.replace("\\$", "$"))[1:]
     if command == "slurmcap init":
@@ -101,7 +94,7 @@ def test_every_config_key_is_in_the_manual():
     assert [key for key, ways in spelt.items() if not words & set(ways)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_resolve(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -113,5 +106,5 @@ def test_links_resolve(page):
 
 def test_the_generated_pages_are_current():
     generate = runpy.run_path(str(ROOT / "docs" / "generate.py"))
-    for name in ("commands", "schema"):
+    for name in ("commands", "schema", "json"):
         assert generate[name]() == (ROOT / "docs" / f"{name}.md").read_text(), "run `make docs`"

@@ -202,7 +202,6 @@ def test_one_collection_at_a_time(fake):
             fake.collect(3)
 
 
-@pytest.mark.slow
 def test_the_step_loads_what_an_interrupted_run_saved(fake):
     fake.options["window_days"] = 100_000
     fake.collect()

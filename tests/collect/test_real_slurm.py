@@ -204,7 +204,6 @@ def test_finds_a_held_job_and_the_purge_settings_whatever_the_environment(
     ) == [{"state": "PENDING", "is_a_year_ago": True}]
 
 
-@pytest.mark.slow
 def test_private_data_stops_an_ordinary_user_but_not_an_operator(lab, tmp_path):
     configure(tmp_path, lab.prefix("ada"))
     refused = slurmcap(tmp_path, "collect")

@@ -37,7 +37,7 @@ def plan(cli):
     ("name", "to_export"),
     [
         ("one-partition", "no job of partition gpu"),
-        pytest.param("no-duplicates", "--duplicates", marks=pytest.mark.slow),
+        ("no-duplicates", "--duplicates"),
     ],
 )
 def test_understated_use_sizes_nothing(loaded, review, name, to_export):
@@ -49,7 +49,7 @@ def test_understated_use_sizes_nothing(loaded, review, name, to_export):
     assert (made["verdict"], made["options"], made["sizing"]["replay"]) == ("no_advice", [], None)
 
 
-@pytest.mark.parametrize("options", [["--no-plan"], pytest.param([], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("options", [["--no-plan"], []])
 def test_holds_break_no_promise(loaded, review, options):
     loaded("defaults/no-eligible")
     found = review(*options)
@@ -59,12 +59,12 @@ def test_holds_break_no_promise(loaded, review, options):
     assert ">Missed<" not in Path("review.html").read_text()
 
 
-@pytest.mark.slow
 def test_a_guessed_size_buys_nothing(loaded, review):
     loaded("defaults/unknown-size")
     found = review()
     assert "scontrol show node" in found["memo"]["headline"]
-    assert (found["totals"]["utilization"], found["ledger"]["all"]) == (None, None)
+    assert found["totals"]["utilization"] is None
+    assert "hours" not in found["ledger"]
     assert found["predictions"]["kingman"]["mean_seconds"] is None
     assert found["plan"]["recommended"] is None
     assert {(*o["capacity_change"], o["utilization"]) for o in found["plan"]["options"]} == {
@@ -84,7 +84,6 @@ def test_with_no_config_there_is_no_promise_price_or_order(loaded, review):
     assert not any(text in page for text in ("$", "Were the promises kept", "Recommended"))
 
 
-@pytest.mark.slow
 def test_a_qos_for_each_group_needs_what_one_qos_would(loaded, plan):
     loaded("sites/qos-per-group")
     assert plan()["recommended"]["capacity_change"] == {"a100": 48}
@@ -107,7 +106,6 @@ def test_a_log_alone_gives_a_review(loaded, review):
     assert "sacct" in found["memo"]["headline"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "jobs",
     [

@@ -3,13 +3,10 @@ import itertools
 import pytest
 from loading.database import Database
 
-from slurmcap.warehouse import load
-
 
 @pytest.fixture
-def new_db(tmp_path, monkeypatch):
-    """Makes empty databases. Readers make the views afresh, so loads here skip storing them."""
-    monkeypatch.setattr(load, "_store_views", lambda *_: None)
+def new_db(tmp_path):
+    """Makes empty databases."""
     numbers = itertools.count()
     return lambda: Database(tmp_path / f"{next(numbers)}.duckdb")
 

@@ -11,7 +11,7 @@ from slurmcap.warehouse.period import Selection
 
 @pytest.fixture(scope="session")
 def written(tmp_path_factory):
-    """A real review, and its page."""
+    """A real review's `Page`, and its HTML."""
     folder = tmp_path_factory.mktemp("written")
     stated = {"capacity": [{"gpus": 8}], "tiers": [{"name": "all", "target": "p95=2h"}]}
     site = pipeline.Site(folder / "db", Config(timezone="UTC", cost={"gpu_hour": 2}, **stated))
@@ -30,10 +30,10 @@ def drawing_once(_drawn, monkeypatch):
     """Most tests mail the same memo, whose body and chart cost more than all the rest."""
     render = mail_body.render_body
 
-    def remembered(review):
-        key = repr((review.cluster, review.period, review.quality, review.memo))
+    def remembered(page):
+        key = repr((page.review.cluster, page.review.period, page.review.quality, page.memo))
         if key not in _drawn:
-            _drawn[key] = render(review)
+            _drawn[key] = render(page)
         return _drawn[key]
 
     monkeypatch.setattr(mail_body, "render_body", remembered)

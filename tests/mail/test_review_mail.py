@@ -27,7 +27,7 @@ from slurmcap.config import load_config
 from slurmcap.pipeline import mailing
 from slurmcap.quality.results import Check, Quality
 from slurmcap.review.mail_body import render_body
-from slurmcap.review.page import render
+from slurmcap.review.page import write_page
 from slurmcap.warehouse.aliases import Aliases
 
 BLOCKED = Quality("blocked", [Check("export", "Users", "failed", True, "It shows only one user")])
@@ -36,14 +36,14 @@ BLOCKED = Quality("blocked", [Check("export", "Users", "failed", True, "It shows
 class Desk:
     """Runs commands. The review is not computed again, and a test may swap it for another."""
 
-    def __init__(self, review, page):
-        self.review, self.page = review, page
+    def __init__(self, written, page):
+        self.written, self.review, self.page = written, written.review, page
 
     def write_review(self, site, selection, out, **_):
         is_hidden = site.config.review.anonymize
         (out / "review.html").write_bytes(b"<p>Aliases" if is_hidden else self.page)
         (out / "review.json").write_text("{}")
-        return self.review
+        return replace(self.written, review=self.review)
 
     def __call__(self, *words, status=0):
         return run_cli(*words, status=status)
@@ -70,7 +70,7 @@ def test_the_mail_is_built_for_mail_clients(run, server):
     [got] = server.received
     mail, html = got.message, got.message.get_body(("html",)).get_content()
     assert got.recipients == [DIRECTOR, CFO]
-    assert mail["Subject"].startswith(f"hopper capacity, 2025Q3: {run.review.memo.headline[:15]}")
+    assert mail["Subject"].startswith(f"hopper capacity, 2025Q3: {run.written.memo.headline[:15]}")
     assert len(html.encode()) < 100_000
     assert_images_resolve(mail)
     assert not re.search(r"<style|<script|<link|<svg|var\(--|https?://|data:", html)
@@ -82,15 +82,16 @@ def test_the_mail_is_built_for_mail_clients(run, server):
 
 def test_the_body_says_all_that_the_pages_memo_says(written, tmp_path):
     remarks = {"notes": ["A <b>new</b> rack & more."], "exclusions": ["1 July 2025 (a <test>)"]}
-    review = replace(written[0], memo=replace(written[0].memo, **remarks), quality=BLOCKED)
-    render(review, tmp_path)
+    review, memo = replace(written[0].review, quality=BLOCKED), replace(written[0].memo, **remarks)
+    page = replace(written[0], review=review, memo=memo)
+    write_page(page, tmp_path)
     memo = re.search(r'(?s)<header id="memo".*?</header>', (tmp_path / "review.html").read_text())
     # Links lead into the page, and the legend is of no use without its picture.
     prose = re.sub(r'(?s)<a .*?</a>|<thead>.*?</thead>|<p class="legend">.*?</p>', "", memo[0])
     phrases = ["".join(unescape(each).split()) for each in re.split(r"<[^>]*>", prose)]
     assert "A<b>new</b>rack&more." in phrases
 
-    body = render_body(review)
+    body = render_body(page)
     for part in (body.text, unescape(re.sub(r"<[^>]*>", "", body.html))):
         assert [each for each in phrases if each not in "".join(part.split())] == []
 
@@ -114,7 +115,6 @@ def test_the_body_fits_a_phone(written, require):
         assert page.evaluate("document.images[0].naturalWidth") > 640
 
 
-@pytest.mark.slow
 def test_the_extra_adds_a_pdf(run, server, monkeypatch, require):
     require(find_spec("weasyprint"), "the pdf extra")
     monkeypatch.setattr("slurmcap.review.pdf.find_spec", find_spec)

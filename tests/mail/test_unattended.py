@@ -47,16 +47,18 @@ def drop(tmp_path):
 @pytest.fixture
 def quick(written, monkeypatch, drawing_once):
     """Leaves out the measuring and the checks, for tests of what happens around them."""
+    real = written[0].review
 
     def review(site, selection, out, **_):
         for name in ("review.html", "review.json"):
             (out / name).write_text(selection.quarter)
         last_day = Quarter.parse(selection.quarter).shifted(1).first_day - timedelta(days=1)
-        coverage = replace(written[0].coverage, last_day=last_day)
-        return replace(written[0], cluster="default", period=selection.quarter, coverage=coverage)
+        coverage = replace(real.coverage, last_day=last_day)
+        changed = replace(real, cluster="default", period=selection.quarter, coverage=coverage)
+        return replace(written[0], review=changed)
 
     monkeypatch.setattr(reviewing, "review", review)
-    monkeypatch.setattr(nightly, "check_recent_data", lambda *_: written[0].quality)
+    monkeypatch.setattr(nightly, "check_recent_data", lambda *_: real.quality)
 
 
 def quarters(subjects):
@@ -118,7 +120,6 @@ def test_a_quarter_waits_for_its_last_weeks_and_the_admin_hears_weekly(night, dr
     assert quarters(server.subjects(DIRECTOR)) == ["2025Q3"]
 
 
-@pytest.mark.slow
 def test_a_blocked_quarter_goes_out_once_its_data_is_whole(night, drop, server):
     drop("2025-09-01", "2025-10-05")
     night("2025-10-05")

@@ -104,7 +104,6 @@ def test_an_oversized_cluster_retires_and_saves_only_what_it_runs_for(tmp_path):
     assert best["annual_cost_change"] == (best["capacity"] - 64) * 2000
 
 
-@pytest.mark.slow
 def test_a_healthy_cluster_buys_nothing(tmp_path):
     found = plan(*site(tmp_path, schedule(stream(11.5), 16), {"h100": 16}))
     assert (found["verdict"], found["recommended"]["name"]) == ("nothing", "do_nothing")
@@ -119,7 +118,6 @@ def test_three_days_give_no_forecast_and_no_advice(tmp_path):
     assert found["sizing"]["replay"] > 16
 
 
-@pytest.mark.slow
 def test_part_of_a_quarter_gives_advice_that_is_not_sure(tmp_path):
     found = plan(*site(tmp_path, schedule(stream(16, days=35), 16), {"h100": 16}))
     assert (found["verdict"], found["confidence"]["level"]) == ("buy", "low")
@@ -140,7 +138,6 @@ def test_one_users_flood_is_no_ground_to_buy(tmp_path):
     assert "flood" in " ".join(found["reasons"])
 
 
-@pytest.mark.slow
 def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     asks = stream(6)
     for ask in asks:
@@ -151,7 +148,6 @@ def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     assert "stays at 3 h 15 min. Those jobs had room" in found["reasons"][1]
 
 
-@pytest.mark.slow
 def test_the_config_rules_options_out(tmp_path):
     config = TARGET + '[plan]\nrule_out = ["add_nodes"]\n'
     found = plan(*site(tmp_path, saturated(), {"h100": 16}, config))
@@ -159,7 +155,6 @@ def test_the_config_rules_options_out(tmp_path):
     assert all(option["capacity"] == 16 for option in found["options"])
 
 
-@pytest.mark.slow
 def test_a_known_project_is_bought_for_beside_renting(tmp_path):
     config = """
     [cost]
@@ -183,7 +178,6 @@ def test_a_known_project_is_bought_for_beside_renting(tmp_path):
     assert found["pools"]["h100"]["runs_out"] == "2026Q2"
 
 
-@pytest.mark.slow
 def test_the_next_review_scores_the_stored_forecast(tmp_path):
     later = stream(12, days=90, seed=1)
     for ask in later:

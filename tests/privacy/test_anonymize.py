@@ -116,7 +116,7 @@ def figures(value):
     return [round(value, 6)] if isinstance(value, int | float) else []
 
 
-@pytest.mark.parametrize("options", [["--no-plan"], pytest.param([], marks=pytest.mark.slow)])
+@pytest.mark.parametrize("options", [["--no-plan"], []])
 def test_no_name_survives_in_any_output_and_no_figure_changes(cli, tmp_path, options):
     names = write_site(tmp_path, seed=1)
     settings = SETTINGS.format(**names, USER=names["user"].upper())
@@ -162,7 +162,6 @@ def test_no_view_shows_a_name(tmp_path):
             assert (view, found(names.values(), text)) == (view, set())
 
 
-@pytest.mark.slow
 def test_the_reported_case(cli, data, tmp_path):
     for file in (data / "defaults" / "names").iterdir():
         shutil.copyfile(file, tmp_path / file.name)

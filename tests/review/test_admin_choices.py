@@ -65,7 +65,6 @@ def numbers(value):
     return [value] if isinstance(value, int | float) else []
 
 
-@pytest.mark.slow
 def test_anonymize_hides_every_name_and_changes_no_figure(cli, data, tmp_path):
     lab = data / "slurm-lab" / "25.11"
     cli("ingest", lab / "closed", lab / "config", "--timezone", "UTC")

@@ -155,11 +155,25 @@ def figures(text):
 def test_every_number_on_the_page_is_in_the_json(page, folder):
     values = list(leaves(json.loads((folder / "review.json").read_text())))
     numbers = {value for value in values if type(value) in (int, float)}
-    in_tables = page.evaluate("[...document.querySelectorAll('[data-value]')].map(c => c.dataset)")
+    in_tables = [
+        (heading, float(cell))
+        for table in downloads(page)
+        for row in table
+        for heading, cell in row.items()
+        if re.fullmatch(r"-?\d[\d.e+-]*(?<!-\d\d-\d\d)", cell)
+    ]
+    assert len(in_tables) > 500
     known = np.array(sorted(numbers))
-    for cell in in_tables:
-        value = float(cell["value"]) / (100 if cell["unit"] == "%" else 1)
-        assert math.isclose(known[abs(known - value).argmin()], value, rel_tol=1e-8), cell
+
+    def is_known(value):
+        return math.isclose(known[abs(known - value).argmin()], value, rel_tol=1e-8)
+
+    # The JSON has shares from 0 to 1, except in the tables that it holds as they are.
+    assert {
+        heading
+        for heading, value in in_tables
+        if not (is_known(value) or (heading.endswith("(%)") and is_known(value / 100)))
+    } == set()
 
     formats = (units.duration, units.percent, units.number, units.chance, times, money)
     spelt = [show(abs(value)) for value in numbers for show in formats]

@@ -8,7 +8,7 @@ from pytest import approx  # noqa: PT013
 from slurmcap.config import load_config
 from slurmcap.errors import SlurmcapError
 from slurmcap.plain_data import to_plain
-from slurmcap.review.sections.serving import find
+from slurmcap.review.sections.serving import build
 from slurmcap.serving.demand import measure_serving
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection
@@ -41,7 +41,8 @@ def site(cli):
 def measured():
     with open_period(Path("slurmcap.duckdb"), load_config(), Selection()) as history:
         serving = measure_serving(history)
-    return to_plain(serving), find(SimpleNamespace(serving=serving))
+        section = build(history, SimpleNamespace(serving=serving))
+    return to_plain(serving), section and section.finding
 
 
 def test_each_gpu_is_counted_once(site, cli):
@@ -52,7 +53,7 @@ def test_each_gpu_is_counted_once(site, cli):
         + workload("<b>code", f"{shared}\nspare_replicas = 0")
         + workload("outside", 'pool = "a100"')
     )
-    found = json.loads(cli("review", "--json").stdout)
+    found = json.loads(cli("review", "--no-plan", "--json").stdout)
     pools, chat = found["serving"]["pools"], found["serving"]["workloads"]["chat"]
     keys = ("needed_gpus", "held_gpus", "extra_gpus")
     assert [pools["h100"][key] for key in keys] == approx([14 + 6, 8, 12])
