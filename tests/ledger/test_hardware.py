@@ -45,7 +45,8 @@ def test_a_bad_node_among_200_is_found_and_no_other(tmp_path, source, bad):
             run(n, hour - 1, 1, hosts=name, state="NODE_FAIL")
             for n, (name, hour) in enumerate(failures * 2, start=2)
         ]
-        files = [sacct([run(1, 0, HOURS, hosts="n[001-201]", nodes=201, gpus=201), *killed], HOURS)]
+        wide = run(1, 0, HOURS, hosts="n[001-201]", nodes=201, gpus=201, limit_minutes=HOURS * 60)
+        files = [sacct([wide, *killed], HOURS)]
     hardware = measured(tmp_path, *files)
     assert [node.node_name for node in hardware.bad_nodes] == bad
     assert (hardware.all.nodes, hardware.all.incidents.failures) == (201, len(failures))
