@@ -16,7 +16,7 @@ create or replace macro with_brackets_opened(names) as flatten(list_transform(
     lambda term: case
         when contains(term, '[') then list_transform(
             flatten(list_transform(
-                string_split(regexp_extract(term, '\[([^\]]*)\]', 1), ','),
+                regexp_split_to_array(regexp_extract(term, '\[([^\]]*)\]', 1), ',\s*'),
                 lambda part: host_numbers(part)
             )),
             lambda digits: regexp_replace(term, '\[[^\]]*\]', digits)
@@ -25,9 +25,13 @@ create or replace macro with_brackets_opened(names) as flatten(list_transform(
     end
 ));
 
--- The hosts of a list such as rack[1-2]gpu[03-07,11],login1, and none if sacct cut it short.
--- Stored views cannot call Python, so a test holds this to the rules of cluster/hostlist.py.
+-- The hosts of a list such as rack[1-2]gpu[03-07,11],login1, each once. A list that sacct cut short
+-- has none. Stored views cannot call Python, so a test holds this to cluster/hostlist.py's rule.
 create or replace macro hosts(node_list) as case
-    when regexp_matches(node_list, '(\+|\.\.\.|\[[^\]]*)$') then []
-    else with_brackets_opened(with_brackets_opened(regexp_extract_all(node_list, '(?:[^,\[]|\[[^\]]*\])+')))
+    when trim(node_list) in ('None assigned', '(null)', '(unknown)') then []
+    when regexp_matches(node_list, '(\+|\.\.\.)\s*$') then []
+    when not regexp_full_match(node_list, '([^\[\]]|\[\d+(-\d+)?(,\s*\d+(-\d+)?)*\])*') then []
+    else list_distinct(with_brackets_opened(with_brackets_opened(with_brackets_opened(
+        regexp_extract_all(node_list, '(?:[^\s,\[]|\[[^\]]*\])+')
+    ))))
 end;

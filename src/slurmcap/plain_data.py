@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic_core import SchemaSerializer, core_schema
+
+_SERIALIZER = SchemaSerializer(core_schema.any_schema())
 
 
 def to_plain(value: object) -> Any:
-    """Whole numbers lose their `.0`, and what is not a finite number becomes None."""
+    """Whole numbers lose their `.0`, and what is not a finite number becomes None.
+
+    pydantic's own JSON keeps the `.0`, quotes a decimal and writes `Z` for `+00:00`.
+    """
     match value:
         case None | bool() | int() | str():
             return value
@@ -27,11 +31,8 @@ def to_plain(value: object) -> Any:
             return {str(key): to_plain(each) for key, each in value.items()}
         case list() | tuple():
             return [to_plain(each) for each in value]
-        case BaseModel():
-            return to_plain(value.model_dump())
-        case _ if is_dataclass(value):
-            return {each.name: to_plain(getattr(value, each.name)) for each in fields(value)}
-    return str(value)
+    fields = _SERIALIZER.to_python(value)  # a dict for a dataclass or a model
+    return to_plain(fields) if isinstance(fields, dict) else str(value)
 
 
 def spreadsheet_cell(value: object) -> object:

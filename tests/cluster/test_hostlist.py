@@ -1,9 +1,11 @@
+import duckdb
 import pytest
 from ClusterShell.NodeSet import NodeSet
 from hypothesis import given
 from hypothesis import strategies as st
 
 from slurmcap.cluster.hostlist import MAX_HOSTS, compress, expand
+from slurmcap.warehouse.statements import sql_text
 
 names = st.sets(
     st.builds(
@@ -58,3 +60,19 @@ def test_refuses_a_malformed_or_cut_list(text):
 def test_refuses_too_many_hosts(text):
     with pytest.raises(ValueError, match="more than"):
         expand(text)
+
+
+WHOLE = ["g[08-11],login1", "r[1-2]s[1,3]g[01-02]-ib", "g1,g[1-2],g2", "g1 g2, g[3, 5]"]
+NO_HOSTS = ["", "None assigned", "(null)", "g[01-", "g1]", "g[]", "g[4-2]", "g[a]", "g1,g+", "g..."]
+
+
+@pytest.mark.parametrize("text", WHOLE + NO_HOSTS)
+def test_the_sql_macro_follows_the_same_rule(text):
+    try:
+        expected = expand(text)
+    except ValueError:
+        expected = []
+    with duckdb.connect() as con:
+        con.execute(sql_text("macros/hosts"))
+        [(hosts,)] = con.execute("select hosts(?::varchar)", [text]).fetchall()
+    assert sorted(hosts) == sorted(expected)

@@ -333,4 +333,5 @@ def test_host_lists_with_two_pairs_of_brackets_or_cut_short(db):
     [[(expanded, cut)]] = db.each(
         f"select list_transform({lists}, lambda each: hosts(each)), hosts('n[1-+')"
     )
-    assert (expanded, cut) == ([hostlist.expand(each) for each in lists], [])
+    assert list(map(sorted, expanded)) == [sorted(hostlist.expand(each)) for each in lists]
+    assert cut == []

@@ -6,15 +6,15 @@ import pytest
 from sources.job_files import HEADER, TIMES, load, load_text, row
 
 from slurmcap.config.file import load_config
-from slurmcap.decoding import as_utf8, decode
+from slurmcap.decoding import decode
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources import source
+from slurmcap.sources import UnrecognisedFile, source
 
 DAY = "2026-03-02T"
 NAMES = "São größe Łódź 训练 Привет 🚀 20° 2×4 €5 it’s a–b ½ ÉCOLE".split()  # noqa: SIM905
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_each_name_comes_out_right(encoding):
     for name in NAMES:
         if name.encode(encoding, "ignore").decode(encoding) == name:
@@ -25,12 +25,28 @@ def test_a_password_of_punctuation_is_not_taken_for_wide_text():
     assert decode(b"x!@#$%^&*~") == "x!@#$%^&*~"
 
 
-@pytest.mark.parametrize("size", [17, 18, 19, 999])
-def test_a_stray_byte_or_a_cut_changes_no_other_name(size):
-    names = "|".join(NAMES)
-    data = b"JobID|JobName|User\n" + names.encode() + b"|a\x81b|S\xe3o"
-    blocks = (data[at : at + size] for at in range(0, len(data), size))
-    assert b"".join(as_utf8(blocks)).decode() == f"JobID|JobName|User\n{names}|a\ufffdb|São"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("size", range(400, 408, 4))
+@pytest.mark.parametrize("shift", range(3))
+def test_a_cut_within_a_character_changes_no_name(tmp_path, monkeypatch, encoding, size, shift):
+    monkeypatch.setattr(source, "ENCODING_SAMPLE_BYTES", size)
+    monkeypatch.setattr(source, "CHUNK_BYTES", size + 1)
+    name = "x" * shift + "训练🚀" * 100
+    assert load_text(tmp_path, (HEADER + row(1, name)).encode(encoding))["name"] == [name]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("stray", [b"\x81", b"\xe3", b"\xff"])
+def test_a_stray_byte_changes_nothing_but_names(tmp_path, encoding, stray):
+    data = (HEADER + row(1, "São") + row(2, "a?b")).encode(encoding)
+    clean, loaded = load_text(tmp_path, data), load_text(tmp_path, data.replace(b"?", stray))
+    assert loaded.records.drop("name").equals(clean.records.drop("name"))
+    assert loaded.records.height == 2
+
+
+def test_wide_text_with_no_byte_order_mark_is_refused(tmp_path):
+    with pytest.raises(UnrecognisedFile, match="no byte order mark"):
+        load_text(tmp_path, (HEADER + row(1)).encode("utf-16-le"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

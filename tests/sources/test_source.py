@@ -35,9 +35,8 @@ COMPRESSORS = {
 }
 SAVED = {
     **{name: compress(TEXT.encode()) for name, compress in COMPRESSORS.items()},
-    **{
-        name: TEXT.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252")
-    },
+    **{name: TEXT.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")},
+    "utf-16-be": f"\ufeff{TEXT}".encode("utf-16-be"),
     "crlf": TEXT.replace("\n", "\r\n"),
     "cr": TEXT.replace("\n", "\r"),
     "nul": TEXT.replace("größe", "größe\0"),

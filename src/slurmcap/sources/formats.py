@@ -61,7 +61,8 @@ def _rereadable(path: Path) -> Iterator[Path]:
 def _choose_reader(source: Source, options: ReadOptions) -> Reader:
     if source.is_binary and not source.is_parquet:
         raise UnrecognisedFile(
-            "it is a binary file. Give slurmcap text from sacct, a CSV, an SWF trace or Parquet."
+            "it is a binary file, or UTF-16 with no byte order mark. Give slurmcap UTF-8 text from "
+            "sacct, a CSV, an SWF trace or Parquet."
         )
     if not source.head.strip():
         raise UnrecognisedFile("it is empty. Check that the command that wrote it succeeded.")

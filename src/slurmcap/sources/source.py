@@ -1,5 +1,6 @@
 """A file as readers see it: decompressed, decoded, and in pieces of bounded size."""
 
+import codecs
 import io
 import zipfile
 from collections.abc import Callable, Generator, Iterator
@@ -11,13 +12,14 @@ from typing import IO, TypeVar
 
 from xopen import xopen
 
-from slurmcap.decoding import as_utf8, without_code_fences
+from slurmcap.decoding import encoding_of, without_code_fences
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import Reading, ReadOptions, Stamp
 from slurmcap.sources.stamp import parse_stamp
 
 MIB = 1 << 20
 HEAD_BYTES = 64 << 10
+ENCODING_SAMPLE_BYTES = 4 * MIB
 CHUNK_BYTES = 64 * MIB
 MAX_LINE_BYTES = 16 * MIB
 MAX_WHOLE_TEXT_BYTES = 256 * MIB
@@ -43,10 +45,11 @@ class Source:
     def __init__(self, path: Path, name: str | None = None) -> None:
         self.path = path
         self.name = name or str(path)
-        with closing(self._decompressed(HEAD_BYTES)) as blocks:
+        with closing(self._decompressed(ENCODING_SAMPLE_BYTES)) as blocks:
             start = next(blocks, b"")
         self.is_parquet = start.startswith(b"PAR1")
-        text = b"".join(as_utf8([start])).decode()
+        self._encoding = encoding_of(_in_whole_characters(start))
+        text = start[:HEAD_BYTES].decode(self._encoding, "replace")
         self.is_binary = self.is_parquet or _is_binary(text[:1024])
         self._ends_lines_with_cr = "\r" in text.rstrip("\r") and "\n" not in text.rstrip("\n")
         self.stamp = _read_stamp(text)
@@ -92,7 +95,8 @@ class Source:
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """Valid UTF-8 that is cut between any two characters, for a format that has no lines."""
-        blocks = as_utf8(self._decompressed(size))
+        texts = codecs.iterdecode(self._decompressed(size), self._encoding, "replace")
+        blocks = map(str.encode, texts)
         first = b""
         for block in blocks:
             first += block
@@ -114,9 +118,9 @@ class Source:
             with file, _decompress(file) as stream:
                 total = 0
                 while block := stream.read(size):
+                    _check_expansion(total + len(block), file.tell())
+                    yield block if total else block.removeprefix(codecs.BOM_UTF8)
                     total += len(block)
-                    _check_expansion(total, file.tell())
-                    yield block
         except (SlurmcapError, MemoryError):
             raise
         except Exception as error:  # each decompressor has errors of its own
@@ -170,6 +174,15 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
         return archive.open(names[0])
     except (RuntimeError, ValueError) as error:
         raise SlurmcapError(f"cannot unpack it ({error}). Unpack it first.") from error
+
+
+def _in_whole_characters(sample: bytes) -> bytes:
+    """A sample that was cut from a longer file may end within a character."""
+    end = len(sample)
+    if end >= ENCODING_SAMPLE_BYTES - len(codecs.BOM_UTF8):
+        while end > 4 and sample[end - 1] >= 0x80:
+            end -= 4  # the widest character
+    return sample[:end]
 
 
 def _is_binary(text: str) -> bool:
