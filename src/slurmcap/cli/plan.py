@@ -34,12 +34,13 @@ def plan(
     target: Target | None, selection: "Selection", db: Path, config: Config, as_json: bool
 ) -> None:
     """Weigh hardware against policy, and say what to do, what it costs and how sure that is."""
+    from slurmcap import pipeline
     from slurmcap.flows.dask_runner import workers_for
-    from slurmcap.pipeline import Site, planning
     from slurmcap.review import schema
 
     with progress() as report:
-        result = planning.plan(Site(db, config, report, workers_for(config)), selection, target)
+        site = pipeline.Site(db, config, report, workers_for(config))
+        result = pipeline.plan(site, selection, target)
     if as_json:
         print_json(schema.plan.Plan.model_validate(result))
         return

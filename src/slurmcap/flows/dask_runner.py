@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from slurmcap.errors import SlurmcapError, TemporaryError
 
 if TYPE_CHECKING:
     from slurmcap.planning.options.outcome import Outcome
-    from slurmcap.planning.options.replays import RunAll, Workers
+    from slurmcap.planning.options.replays import RunAll
     from slurmcap.planning.options.trials import Bench, Trial
 
 # Workers that are Slurm jobs have a queue to get through.
@@ -34,7 +34,9 @@ class _StillRunning(Exception):
     pass
 
 
-def workers_for(config: Config, *, is_in_flow: bool = False) -> "Workers | None":
+def workers_for(
+    config: Config, *, is_in_flow: bool = False
+) -> Callable[[str], AbstractContextManager["RunAll"]] | None:
     """In a flow the replays are Prefect tasks, if the workers can reach Prefect's server."""
     if config.plan.dask is None:
         return None
@@ -50,7 +52,7 @@ def workers_for(config: Config, *, is_in_flow: bool = False) -> "Workers | None"
 
 
 @contextmanager
-def _workers(config: Config, settings: Dask, as_tasks: bool) -> Iterator["RunAll"]:
+def _workers(config: Config, settings: Dask, as_tasks: bool, period: str) -> Iterator["RunAll"]:
     from distributed import Client, KilledWorker, WorkerPlugin
 
     from slurmcap.flows.dask_clusters import open_cluster, submit_workers
@@ -77,8 +79,8 @@ def _workers(config: Config, settings: Dask, as_tasks: bool) -> Iterator["RunAll
                 plugin.bench = bench
                 client.register_plugin(plugin, name)
                 stack.callback(client.unregister_worker_plugin, name)
-            replays = (partial(_replay, names[id(bench)], trial) for trial in trials)
-            futures = [client.submit(_task(r) if as_tasks else r, pure=False) for r in replays]
+            replay = _as_task(period) if as_tasks else _replay
+            futures = [client.submit(replay, names[id(bench)], t, pure=False) for t in trials]
             try:
                 with _explaining_silence(settings):
                     return [_outcome(client, future, start_workers) for future in futures]
@@ -136,15 +138,12 @@ def _prefect_client(cluster: Any) -> Iterator[Any]:
         yield client
 
 
-def _task(replay: "partial[Outcome]") -> Any:
+def _as_task(period: str) -> Any:
     from prefect import task
     from prefect.cache_policies import NO_CACHE
 
-    @task(name="replay", cache_policy=NO_CACHE, persist_result=False, retries=0)
-    def run() -> "Outcome":
-        return replay()
-
-    return run
+    named = task(name="replay", task_run_name=f"replay: {period}", retries=0)(_replay)
+    return named.with_options(cache_policy=NO_CACHE, persist_result=False)
 
 
 def _replay(plugin: str, trial: "Trial") -> "Outcome":

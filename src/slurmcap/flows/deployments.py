@@ -1,5 +1,7 @@
 """Serves the flows on their schedules."""
 
+import hashlib
+import os
 from pathlib import Path
 from typing import cast
 from uuid import UUID
@@ -28,6 +30,10 @@ def describe(
             f"`nightly` under [schedule] is not a cron line: {config.schedule.nightly!r}.\n"
             'Write 04:15 each night as "15 4 * * *".'
         ) from error
+    suffix = f"-{file_name(cluster)}" if cluster else ""
+    if cluster and config.review.anonymize:
+        os.environ[steps.CLUSTER_VARIABLE] = cluster
+        suffix, cluster = f"-{hashlib.sha256(cluster.encode()).hexdigest()[:8]}", None
     # Paths only: Prefect stores its parameters, and shows them to whoever can log in.
     parameters = {
         "db": str(db.absolute()),
@@ -43,7 +49,7 @@ def describe(
         RunnerDeployment.from_flow(
             flow,
             # Two clusters may share a site's server.
-            name=f"{name}-{file_name(cluster)}" if cluster else name,
+            name=name + suffix,
             schedule=schedule,
             parameters=parameters,
             entrypoint_type=EntrypointType.MODULE_PATH,

@@ -1,27 +1,48 @@
 """Flows that run the pipeline, with each of its steps as a task."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from prefect import flow, get_run_logger
+from prefect import Flow, get_run_logger
 
 from slurmcap import pipeline
 from slurmcap.config import load_config
 from slurmcap.flows.artifacts import show
 from slurmcap.flows.dask_runner import workers_for
-from slurmcap.flows.tasks import as_task
-from slurmcap.pipeline import mailing, unattended
+from slurmcap.flows.tasks import as_task, hiding_names
+from slurmcap.pipeline import P, T, mailing, unattended
+from slurmcap.review.mail_body import render_body
 from slurmcap.warehouse.period import Selection
 
+# Under `anonymize`, a deployment's cluster reaches its runs this way, and not through the server.
+CLUSTER_VARIABLE = "SLURMCAP_SCHEDULED_CLUSTER"
 
-@flow(name="slurmcap-ingest", persist_result=False)
+
+class _Flow(Flow[P, T]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """What the server is told. The name of a file or a cluster may hold a user's."""
+        is_hidden = load_config(parameters.get("config")).review.anonymize
+        return {} if is_hidden else super().serialize_parameters(parameters)
+
+
+def _flow(name: str) -> Callable[[Callable[P, T]], Flow[P, T]]:
+    return lambda function: _Flow(function, name=name, persist_result=False)
+
+
+@_flow("slurmcap-ingest")
 def ingest(
     files: list[Path], db: Path, config: Path | None = None, timezone: str | None = None
 ) -> int:
     """Loads files or folders, and gives the number of new attempts."""
-    return as_task(pipeline.ingest, _site(db, config), files, timezone=timezone).new_attempts
+    with _site(db, config) as site:
+        loaded = as_task(pipeline.ingest, site.without_file_names(), files, timezone=timezone)
+    return loaded.new_attempts
 
 
-@flow(name="slurmcap-review", persist_result=False)
+@_flow("slurmcap-review")
 def review(
     db: Path,
     out: Path,
@@ -33,46 +54,50 @@ def review(
     email: bool = False,
 ) -> Path:
     """Loads any files, then validates, measures, compares and renders. Gives the page's path."""
-    from slurmcap.review.mail_body import render_body
-
-    site, selection = _site(db, config), Selection(cluster, quarter=quarter)
-    if email:
-        mailing.require_mail_settings(site)
-    if files:
-        as_task(
-            pipeline.ingest, site, files, timezone=timezone, cluster=cluster, must_cover=selection
-        )
-    result = pipeline.review(site, selection, out, run=as_task)
-    show(result.review.period, result.review.quality, render_body(result).text)
-    if email:
-        site.progress(str(mailing.email(site, result, out, run=as_task)))
+    selection = Selection(cluster, quarter=quarter)
+    with _site(db, config) as site:
+        if email:
+            mailing.require_mail_settings(site)
+        if files:
+            options: dict[str, Any] = {"timezone": timezone, "cluster": cluster}
+            as_task(
+                pipeline.ingest, site.without_file_names(), files, must_cover=selection, **options
+            )
+        page = pipeline.review(site, selection, out, run=as_task)
+        show(page.review.period, page.review.quality, render_body(page).text)
+        if email:
+            site.progress(site.without_names(str(mailing.email(site, page, out, run=as_task))))
     return out / "review.html"
 
 
-@flow(name="slurmcap", persist_result=False)
+@_flow("slurmcap")
 def whatever_is_due(db: Path, config: Path | None = None, cluster: str | None = None) -> None:
     """Loads and checks new data, mails the reviews that are due, and tells the admin of faults."""
-    site = _site(db, config)
-    _finish(site, unattended.run_due(site, cluster, run=as_task, show=show))
+    cluster = cluster or os.environ.get(CLUSTER_VARIABLE)
+    with _site(db, config) as site:
+        _finish(site, unattended.run_due(site, cluster, run=as_task, show=show))
 
 
-@flow(name="slurmcap-backfill", persist_result=False)
+@_flow("slurmcap-backfill")
 def backfill(
     db: Path, first: str = "all", config: Path | None = None, cluster: str | None = None
 ) -> None:
     """Archives the missing reviews from the quarter `first` on, and mails nobody."""
-    site = _site(db, config)
-    _finish(site, unattended.backfill(site, first, cluster, run=as_task, show=show))
+    cluster = cluster or os.environ.get(CLUSTER_VARIABLE)
+    with _site(db, config) as site:
+        _finish(site, unattended.backfill(site, first, cluster, run=as_task, show=show))
 
 
-def _site(db: Path, config: Path | None) -> pipeline.Site:
+@contextmanager
+def _site(db: Path, config: Path | None) -> Iterator[pipeline.Site]:
     settings = load_config(config)
-    return pipeline.Site(
-        db, settings, get_run_logger().info, workers_for(settings, is_in_flow=True)
-    )
+    workers = workers_for(settings, is_in_flow=True)
+    site = pipeline.Site(db, settings, get_run_logger().info, workers)
+    with hiding_names(site):
+        yield site
 
 
 def _finish(site: pipeline.Site, outcome: unattended.Outcome) -> None:
     for delivery in outcome.deliveries:
-        site.progress(str(delivery))
+        site.progress(site.without_names(str(delivery)))
     outcome.raise_problems()

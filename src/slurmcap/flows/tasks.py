@@ -1,32 +1,87 @@
 """Runs a step of the pipeline as a Prefect task."""
 
 import logging
-from collections.abc import Callable
-from typing import Any
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any, Concatenate
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
+from prefect.utilities.annotations import quote
 
 from slurmcap.errors import SlurmcapError, TemporaryError
-from slurmcap.pipeline import P, T
+from slurmcap.mail.archive import Entry
+from slurmcap.pipeline import P, Site, T, ingest, nightly
+from slurmcap.pipeline.timetable import Extent
+from slurmcap.review.page import Page
+from slurmcap.units import counted
+from slurmcap.warehouse.snapshot import Snapshot
+
+_MOST_FILES_NAMED = 5
 
 
-def as_task(step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+def as_task(
+    step: Callable[Concatenate[Site, P], T], site: Site, /, *args: P.args, **kwargs: P.kwargs
+) -> T:
     """`environment.prepare` sets the number of retries and the pauses between them."""
+    is_load = step in (ingest, nightly.load_new_data)
+    name = f"{step.__name__}: {_subject(site, args[0], is_load=is_load)}"
 
-    # The arguments go in a closure, since Prefect would hash and walk through every one of them.
     @task(
-        name=step.__name__,
-        description=step.__doc__,
+        # As a function, since Prefect would take braces in a file's name for a template.
+        task_run_name=lambda: name,
         cache_policy=NO_CACHE,
         persist_result=False,
         retry_condition_fn=_can_retry_help,
     )
-    def run() -> T:
-        return step(*args, **kwargs)
+    @wraps(step)
+    def run(*args: Any, **kwargs: Any) -> T:
+        with hiding_names(site, reads_new_data=is_load):
+            return step(*args, **kwargs)
 
-    return run()
+    # Quoted, or Prefect would walk through every value in them, and hand the step a copy.
+    return run(*map(quote, (site, *args)), **{key: quote(each) for key, each in kwargs.items()})
+
+
+def _subject(site: Site, first: object, *, is_load: bool) -> str:
+    """Prefect keeps no task's arguments, so the name of its run must say what it worked on."""
+    is_hidden, folder = site.config.review.anonymize, site.config.schedule.drop_folder
+    match first:
+        case Snapshot():
+            what = f"{first.period.cluster} {first.period.label}"
+        case Page():
+            what = f"{first.review.cluster} {first.review.period}"
+        case Entry():
+            what = first.period if is_hidden else f"{first.cluster} {first.period}"
+        case Extent():
+            what = f"up to {first.to_at.astimezone(first.zone):%Y-%m-%d}"
+        case [Path(), *_] if is_hidden or len(first) > _MOST_FILES_NAMED:
+            what = counted(len(first), "file")
+        case [Path(), *_]:
+            what = ", ".join(path.name for path in first)
+        case _ if is_load and folder:
+            what = "the drop folder" if is_hidden else folder.name
+        case _:
+            what = "Slurm" if is_load else "all history"
+    return what if is_hidden else f"{what} ({site.db.name})"
+
+
+@contextmanager
+def hiding_names(site: Site, *, reads_new_data: bool = False) -> Iterator[None]:
+    """Prefect stores the text of each failure."""
+    try:
+        yield
+    except Exception as error:
+        # DuckDB reports a signal to stop as an error of its own.
+        if not site.config.review.anonymize or str(error) == "Query interrupted":
+            raise
+        text = str(error) if isinstance(error, SlurmcapError) else traceback.format_exc()
+        kind = TemporaryError if isinstance(error, TemporaryError) else SlurmcapError
+        raise kind(site.without_names(text, is_of_new_data=reads_new_data)) from None
 
 
 def _can_retry_help(task: Any, task_run: Any, state: State[Any]) -> bool:

@@ -1,11 +1,12 @@
 """The steps from an export to a review, in order.
 
 The command line calls them directly; `slurmcap.flows` passes a `run` that makes each a Prefect
-task. Steps import what they need, so that a load does not pay for the charts.
+task. A step takes the `Site` and then what it works on, all as values. Steps import what they
+need, so that a load does not pay for the charts.
 """
 
 from slurmcap.pipeline.loading import CollectResult, collect, ingest
-from slurmcap.pipeline.reviewing import propose_config, review
+from slurmcap.pipeline.reviewing import plan, propose_config, review
 from slurmcap.pipeline.site import P, Runner, Site, T, call
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "call",
     "collect",
     "ingest",
+    "plan",
     "propose_config",
     "review",
 ]

@@ -61,7 +61,7 @@ def collect(site: Site, *, cluster: str | None = None) -> CollectResult:
             unfinished = dict(statements.run(con, "collect/unfinished"))
             loaded = {Path(path) for (path,) in statements.run(con, "collect/loaded_paths")}
     new = collect(site.config, unfinished, cluster=cluster, progress=site.progress)
-    site.share_archive()
+    site.share()
     raw = sorted(raw_folder(site.config).glob("*/[!.]*.gz"))
     paths = [path for path in raw if path in new.files or path.resolve() not in loaded]
     result = ingest(site, paths) if paths else None

@@ -45,7 +45,7 @@ def email(
 ) -> Delivery:
     """Archives the review that was written to `out`, and mails it."""
     entry = run(archive_review, site, page, out, replace=resend)
-    return run(mail_review, site, entry.place)
+    return run(mail_review, site, entry)
 
 
 def preview(site: Site, page: "Page", out: Path) -> Delivery:
@@ -74,7 +74,7 @@ def archive_review(site: Site, page: "Page", out: Path, *, replace: bool = False
             entry.forget_deliveries(server)
             archive.save(entry)
         archive.write_index()
-    site.share_archive()
+    site.share()
     return entry
 
 
@@ -101,14 +101,16 @@ def _require_fit_to_mail(site: Site, entry: Entry) -> None:
     )
 
 
-def mail_review(site: Site, place: Path) -> Delivery:
+def mail_review(site: Site, archived: Entry) -> Delivery:
     """Mails an archived review to the leadership, or to the admin if it is held back."""
     archive, settings = Archive(site.config.archive), site.config.mail
     site.progress("Sending the mail")
     with _changing(site, archive):
-        entry = archive.find(place)
+        entry = archive.find(archived.place)
         if not entry:
-            raise SlurmcapError(f"{archive.root / place} is gone.\nWrite the review again.")
+            raise SlurmcapError(
+                f"The review ({archived.title}) is gone from {archive.root}.\nWrite it again."
+            )
         if not everyone_has_it(entry, settings):
             _require_fit_to_mail(site, entry)
         elif not entry.is_released(Server.of(settings)):
@@ -173,7 +175,7 @@ def _changing(site: Site, archive: Archive) -> Iterator[None]:
         try:
             yield
         finally:
-            site.share_archive()
+            site.share()
 
 
 def _choose(archive: Archive, period: str | None, cluster: str | None) -> Entry:

@@ -4,16 +4,19 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
+
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.mail.alerts import Problem
 from slurmcap.pipeline.loading import collect, ingest
+from slurmcap.pipeline.reviewing import validate
 from slurmcap.pipeline.site import Site
 from slurmcap.pipeline.timetable import Extent
 from slurmcap.quality.results import Quality
 from slurmcap.units import counted, duration, parse_duration
-from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.load import LoadResult
 from slurmcap.warehouse.period import Selection
+from slurmcap.warehouse.snapshot import take_snapshot
 
 CHECKED_DAYS = 28
 QUIET_SECONDS = 3
@@ -29,9 +32,9 @@ def load_new_data(site: Site, cluster: str | None) -> None:
         elif not site.db.exists():
             raise SlurmcapError(f"The drop folder {folder} is empty.\nPut an export in it.")
     else:
-        collected = collect(site, cluster=cluster)
+        collected = collect(site.without_file_names(), cluster=cluster)
         for warning in collected.warnings:
-            site.progress(warning)
+            site.progress(site.without_names(warning))
         loaded = collected.load
     for file in loaded.passed_over if loaded else ():
         name = "a file" if site.config.review.anonymize else file
@@ -45,41 +48,45 @@ def _wait_for_copies(folder: Path) -> bool:
         raise SlurmcapError(
             f"The drop folder {folder} is not there.\nMake it, or correct `drop_folder`."
         )
-    deadline = time.monotonic() + COPY_WAIT_SECONDS
-    while True:
-        changed = [path.stat().st_mtime for path in folder.rglob("[!.]*") if path.is_file()]
-        if all(abs(time.time() - moment) >= QUIET_SECONDS for moment in changed):
-            return bool(changed)
-        if time.monotonic() > deadline:
-            raise TemporaryError(
-                f"A file in {folder} is still being written.\n"
-                "Copy it under a name that starts with a dot, and rename it when it is whole."
-            )
-        time.sleep(0.5)
+
+    def ages() -> list[float]:
+        files = (path for path in folder.rglob("[!.]*") if path.is_file())
+        return [abs(time.time() - path.stat().st_mtime) for path in files]
+
+    until_quiet = Retrying(
+        retry=retry_if_result(lambda found: any(age < QUIET_SECONDS for age in found)),
+        stop=stop_after_delay(COPY_WAIT_SECONDS),
+        wait=wait_fixed(0.5),
+    )
+    try:
+        return bool(until_quiet(ages))
+    except RetryError:
+        raise TemporaryError(
+            f"A file in {folder} is still being written.\n"
+            "Copy it under a name that starts with a dot, and rename it when it is whole."
+        ) from None
 
 
 def check_recent_data(site: Site, extent: Extent) -> Quality:
     """Runs the checks on the last four weeks of data, so that a fault shows before the review."""
-    from slurmcap.quality.checks import validate
-
     last_day = extent.to_at.astimezone(extent.zone).date() - timedelta(days=1)
     first_day = last_day - timedelta(days=CHECKED_DAYS - 1)
     selection = Selection(extent.cluster, first_day=first_day, last_day=last_day)
     if first_day <= extent.from_at.astimezone(extent.zone).date():
         selection = Selection(extent.cluster, quarter="all")
-    site.progress("Checking the latest data")
-    with open_period(site.db, site.config, selection) as history:
-        return validate(history)
+    with take_snapshot(site.db, site.config, selection) as data:
+        return validate(site, data)
 
 
-def blocking_problems(quality: Quality) -> list[Problem]:
+def problems_in(quality: Quality) -> list[Problem]:
+    """What blocks a review, and a load unlike the others: Slurm may soon purge what it lacks."""
     return [
         Problem(
             f"The latest data failed a check: {check.check}",
-            f"{check.problem}. {check.way_out or ''}".strip(),
+            "\n".join([f"{check.problem}.", *check.examples, check.way_out or ""]).strip(),
         )
         for check in quality.failed
-        if check.is_blocking
+        if check.is_blocking or check.suite == "loads"
     ]
 
 

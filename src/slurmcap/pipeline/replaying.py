@@ -7,11 +7,12 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from slurmcap.errors import SlurmcapError
+from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.pipeline.site import Site
 from slurmcap.warehouse.history import History, open_period
 from slurmcap.warehouse.period import Period, Selection
 from slurmcap.warehouse.quarters import Quarter
+from slurmcap.warehouse.snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
     from slurmcap.planning.accuracy import Backtest
@@ -33,22 +34,24 @@ def backtest(site: Site, selection: Selection, fit: str | None) -> "Backtest":
     from slurmcap.analysis.comparison import compare
     from slurmcap.planning import accuracy
 
-    with open_period(site.db, site.config, selection) as unseen:
+    with take_snapshot(site.db, site.config, selection) as data, data.open() as unseen:
         earlier = _before(unseen.period, selection, site.config.first_month)
         if fit:
             earlier = replace(earlier, quarter=fit, first_day=None, last_day=None)
-        with open_period(site.db, site.config, earlier) as seen:
+        with data.open(earlier) as seen:
             site.progress(REPLAYING)
             return accuracy.backtest(seen, unseen, compare(unseen))
 
 
 @contextmanager
-def open_earlier(site: Site, selection: Selection, period: Period) -> Iterator[History | None]:
+def open_earlier(data: Snapshot) -> Iterator[History | None]:
     """The period just before, if it has any jobs."""
     with ExitStack() as opened:
         try:
-            before = _before(period, selection, site.config.first_month)
-            earlier = opened.enter_context(open_period(site.db, site.config, before))
+            before = _before(data.period, data.selection, data.config.first_month)
+            earlier = opened.enter_context(data.open(before))
+        except TemporaryError:
+            raise
         except SlurmcapError:
             earlier = None
         yield earlier

@@ -1,62 +1,145 @@
-"""The steps from a loaded history to a review."""
+"""The steps from a loaded history to a plan and a review."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from slurmcap.pipeline.planning import weigh_options
+from slurmcap.config import Target
 from slurmcap.pipeline.replaying import REPLAYING, open_earlier
 from slurmcap.pipeline.site import Runner, Site, call
+from slurmcap.quality.results import Quality
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection, machine_timezone
+from slurmcap.warehouse.snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
+    from slurmcap.analysis.causes.summary import Waiting
+    from slurmcap.planning.planner import Evidence
+    from slurmcap.planning.results import Plan
     from slurmcap.review.page import Page
+    from slurmcap.review.results import Review
 
 
 def review(
     site: Site, selection: Selection, out: Path, run: Runner = call, *, with_plan: bool = True
 ) -> "Page":
     """Validates, measures and plans from one period, and writes review.html and review.json."""
+    site.progress("Selecting the period")
+    with take_snapshot(site.db, site.config, selection) as data:
+        evidence, waiting = _gather_evidence(site, data, None, run)
+        result = run(measure, site, data, evidence, waiting)
+        if with_plan:
+            result = replace(result, plan=_plan(site, data, None, run, evidence))
+        return run(render, site, data, result, out)
+
+
+def plan(site: Site, selection: Selection, target: Target | None = None) -> "Plan":
+    """The plan alone, without the rest of the review."""
+    with take_snapshot(site.db, site.config, selection) as data:
+        return _plan(site, data, target, call)
+
+
+def _gather_evidence(
+    site: Site, data: Snapshot, target: Target | None, run: Runner
+) -> tuple["Evidence", "Waiting"]:
+    return run(explain_and_replay, site, data, run(validate, site, data), target)
+
+
+def _plan(
+    site: Site,
+    data: Snapshot,
+    target: Target | None,
+    run: Runner,
+    evidence: "Evidence | None" = None,
+) -> "Plan":
+    from slurmcap.pipeline.plans import FinishedPlan, file_plan
+
+    finished = FinishedPlan(data, target)
+    if made := finished.read():
+        site.progress("Reusing the plan, as neither the data nor the config has changed")
+    else:
+        evidence = evidence or _gather_evidence(site, data, target, run)[0]
+        # Prefect would send this task's large arguments along with each replay on Dask.
+        made = (call if site.workers else run)(weigh_options, site, data, evidence, target)
+        finished.write(made)
+    return run(file_plan, site, data, made, target)
+
+
+def validate(site: Site, data: Snapshot) -> Quality:
+    """Runs the checks on the period's data."""
+    from slurmcap.quality import checks
+
+    site.progress("Checking the data")
+    with data.open() as history:
+        return checks.validate(history)
+
+
+def explain_and_replay(
+    site: Site, data: Snapshot, quality: Quality, target: Target | None
+) -> tuple["Evidence", "Waiting"]:
+    """Finds why jobs waited, fits the replay, and measures its error."""
     from slurmcap.analysis.causes import explain
     from slurmcap.analysis.causes.summary import summarise
-    from slurmcap.analysis.comparison import compare
     from slurmcap.analysis.evidence import find_missing_evidence
-    from slurmcap.analysis.measures import measure
     from slurmcap.analysis.recorded import read_recorded
     from slurmcap.planning.accuracy import measure_accuracy
     from slurmcap.planning.fitting import fit
     from slurmcap.planning.planner import Evidence
-    from slurmcap.quality.checks import validate
-    from slurmcap.review.page import build_page, write_page
+
+    with data.open() as history:
+        site.progress("Explaining the waits")
+        recorded = read_recorded(history)
+        explanation = explain(history, recorded)
+        waiting = summarise(history, recorded, explanation)
+        missing = find_missing_evidence(history, recorded, explanation, target)
+        site.progress(REPLAYING)
+        fitted = fit(history, recorded, explanation)
+        with open_earlier(data) as earlier:
+            accuracy = measure_accuracy(history, fitted, earlier)
+    return Evidence(quality, explanation, fitted, accuracy, missing), waiting
+
+
+def measure(site: Site, data: Snapshot, evidence: "Evidence", waiting: "Waiting") -> "Review":
+    """Measures arrivals, waits and use, and compares them with the formulas."""
+    from slurmcap.analysis import measures
+    from slurmcap.analysis.comparison import compare
     from slurmcap.review.results import assemble
 
-    site.progress("Selecting the period")
-    with open_period(site.db, site.config, selection) as history:
-        site.progress("Checking the data")
-        quality = run(validate, history)
-        site.progress("Measuring")
-        measures = run(measure, history)
-        site.progress("Explaining the waits")
-        recorded = run(read_recorded, history)
-        explanation = run(explain, history, recorded)
-        waiting = run(summarise, history, recorded, explanation)
-        missing = run(find_missing_evidence, history, recorded, explanation)
-        site.progress("Comparing with the formulas")
-        comparison = run(compare, history)
-        site.progress(REPLAYING)
-        fitted = run(fit, history, recorded, explanation)
-        with open_earlier(site, selection, history.period) as earlier:
-            accuracy = run(measure_accuracy, history, fitted, earlier)
-        result = assemble(history, quality, measures, comparison, waiting, accuracy, missing)
-        if with_plan:
-            evidence = Evidence(quality, explanation, fitted, accuracy, missing)
-            # Tasks on other machines are sent their parent task, and this one holds the database.
-            step = call if site.workers else run
-            result = replace(result, plan=step(weigh_options, site, history, evidence))
-        site.progress("Drawing the charts")
-        page = run(build_page, history, result)
-    run(write_page, page, out)
+    site.progress("Measuring")
+    quality, accuracy, missing = evidence.quality, evidence.accuracy, evidence.missing
+    with data.open() as history:
+        measured = measures.measure(history)
+        return assemble(history, quality, measured, compare(history), waiting, accuracy, missing)
+
+
+def weigh_options(
+    site: Site, data: Snapshot, evidence: "Evidence", target: Target | None
+) -> "Plan":
+    """Replays the options, and makes the plan."""
+    from slurmcap.planning.options.replays import threads
+    from slurmcap.planning.planner import make_plan
+    from slurmcap.review.withholding import supported_plan
+
+    def progress(count: int) -> None:
+        site.progress(f"Weighing the options: {count} replays")
+
+    workers = partial(threads, site.config.machine.threads)
+    if site.workers:
+        workers = partial(site.workers, data.period.label)
+    with data.open() as history:
+        made = make_plan(history, evidence, workers, target, progress)
+    return supported_plan(made, evidence.missing)
+
+
+def render(site: Site, data: Snapshot, result: "Review", out: Path) -> "Page":
+    """Builds the sections, and writes review.html and review.json."""
+    from slurmcap.review.page import build_page, write_page
+
+    site.progress("Drawing the charts")
+    with data.open() as history:
+        page = build_page(history, result)
+    write_page(page, out)
     site.share(out / "review.html", out / "review.json")
     return page
 

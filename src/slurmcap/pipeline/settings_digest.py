@@ -8,7 +8,7 @@ from typing import Any
 from slurmcap.config import Config
 
 # These say how the data is fetched, and where and when a review goes, but not what it says.
-_NOT_IN_A_REVIEW: dict[str, Any] = {
+NOT_IN_A_REVIEW: dict[str, Any] = {
     "archive": True,
     "collect": True,
     "machine": True,
@@ -22,7 +22,7 @@ _NOT_IN_A_REVIEW: dict[str, Any] = {
 
 def settings_digest(config: Config, period: str) -> str:
     # Without defaults, so that a setting which a later release adds outdates nothing.
-    stated = config.model_dump(exclude=_NOT_IN_A_REVIEW, exclude_defaults=True)
+    stated = config.model_dump(exclude=NOT_IN_A_REVIEW, exclude_defaults=True)
     stated = {key: value for key, value in stated.items() if value != {}}
     suites = [_contents(path) for path in config.quality.suites]
     notes = config.review.notes.get(period, ())

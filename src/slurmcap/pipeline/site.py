@@ -1,27 +1,27 @@
 """What every step is given, and how a step is run."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
 
 from slurmcap.config import Config
+from slurmcap.errors import SlurmcapError
 from slurmcap.private_files import share
+from slurmcap.warehouse.history import aliases_for
 
 if TYPE_CHECKING:
-    from slurmcap.planning.options.replays import Workers
+    from slurmcap.planning.options.replays import RunAll
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Runner(Protocol):
-    def __call__(self, step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T: ...
-
-
-def call(step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-    return step(*args, **kwargs)
+_WITHHELD = (
+    "The cause may name users, so `anonymize` keeps it out of this message.\n"
+    "To see it, run `slurmcap collect`, or `slurmcap ingest` on the files or the drop folder."
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,8 @@ class Site:
     db: Path
     config: Config
     progress: Callable[[str], None] = lambda message: None
-    workers: "Workers | None" = None  # what runs the plan's replays, if not this machine's threads
+    # What runs the replays of a period's plan, if not this machine's threads.
+    workers: Callable[[str], AbstractContextManager["RunAll"]] | None = None
     saved_config: Config | None = None  # the file's own, where an option has changed `config`
 
     def without_file_names(self) -> "Site":
@@ -39,6 +40,15 @@ class Site:
         if not self.config.review.anonymize:
             return self
         return replace(self, progress=lambda message: self.progress("Loading"))
+
+    def without_names(self, text: str, *, is_of_new_data: bool = False) -> str:
+        """A message as it may be shown. Data that did not load may name people not yet known."""
+        if not self.config.review.anonymize:
+            return text
+        if not is_of_new_data:
+            with suppress(SlurmcapError):
+                return aliases_for(self.db, self.config).in_message(text)
+        return _WITHHELD
 
     def share(self, *paths: Path) -> None:
         """Gives these files, the database and the archive the readers that the config names.
@@ -59,5 +69,12 @@ class Site:
             with suppress(OSError):  # a reader of someone else's database
                 mark.touch()
 
-    def share_archive(self) -> None:
-        self.share()
+
+class Runner(Protocol):
+    def __call__(
+        self, step: Callable[Concatenate[Site, P], T], site: Site, /, *args: P.args, **kw: P.kwargs
+    ) -> T: ...
+
+
+def call(step: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    return step(*args, **kwargs)

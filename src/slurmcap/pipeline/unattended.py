@@ -3,7 +3,7 @@
 import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,18 +22,12 @@ from slurmcap.pipeline.mailing import archive_review, is_outdated, mail_review
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.pipeline.timetable import Extent, latest_due, quarters_between, read_extent
 from slurmcap.quality.results import Quality
-from slurmcap.warehouse.history import aliases_for
 from slurmcap.warehouse.load import DEFAULT_CLUSTER
 from slurmcap.warehouse.period import Selection
 from slurmcap.warehouse.quarters import Quarter
 
 # Long enough for a nightly run to outlast a review that is being written.
 _TURN_WAIT_SECONDS = 3600
-
-_WITHHELD = (
-    "The cause may name users, so `anonymize` keeps it out of this message.\n"
-    "To see it, run `slurmcap collect`, or `slurmcap ingest` on the drop folder."
-)
 
 # Takes a period's name, what its checks found and any memo, as soon as they are known.
 Show = Callable[[str, Quality, str | None], None]
@@ -151,9 +145,7 @@ class _Job:
                 raise
             fault = f"This is a fault in slurmcap; please report it.\n{traceback.format_exc()}"
             detail = str(error) if isinstance(error, SlurmcapError) else fault
-            if self.site.config.review.anonymize:
-                # Data that did not load may name people whom the database does not know.
-                detail = _WITHHELD if reads_new_data else _with_aliases(self.site, detail)
+            detail = self.site.without_names(detail, is_of_new_data=reads_new_data)
             self.outcome.problems.append(Problem(title, detail))
 
     def write(self, extent: Extent, quarter: Quarter) -> Entry:
@@ -167,12 +159,6 @@ class _Job:
         return entry
 
 
-def _with_aliases(site: Site, text: str) -> str:
-    with suppress(SlurmcapError):
-        return aliases_for(site.db, site.config).in_message(text)
-    return _WITHHELD
-
-
 def _do_what_is_due(job: _Job, cluster: str | None, first: Quarter) -> None:
     site, problems, extent = job.site, job.outcome.problems, None
     with job.noting("Loading new data failed", reads_new_data=True):
@@ -184,7 +170,7 @@ def _do_what_is_due(job: _Job, cluster: str | None, first: Quarter) -> None:
             problems += nightly.staleness(site, extent, job.now)
             quality = job.run(nightly.check_recent_data, site, extent)
             job.show("latest", quality, None)
-            problems += nightly.blocking_problems(quality)
+            problems += nightly.problems_in(quality)
     if not extent:
         return
     for quarter in quarters_between(first, job.latest):
@@ -220,7 +206,7 @@ def _see_to(job: _Job, extent: Extent, quarter: Quarter, *, is_loaded: bool) -> 
         _require_whole(extent, quarter, is_loaded=is_loaded)
         entry = job.write(extent, quarter)
     if _is_owed(entry, settings, is_latest):
-        job.outcome.deliveries.append(job.run(mail_review, job.site, entry.place))
+        job.outcome.deliveries.append(job.run(mail_review, job.site, entry))
 
 
 def _is_owed(entry: Entry, settings: Mail, is_latest: bool) -> bool:
@@ -263,10 +249,19 @@ def _tell(
     """Gives the further problem that the admin could not be told, if so."""
     try:
         if problems:
-            run(alert, site.config.mail, problems, memory.told_at, now)
+            memory.told_at = run(alert_admin, site, problems, memory.told_at, now)
     except SlurmcapError as error:
         return [Problem("The admin could not be told", str(error))]
     return []
+
+
+def alert_admin(
+    site: Site, problems: Sequence[Problem], told_at: dict[str, datetime], now: datetime
+) -> dict[str, datetime]:
+    """Mails the problems if any is news, and gives when the admin last heard of each."""
+    told_at = dict(told_at)
+    alert(site.config.mail, problems, told_at, now)
+    return told_at
 
 
 def _cut_off(started_at: datetime) -> Problem:

@@ -120,7 +120,7 @@ def editing(path: Path, machine: Machine) -> Iterator[Draft]:
         with _taking_turns(target), _private_folder(target) as folder:
             copy = folder / target.name
             version = _check(path, machine)
-            original = _identity(target)
+            original = identity(target)
             _copy(target, copy, version)
             with duckdb.connect(copy, config=engine_settings(machine)) as con:
                 con.execute(_SESSION)
@@ -208,7 +208,7 @@ def _migrate(con: Connection, version: int) -> None:
             own.execute("delete from view_versions")
 
 
-def _identity(target: Path) -> list[tuple[int, int]]:
+def identity(target: Path) -> list[tuple[int, int]]:
     """It opens the files, which makes NFS ask the server and not its cache."""
     found = []
     for path in (target, _wal(target)):
@@ -228,7 +228,7 @@ def _swap(copy: Path, target: Path, original: list[tuple[int, int]]) -> None:
             os.chown(copy, -1, target.stat().st_gid)
     with copy.open("rb") as file:
         os.fsync(file.fileno())
-    if _identity(target) != original:
+    if identity(target) != original:
         raise TemporaryError(
             f"Another program changed {target} meanwhile. That change was kept, and this load was "
             "not.\nRun this one again."
