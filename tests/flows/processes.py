@@ -89,7 +89,7 @@ class Api:
 
     def tasks(self, run):
         found = self.list("task_runs", flow_runs={"id": {"any_": [run["id"]]}})
-        return {each["name"].rpartition("-")[0]: each for each in found}
+        return {each["name"].partition(":")[0]: each for each in found}
 
     def assert_needs_password(self):
         for auth in (None, ("slurmcap", ""), ("slurmcap", "guess")):

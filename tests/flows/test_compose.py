@@ -104,7 +104,6 @@ class Stack(ExitStack):
         self.start("postgres", ["postgres", "-F", *place], **user)
 
 
-@pytest.mark.slow
 def test_the_services_deliver_a_review_as_plain_processes(services, tmp_path, require):
     for program in ("initdb", "postgres", "pg_isready", "mailpit"):
         require(shutil.which(program), program)

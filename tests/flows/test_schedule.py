@@ -91,15 +91,17 @@ def child_running(service, run):
     raise AssertionError("the run has no process")
 
 
-def script(story, name, *words, **environment):
+def script(story, name, *words, status=0, **environment):
     joined = {"PREFECT_API_URL": story.api.url, "PREFECT_API_AUTH_STRING": story.api.login}
-    return subprocess.run(
+    done = subprocess.run(
         [sys.executable, ROOT / "flows" / name, *words],
         cwd=story.folder,
         env=clean_environment(**joined | environment),
         capture_output=True,
         text=True,
     )
+    assert done.returncode == status, done.stderr
+    return done
 
 
 def test_the_review_arrives_once_after_an_outage_a_kill_and_a_repeat(story):
@@ -152,19 +154,68 @@ def test_the_mail_password_is_written_nowhere(story):
     assert [path for path in files if SMTP_PASSWORD.encode() in path.read_bytes()] == []
 
 
-@pytest.mark.slow
-def test_the_review_script_runs_as_a_flow_on_a_sites_server(story):
-    done = script(story, "review.py", "drop", "--db", "other.duckdb", "--out", "out")
-    assert done.returncode == 0, done.stderr
+def finished_tasks(story, run, last_step):
+    """Tasks reach the API a moment after their flow has ended."""
+
+    def found():
+        tasks = story.api.tasks(run)
+        is_done = last_step in tasks and all(each["end_time"] for each in tasks.values())
+        return is_done and {each["name"] for each in tasks.values()}
+
+    return wait_for(found, "its steps", seconds=60)
+
+
+@pytest.fixture(scope="module")
+def tries(story):
+    """The review script, which first fails at its very last step and is then run again."""
+    (story.folder / "out/review.json").mkdir(parents=True)
+    words = "review.py", "drop/jobs.csv", "--db", "other.duckdb", "--out", "out"
+    assert "review.json" in script(story, *words, status=1).stderr
+    (story.folder / "out/review.json").rmdir()
+    script(story, *words)
+    flows = {"name": {"any_": ["slurmcap-review"]}}
+    return story.api.list("flow_runs", flows=flows, sort="START_TIME_ASC")[:2]
+
+
+def test_the_review_script_runs_as_a_flow_on_a_sites_server(story, tries):
     assert json.loads((story.folder / "out/review.json").read_text())["totals"]["attempts"] > 170
-    [run] = story.api.list("flow_runs", flows={"name": {"any_": ["slurmcap-review"]}})
-    assert run["state_type"] == "COMPLETED"
-    wait_for(lambda: {"ingest", "validate", "render"} <= set(story.api.tasks(run)), "its steps")
+    assert [run["state_type"] for run in tries] == ["FAILED", "COMPLETED"]
+    assert tries[1]["parameters"]["files"] == ["drop/jobs.csv"]
+
+
+def test_each_task_names_its_file_or_period_and_a_retry_does_not_plan_again(story, tries):
+    first, second = (finished_tasks(story, run, "render") for run in tries)
+    steps = "validate", "explain_and_replay", "measure", "file_plan", "render"
+    period = f"default {story.quarter} (other.duckdb)"
+    assert second == {"ingest: jobs.csv (other.duckdb)", *(f"{each}: {period}" for each in steps)}
+    assert first == second | {f"weigh_options: {period}"}
+    assert json.loads((story.folder / "out/review.json").read_text())["plan"]["verdict"]
+
+    scheduled = story.api.tasks(story.killed_run)
+    assert scheduled["load_new_data"]["name"] == "load_new_data: drop (slurmcap.duckdb)"
+    assert story.quarter in scheduled["mail_review"]["name"]
+
+
+def test_under_anonymize_no_name_reaches_the_server(story):
+    (folder := story.folder / "hidden").mkdir()
+    (folder / "site.toml").write_text('timezone = "UTC"\n[review]\nanonymize = true\n')
+    jobs = (story.folder / "drop/jobs.csv").read_text().replace(",u1,", ",zelda,")
+    (folder / "zelda.csv").write_text(jobs)
+    site = "--db", "hidden/zelda.duckdb", "--config", "hidden/site.toml"
+    script(story, "review.py", "hidden/zelda.csv", "--cluster", "zeldalab", "--out", folder, *site)
+    script(story, "ingest.py", "hidden/zelda-lost.csv", *site, status=1)
+
+    runs = [run for run in story.api.runs("COMPLETED", "FAILED") if not run["deployment_id"]][-2:]
+    assert "ingest: 1 file" in finished_tasks(story, runs[0], "render")
+    assert finished_tasks(story, runs[1], "ingest") == {"ingest: 1 file"}
+    logs = story.api.list("logs", logs={"flow_run_id": {"any_": [run["id"] for run in runs]}})
+    assert "Measuring" in str(logs)
+    told = [runs, logs, story.api.list("artifacts"), *map(story.api.tasks, runs)]
+    assert "zelda" not in str(told)
 
 
 def test_a_wrong_password_for_a_sites_server_is_explained(story):
-    done = script(story, "ingest.py", "drop", PREFECT_API_AUTH_STRING="slurmcap:guess")
-    assert done.returncode == 1
+    done = script(story, "ingest.py", "drop", status=1, PREFECT_API_AUTH_STRING="slurmcap:guess")
     assert "answered 401" in done.stderr
     assert "Traceback" not in done.stderr
 

@@ -35,7 +35,8 @@ def workers(tmp_path, monkeypatch):
         for name, code in {"sbatch": sbatch, "scancel": SCANCEL}.items():
             (tmp_path / name).write_text(f"#!{sys.executable} -S\n{code}")
             (tmp_path / name).chmod(0o700)
-        return dask_runner.workers_for(Config(archive=tmp_path / "archive", plan={"dask": dask}))()
+        config = Config(archive=tmp_path / "archive", plan={"dask": dask})
+        return dask_runner.workers_for(config)("2026Q1")
 
     return start
 
