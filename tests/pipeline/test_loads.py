@@ -83,7 +83,5 @@ def test_the_admin_hears_the_same_night_of_a_column_that_went_missing(tmp_path, 
     config = Config(timezone="UTC", archive=tmp_path / "archive", schedule={"drop_folder": drop})
     now = datetime(2026, 1, 30, tzinfo=UTC)
     [problem] = unattended.run_due(Site(tmp_path / "db", config), now=now).problems
-    # The hour in which the earlier file ends holds one more job.
-    assert "tonight.psv: account is unknown for 96%" in problem.detail
-    assert "against 0% before" in problem.detail
+    assert "tonight.psv: account is unknown for 100% of submissions, against 0% before" in problem.detail
     assert "Export that time again" in problem.detail

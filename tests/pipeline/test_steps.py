@@ -75,10 +75,17 @@ def test_a_repeated_command_reuses_the_plan_which_is_private(planned, monkeypatc
     assert kept.stat().st_mode & 0o077 == 0
 
 
+def test_a_review_reuses_the_plan_of_the_plan_command(planned, tmp_path, monkeypatch):
+    own, plan = planned
+    monkeypatch.delattr(reviewing, "weigh_options")
+    assert pipeline.review(own, Q1, tmp_path).review.plan == plan
+
+
 def test_a_plan_is_not_reused_once_anything_behind_it_has_changed(planned, tmp_path, monkeypatch):
     (suite := tmp_path / "own.yml").write_text("expectations: []")
     (requests := tmp_path / "requests.csv").write_text("1")
-    files = {"quality": {"suites": [suite]}, "serving": [{"name": "chat", "requests": requests}]}
+    chat = {"name": "chat", "requests": requests, "target": "p95=1s"}
+    files = {"quality": {"suites": [suite]}, "serving": [chat]}
     own, plan = loaded(tmp_path, range(1, 80), **files), planned[1]
 
     def snapshot(selection=Q1):
