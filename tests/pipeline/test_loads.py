@@ -83,5 +83,6 @@ def test_the_admin_hears_the_same_night_of_a_column_that_went_missing(tmp_path, 
     config = Config(timezone="UTC", archive=tmp_path / "archive", schedule={"drop_folder": drop})
     now = datetime(2026, 1, 30, tzinfo=UTC)
     [problem] = unattended.run_due(Site(tmp_path / "db", config), now=now).problems
-    assert "tonight.psv: account is unknown for 100% of submissions, against 0% before" in problem.detail
+    example = "tonight.psv: account is unknown for 100% of submissions, against 0% before"
+    assert example in problem.detail
     assert "Export that time again" in problem.detail
