@@ -17,6 +17,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import FixedLocator, FuncFormatter, MultipleLocator, NullLocator
 
 from slurmcap.review import palette
@@ -67,7 +68,7 @@ class Chart:
     alt: str
     legend: list[Key] = field(default_factory=list)
     source: str = ""
-    figure: Figure = field(default_factory=lambda: Figure(SIZE_INCHES, layout="constrained"))
+    figure: Figure = field(default_factory=lambda: Figure(SIZE_INCHES))
 
 
 def charted(groups: Mapping[str, T]) -> list[tuple[str, T]]:
@@ -80,6 +81,8 @@ def drawing(chart: Chart) -> Iterator[Axes]:
     """Axes to draw on. Afterwards the chart's `source` is the picture, as a data URI."""
     with mpl.rc_context(_STYLE):
         yield chart.figure.add_subplot()
+        # A figure that has a layout engine of its own is drawn twice, and measured four times.
+        TightLayoutEngine(pad=0.4).execute(chart.figure)
         svg = io.BytesIO()
         chart.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     chart.source = "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

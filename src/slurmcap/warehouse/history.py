@@ -65,15 +65,15 @@ class History:
         self.period = period
         self.hidden = hidden
         self.real_cluster = hidden.cluster if hidden else period.cluster
-        # These span the whole history, of which a period needs only a small part.
         ready = anonymizing.FROM_REAL_NAMES if hidden else views.needed_by(["attempts", "coverage"])
-        self._computed = {*ready, "job_attempts", "jobs"}
+        self._computed = set(ready)
         self._fetched: dict[str, list[dict[str, Any]]] = {}
 
     def compute(self, *names: str) -> None:
         """Makes these views ready for queries on `con`."""
         missing = views.needed_by(names) - self._computed
-        views.create_views(self.con, missing, as_tables=True)
+        views.create_views(self.con, missing & views.AS_LONG_AS_HISTORY)
+        views.create_views(self.con, missing - views.AS_LONG_AS_HISTORY, as_tables=True)
         self._computed |= missing
 
     def free_memory(self) -> None:
@@ -136,7 +136,6 @@ def _open(
             aliases, config = anonymizing.anonymize(con, config)
             hidden = Hidden(aliases, period.cluster, open_named)
             period = replace(period, cluster=aliases.in_label(period.cluster))
-        views.create_views(con, ("job_attempts", "jobs"))
         history = History(con, config, period, hidden)
         history.compute("period_attempts")
         require_data(con, config, history.period)

@@ -52,17 +52,20 @@ def apply_all(
 
 
 def make_views(con: Connection, names: Collection[str]) -> None:
-    """With their comments. Those that the capacity rests on are computed now, as tables.
+    """With their comments, after `apply_rules`.
 
-    DuckDB plans a view again at each mention, which for these takes longer than running them.
+    DuckDB plans a view again at each mention, so views built on views take ever longer to plan.
+    For a period, a view that is mentioned more than once is therefore computed now, as a table.
     """
-    costly = {"node_capacity", "hardware_capacity"}.intersection(names)
-    computed = views.needed_by(costly).intersection(names, views.catalog()) - views.stored()
+    wanted = set(names) - views.needed_by(["attempts", "coverage"])
+    is_for_period = "period" in views.needed_by(wanted)
+    computed = views.mentioned_repeatedly(wanted) - views.AS_LONG_AS_HISTORY
     for view in views.catalog().values():
-        if view.name in names:
-            views.create_views(con, [view.name], as_tables=view.name in computed)
-        if view.name in computed:
+        if is_for_period and view.name in computed:
+            views.create_views(con, [view.name], as_tables=True)
             con.execute(f"comment on table {identifier(view.name)} is {literal(view.comment)}")
+        elif view.name in wanted:
+            views.create_views(con, [view.name])
     views.add_comments(con)
 
 

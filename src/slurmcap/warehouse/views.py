@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -11,13 +12,16 @@ from graphlib import TopologicalSorter
 from slurmcap.assets import asset_dir
 from slurmcap.warehouse.statements import Connection, identifier, literal, run
 
+# These are never computed whole, since a period or a query needs only a small part.
+AS_LONG_AS_HISTORY = frozenset({"attempts", "job_attempts", "jobs"})
+
 
 @dataclass(frozen=True)
 class View:
     name: str
     text: str
     comment: str
-    reads: frozenset[str]
+    reads: Counter[str]  # how often it mentions each table or view
     folder: str
 
 
@@ -29,9 +33,10 @@ def catalog() -> dict[str, View]:
         text = path.read_text(encoding="utf-8")
         code = re.sub(r"--.*", "", text)
         own = re.findall(r"(\w+) as (?:not materialized |materialized )?\(", code)
-        reads = set(re.findall(r"\b(?:from|join)\s+(\w+)", code)) - {*own, path.stem}
+        mentions = re.findall(r"\b(?:from|join)\s+(\w+)", code)
+        reads = Counter(name for name in mentions if name not in (*own, path.stem))
         comment = text.partition("\n")[0].removeprefix("-- ")
-        views[path.stem] = View(path.stem, text, comment, frozenset(reads), path.parent.name)
+        views[path.stem] = View(path.stem, text, comment, reads, path.parent.name)
     order = TopologicalSorter({name: sorted(view.reads) for name, view in views.items()})
     return {name: views[name] for name in order.static_order() if name in views}
 
@@ -41,8 +46,14 @@ def needed_by(names: Iterable[str]) -> set[str]:
     needed = set(names)
     for view in reversed(catalog().values()):
         if view.name in needed:
-            needed |= view.reads
+            needed.update(view.reads)
     return needed
+
+
+def mentioned_repeatedly(names: Collection[str]) -> set[str]:
+    """Those of these views that the others mention more than once between them."""
+    among = [view for view in catalog().values() if view.name in names]
+    return {view.name for view in among if sum(other.reads[view.name] for other in among) > 1}
 
 
 def stored() -> set[str]:
