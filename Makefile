@@ -1,27 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-TESTS ?= not slow
-BENCHMARKS ?= ingest causes ledger replay plan
+RUNNABLE := .venv/.runnable
+BENCHMARKS ?= ingest review causes ledger replay plan
 
-.PHONY: install demo test test-all compiled lint docs bench bundle check-wheel lock
+.PHONY: install demo test compiled lint docs bench bundle check-wheel lock
 
 install: $(INSTALLED)
 
-demo: $(INSTALLED)
-	$(BIN)/slurmcap demo --out demo
+# Python writes the bytecode of what it imports, which is a small part of what is installed.
+demo: $(RUNNABLE)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/slurmcap demo --out demo
 
 # A third worker fills the time in which the end-to-end tests wait for their servers.
 test: $(INSTALLED) .venv/duckdb-1.4
 	$(MAKE) -j2 lint compiled
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder -m "$(TESTS)"
-
-test-all:
-	$(MAKE) test TESTS=
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 # Fills numba's cache, which each worker would otherwise do for itself.
 compiled: $(INSTALLED)
-	$(BIN)/pytest -q tests/replay/test_mechanisms.py tests/causes/test_sweep.py
+	$(BIN)/python -m slurmcap.compiling replay
+	$(BIN)/python -m slurmcap.compiling sweep
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -59,4 +58,9 @@ $(BIN)/uv:
 # Without bytecode, Great Expectations takes nine seconds to import.
 $(INSTALLED): pyproject.toml requirements.lock | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock -e .
+	touch $@ $(RUNNABLE)
+
+# Without the extras and the developers' tools.
+$(RUNNABLE): pyproject.toml requirements.lock | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements.lock -e .
 	touch $@

@@ -18,6 +18,7 @@ from slurmcap.config import load_config
 def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
     """Generate a synthetic cluster's exports, and review them the ordinary way."""
     from slurmcap import pipeline
+    from slurmcap.compiling import compiling_meanwhile
     from slurmcap.demo import place, write_history
     from slurmcap.demo.site import CLUSTER
     from slurmcap.warehouse.period import Selection
@@ -25,11 +26,12 @@ def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
     db = db or out / "slurmcap.duckdb"
     place.require_unused(out, db)
     with progress() as report:
-        report("Generating a synthetic cluster (the first time, this compiles the simulator)")
-        history = write_history(out)
-        place.remove_outdated(db, history.files)
-        site = pipeline.Site(db, load_config(history.config), report)
-        pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
+        with compiling_meanwhile("sweep", report):
+            report("Generating a synthetic cluster")
+            history = write_history(out)
+            place.remove_outdated(db, history.files)
+            site = pipeline.Site(db, load_config(history.config), report)
+            pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
         result = pipeline.review(site, Selection(cluster=CLUSTER), out, with_plan=not no_plan)
     print_review(result, out, as_json=as_json)
     if not as_json:

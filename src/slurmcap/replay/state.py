@@ -149,9 +149,7 @@ class Scratch(NamedTuple):
     candidates: Ints
     costs: Floats
     smallest: Floats
-    changed_in: (
-        Ints  # (component): the last pass in or after which anything but an arrival happened
-    )
+    changed_in: Ints  # (component): the last pass in or after which more than an arrival happened
     passed_over: Ints
     planned: Ints  # (component): for how many of those a start has been planned
     available: Ints  # (tier, 2): free or preemptible in a node set, in all and on its best node
