@@ -63,7 +63,7 @@ def against_peers(folder):
     afresh = partial(db.unlink, missing_ok=True)
     report(
         best(quick, 5, afresh) | best(slow, 1, afresh),
-        ("slurm2sql", "slurmcap", "15 or more"),
+        ("slurm2sql", "slurmcap", "20 or more"),
         ("slurmcap", "polars to DuckDB", "1 or less"),
         ("slurmcap, one awkward name", "slurmcap", "1.3 or less"),
     )

@@ -1,6 +1,8 @@
 """What the plan adds to the time of the demo's review."""
 
+import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from timing import best, measure, report
@@ -12,7 +14,9 @@ def main():
         measure("-m", "slurmcap", "demo", "--no-plan", "--out", folder)
         site = "--db", folder / "slurmcap.duckdb", "--config", folder / "slurmcap.toml"
         review = "-m", "slurmcap", "review", *site, "--out", folder
-        costs = best({"review": review, "review --no-plan": (*review, "--no-plan")}, rounds=2)
+        # A review would otherwise reuse the finished plan.
+        afresh = partial(shutil.rmtree, folder / "slurmcap-archive", ignore_errors=True)
+        costs = best({"review": review, "review --no-plan": (*review, "--no-plan")}, 2, afresh)
     report(costs, ("review", "review --no-plan", "3 or less"))
 
 

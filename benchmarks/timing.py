@@ -13,6 +13,11 @@ class Cost(NamedTuple):
 
 
 def measure(*arguments):
+    """Of Python with these arguments."""
+    return measure_command(sys.executable, *arguments)
+
+
+def measure_command(*arguments):
     """A small process starts the real one, whose peak memory would otherwise begin at ours."""
     launcher = (
         "import resource, subprocess, sys;"
@@ -21,7 +26,7 @@ def measure(*arguments):
         "print(use.ru_utime + use.ru_stime, use.ru_maxrss / 1024)"
     )
     started = time.perf_counter()
-    command = [sys.executable, "-Sc", launcher, sys.executable, *map(str, arguments)]
+    command = [sys.executable, "-Sc", launcher, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)

@@ -73,9 +73,12 @@ def run_on_one_job(part: str) -> None:
     if part == "replay":
         replay(cluster, make_jobs(requests, [0], [1]), EASY)
         return
-    times = {"eligible_at": 0, "queued_seconds": 1, "used_from_at": 1, "used_until_at": 2}
-    attempt = dict.fromkeys(MATCHED_COLUMNS, "") | times | {"nodes": 1, "time_limit_seconds": 1}
-    attempt |= {"is_measured": True, "is_arrival": True, "is_filler": False}
+    attempt = {
+        **dict.fromkeys(MATCHED_COLUMNS, ""),
+        **{"eligible_at": 0, "started_at": 1, "used_from_at": 1, "used_until_at": 2},
+        **{"nodes": 1, "queued_seconds": 1, "time_limit_seconds": 1},
+        **{"is_measured": True, "is_arrival": True, "is_filler": False},
+    }
     recorded = Recorded(
         cluster, [], [], [], False, pl.DataFrame(attempt), requests, ints([0]), 0, 2
     )
@@ -88,5 +91,5 @@ if __name__ == "__main__":
     run_on_one_job(sys.argv[1])
     if sys.argv[1] == "sweep":
         # It is the quicker of the two, which leaves time for the largest libraries' bytecode.
-        for library in ("great_expectations", "matplotlib.figure"):
-            import_module(library)
+        for name in ("slurmcap.quality.checks", "matplotlib.figure"):
+            import_module(name)
