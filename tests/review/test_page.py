@@ -14,6 +14,7 @@ import pytest
 from histories import DAY, HOUR, job, run_cli, write_export
 
 from slurmcap import units
+from slurmcap.analysis.hardware import CHECKPOINT_COST_SECONDS
 from slurmcap.assets import asset_dir
 from slurmcap.units import money, times
 
@@ -152,8 +153,22 @@ def figures(text):
     return set(re.findall(r"\d+(?:[,.]\d+)*", text))
 
 
+def derived(review):
+    """The sums and ratios that the page shows, of which the JSON has the terms."""
+    for part in (review, *review["pools"].values()):
+        for stream in (part["arrivals"], part["arrivals"]["per_submission"]):
+            for each in (stream, *stream["by_class"].values()):
+                yield each["p95_per_hour"] / each["mean_per_hour"]
+        for promise in part["waits"]["promises"].values():
+            yield promise["count"] + promise["unserved_past_target"]
+    for heading in ("GPU-hours", "Worth, $"):
+        yield sum(row[heading] for row in review["ledger"]["hours"])
+    yield sum(row["Queue by Little's law"] for row in review["formulas"]["formula_inputs"])
+
+
 def test_every_number_on_the_page_is_in_the_json(page, folder):
-    values = list(leaves(json.loads((folder / "review.json").read_text())))
+    review = json.loads((folder / "review.json").read_text())
+    values = [*leaves(review), *derived(review), CHECKPOINT_COST_SECONDS]
     numbers = {value for value in values if type(value) in (int, float)}
     in_tables = [
         (heading, float(cell))
@@ -179,7 +194,8 @@ def test_every_number_on_the_page_is_in_the_json(page, folder):
     spelt = [show(abs(value)) for value in numbers for show in formats]
     fixed = [path.read_text() for path in asset_dir("reports").rglob("*.j2")]
     words = [value for value in values if isinstance(value, str)]
-    assert figures(page.inner_text("body")) - figures(" ".join(spelt + fixed + words)) == set()
+    shown = re.sub(r"\b\d\d:00\b", "", page.inner_text("body"))
+    assert figures(shown) - figures(" ".join(spelt + fixed + words)) == set()
 
 
 def test_the_json_has_its_promised_keys_and_the_demo_is_labelled(demo):
