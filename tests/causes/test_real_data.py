@@ -43,7 +43,10 @@ def test_the_labs_scenarios(tmp_path, data, version, listings):
     ("trace", "full", "verdict"), [("KTH-SP2", 0.467, SHORT), ("UniLu-Gaia", 0.0024, HELD_BACK)]
 )
 def test_the_share_of_full_in_the_traces(tmp_path, data, trace, full, verdict):
-    with opened(tmp_path, [data / "swf" / f"{trace}.swf.gz"], {"tiers": [PROMISED]}) as history:
+    # Each of Gaia's three queues has the promise. All jobs together would keep it.
+    tiers = [PROMISED | {"name": queue, "qos": queue} for queue in ("interactive", "besteffort")]
+    settings = {"tiers": [*tiers, PROMISED]}
+    with opened(tmp_path, [data / "swf" / f"{trace}.swf.gz"], settings) as history:
         recorded = read_recorded(history)
         explanation = explain(history, recorded, infer=False)
         assert Explained(history).verdict.verdict == verdict
