@@ -46,7 +46,7 @@ sizes as (
     select file_id, seconds, count(*) as slots from slots group by all
 ),
 
-doubled as (
+in_both_files as (
     select other.file_id, seconds, own.least_share, count(*) as slots
     from slots as own
     join slots as other using (cluster, seconds, submitted, ended)
@@ -57,10 +57,10 @@ doubled as (
 )
 
 select path
-from doubled
+from in_both_files
 join files using (file_id)
 join sizes as other using (file_id, seconds)
 join (from sizes where file_id = $file_id) as own using (seconds)
-where doubled.slots >= least_share * least(own.slots, other.slots)
-order by doubled.slots desc, path
+where in_both_files.slots >= least_share * least(own.slots, other.slots)
+order by in_both_files.slots desc, path
 limit 1;

@@ -8,7 +8,7 @@ union
 select cluster, submitted_at from records semi join changed using (cluster, job_id_raw);
 
 create temp table keyed as
-with sourced as not materialized (
+with known_origins as not materialized (
     select
         records.rowid as record_id,
         records.*,
@@ -27,7 +27,7 @@ aligned as (
             (-trust(better.origin), abs(seconds_between(better.submitted_at, rough.submitted_at)),
                 better.submitted_at)
         ) as submitted_at
-    from sourced as rough join sourced as better using (cluster, job_id_raw)
+    from known_origins as rough join known_origins as better using (cluster, job_id_raw)
     where rough.origin in ('jobcomp', 'log')
         and better.origin in ('sacct', 'csv', 'jobcomp') and better.origin != rough.origin
         and (abs(seconds_between(better.submitted_at, rough.submitted_at)) <= 2
@@ -37,8 +37,8 @@ aligned as (
 
 candidates as not materialized (
     from (
-        select sourced.* replace (coalesce(aligned.submitted_at, sourced.submitted_at) as submitted_at)
-        from sourced left join aligned using (record_id)
+        select known_origins.* replace (coalesce(aligned.submitted_at, known_origins.submitted_at) as submitted_at)
+        from known_origins left join aligned using (record_id)
     )
     semi join touched using (cluster, submitted_at)
 ),
@@ -57,23 +57,23 @@ without_raw_id as (
     from tasks where job_id_raw is null
 ),
 
-lenders as (
+tasks_with_raw_id as (
     from tasks semi join without_raw_id using (cluster, submitted_at) where job_id_raw is not null
 ),
 
-borrowed as (
+given_raw_id as (
     select
         own.record_id,
         own.file_id,
         own.cluster,
         own.submitted_at,
-        coalesce(min(heir.job_id_raw), min(same.job_id_raw))::varchar as raw_id,
+        coalesce(min(last_task.job_id_raw), min(same.job_id_raw))::varchar as raw_id,
         any_value(own.task_id) as task_id
     from without_raw_id as own
-    left join lenders as same using (cluster, submitted_at, task_id)
-    left join lenders as heir
-        on (heir.cluster, heir.submitted_at) = (own.cluster, own.submitted_at)
-        and heir.job_id_raw = own.array_id
+    left join tasks_with_raw_id as same using (cluster, submitted_at, task_id)
+    left join tasks_with_raw_id as last_task
+        on (last_task.cluster, last_task.submitted_at) = (own.cluster, own.submitted_at)
+        and last_task.job_id_raw = own.array_id
     group by all
 ),
 
@@ -94,7 +94,7 @@ from candidates
 where job_id_raw is not null and has_own_id
 
 union all
-select record_id, file_id, cluster, submitted_at, true, coalesce(raw_id, task_id, '') from borrowed
+select record_id, file_id, cluster, submitted_at, true, coalesce(raw_id, task_id, '') from given_raw_id
 
 -- Within one table, identical rows are different jobs.
 union all

@@ -18,7 +18,7 @@ from slurmcap.errors import SlurmcapError
 
 _HEAD_BYTES = 65_536
 _MOST_PARSED_BYTES = 64 * 2**20
-_MARKS = {
+_SIGNATURES = {
     "page": rb"""Content-Security-Policy" content="default-src 'none'; img-src data:""",
     "mail": rb"(?m)^Auto-Submitted: auto-generated\r?$",
 }
@@ -81,8 +81,8 @@ def column_names(path: Path) -> list[str]:
 
 
 def _kind(path: Path) -> str | None:
-    for kind, mark in _MARKS.items():
-        if re.search(mark, _head(path)):
+    for kind, signature in _SIGNATURES.items():
+        if re.search(signature, _head(path)):
             return kind
     if path.stat().st_size > _MOST_PARSED_BYTES:
         return None

@@ -24,19 +24,19 @@ parents as (
     from associations
     where user_name is null and parent_account is not null
 ),
-family as (
+descendants as (
     select cluster, from_at, account, account as member from listed where account is not null
     union
-    select family.cluster, family.from_at, family.account, parents.account
-    from family
+    select descendants.cluster, descendants.from_at, descendants.account, parents.account
+    from descendants
     join parents
-        on parents.cluster = family.cluster
-        and parents.from_at = family.from_at
-        and parents.parent_account = family.member
+        on parents.cluster = descendants.cluster
+        and parents.from_at = descendants.from_at
+        and parents.parent_account = descendants.member
 ),
-families as (
+descendant_lists as (
     select cluster, from_at, account, list(member order by member) as members
-    from family
+    from descendants
     group by all
 ),
 own as (
@@ -45,7 +45,7 @@ own as (
         case when qos is null then 'association' else 'qos' end as source,
         case when user_name is null then members else [account] end as accounts,
         case when partition_name is not null then [partition_name] end as partition_names
-    from listed left join families using (cluster, from_at, account)
+    from listed left join descendant_lists using (cluster, from_at, account)
 ),
 attached as (
     select
@@ -104,8 +104,8 @@ changes as (
         from_at is distinct from lag(to_at) over (partition by cap order by from_at) as is_new
     from keyed
 ),
-spells as (
-    select *, sum(is_new::int) over (partition by cap order by from_at) as spell from changes
+numbered_spans as (
+    select *, sum(is_new::int) over (partition by cap order by from_at) as span_number from changes
 )
 select
     cluster, source, scope, qos, account, accounts, user_name, partition_names, gpu_type,
@@ -113,7 +113,7 @@ select
     nullif(min(from_at), '-infinity') as valid_from_at,
     nullif(max(to_at), 'infinity') as valid_to_at,
     user_name as "user"
-from spells
+from numbered_spans
 group by
     cluster, source, scope, qos, account, accounts, user_name, partition_names, gpu_type,
-    max_gpus, max_cpus, max_memory_mib, max_nodes, max_jobs, spell;
+    max_gpus, max_cpus, max_memory_mib, max_nodes, max_jobs, span_number;

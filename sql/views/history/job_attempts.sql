@@ -12,7 +12,7 @@ with following as (
 ),
 
 -- Ids get reused, and in a plain CSV an array's tasks can share one.
-marked as (
+firsts_flagged as (
     select
         * exclude (last_user_name, last_submitted_at, last_ended_at),
         not coalesce(
@@ -29,4 +29,4 @@ select
     arg_max(attempt_id, (submitted_at, attempt_id)) filter (is_first) over (
         partition by cluster, id order by submitted_at, attempt_id
     ) as first_attempt_id
-from marked;
+from firsts_flagged;

@@ -35,7 +35,7 @@ levels as (
     from placed join levels on placed.parent = levels.account
 ),
 
-claims as (
+shares_by_level as (
     select account, level, own_shares as shares, true as is_branch
     from placed join levels using (account) where own_shares is not null
     union all
@@ -46,15 +46,15 @@ claims as (
     from placed join levels using (account)
 ),
 
-portions as (
-    select *, shares / nullif(sum(shares) over (partition by level), 0) as portion from claims
+level_fractions as (
+    select *, shares / nullif(sum(shares) over (partition by level), 0) as level_fraction from shares_by_level
 ),
 
 tree as (
-    select account, is_branch, portion as fair_share from portions where level = 'root'
+    select account, is_branch, level_fraction as fair_share from level_fractions where level = 'root'
     union all
-    select portions.account, portions.is_branch, fair_share * portion
-    from portions join tree on portions.level = tree.account and tree.is_branch
+    select level_fractions.account, level_fractions.is_branch, fair_share * level_fraction
+    from level_fractions join tree on level_fractions.level = tree.account and tree.is_branch
 )
 
 select account, fair_share, has_parents

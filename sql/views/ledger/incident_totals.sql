@@ -17,7 +17,6 @@ select
     count(*) filter (is_widespread) as widespread_outages,
     count(repair_seconds) as repairs,
     count(*) filter (is_failure and is_recorded and to_at is null) as unrepaired,
-    avg(repair_seconds) as mean_repair_seconds,
     median(repair_seconds) as p50_repair_seconds,
     quantile_cont(repair_seconds, 0.95) as p95_repair_seconds
 from incidents

@@ -1,6 +1,6 @@
 -- One row for each time that a node failed or was drained, and that touches the period. A relapse within an hour is the same incident.
 create or replace view node_incidents as
-with marked as (
+with firsts_flagged as (
     select
         *,
         coalesce(seconds_between(lag(to_at) over in_order, from_at) > 3600, true) as is_first
@@ -11,7 +11,7 @@ with marked as (
 
 numbered as (
     select *, count(*) filter (is_first) over (partition by node_name order by from_at) as incident
-    from marked
+    from firsts_flagged
 ),
 
 recorded as materialized (
@@ -27,7 +27,7 @@ recorded as materialized (
     group by node_name, incident
 ),
 
-suspects as (
+possibly_failed as (
     select
         attempt_id, ended_at, hardware_pool,
         coalesce(failed_node, job_hosts.node_name) as node_name
@@ -41,9 +41,9 @@ killed as (
     select
         any_value(ended_at) as from_at,
         any_value(hardware_pool) as hardware_pool,
-        if(count(distinct suspects.node_name) = 1, any_value(suspects.node_name), null) as node_name
-    from suspects left join recorded
-        on recorded.node_name = suspects.node_name
+        if(count(distinct possibly_failed.node_name) = 1, any_value(possibly_failed.node_name), null) as node_name
+    from possibly_failed left join recorded
+        on recorded.node_name = possibly_failed.node_name
         and seconds_between(recorded.from_at, ended_at) >= -900
         and coalesce(seconds_between(recorded.to_at, ended_at) <= 900, true)
     group by attempt_id

@@ -9,7 +9,6 @@ select
             where format = 'sacctmgr events'
         )
     ) as has_outage_records,
-    cluster in (select cluster from node_records) as has_node_listing,
     -- Outages alone name only the nodes that failed, which would inflate every rate.
     cluster in (select cluster from node_records)
         or exists (from period_attempts where node_list is not null) as has_node_names,

@@ -1,6 +1,6 @@
 -- One row for each width of job (1, 2-7, 8-31 and so on), with how much waiting stretched its jobs. Filler is left out.
 create or replace view slowdowns as
-with stretched as (
+with job_slowdowns as (
     select
         if(size < 2, 1, 2 * 4 ** floor(log2(greatest(size, 2) / 2) / 2))::bigint as min_size,
         wait_seconds,
@@ -28,5 +28,5 @@ select
     quantile_cont(slowdown, 0.95) as p95_slowdown,
     count(slowdown) filter (is_short) as short_attempts,
     quantile_cont(slowdown, 0.95) filter (is_short) as p95_short_slowdown
-from stretched
+from job_slowdowns
 group by min_size;

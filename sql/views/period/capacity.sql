@@ -4,7 +4,7 @@ with peaks as (
     select pool, hardware_pool, max(in_use) as peak from concurrent_use group by all
 ),
 
-tenants as (
+pools_on_hardware as (
     select pool, hardware_pool, coalesce(peak, 0) as peak
     from (select distinct pool, hardware_pool from period_attempts)
     left join peaks using (pool, hardware_pool)
@@ -22,7 +22,7 @@ divided as (
         ) as capacity,
         if(count(*) over same_hardware > 1 and capacity_source != 'peak', 'shared', capacity_source)
             as capacity_source
-    from hardware_capacity left join tenants using (hardware_pool)
+    from hardware_capacity left join pools_on_hardware using (hardware_pool)
     window same_hardware as (partition by hardware_pool, from_at)
 ),
 

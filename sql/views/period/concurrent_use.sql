@@ -11,7 +11,7 @@ with changes as (
     where used_seconds > 0 and size > 0
 ),
 
-netted as (
+net_changes as (
     select pool, hardware_pool, changed_at, sum(change) as change from changes group by all
 )
 
@@ -21,6 +21,6 @@ select
     changed_at as from_at,
     lead(changed_at) over in_order as to_at,
     round((sum(change) over in_order)::double, 3) as in_use
-from netted
+from net_changes
 window in_order as (partition by pool, hardware_pool order by changed_at)
 qualify to_at is not null;

@@ -1,6 +1,6 @@
 -- One row for each hour of the period, of which at least half is covered and in service.
 create or replace view covered_hours as
-with touched as (
+with overlapped_hours as (
     -- Counted from the period's start, which is a local midnight, as some zones are off by 30 minutes.
     select
         spans.from_at,
@@ -15,7 +15,7 @@ with touched as (
 ),
 
 hours as (
-    select *, seconds_after(origin_at, hour * 3600) as hour_at from touched
+    select *, seconds_after(origin_at, hour * 3600) as hour_at from overlapped_hours
 )
 
 select

@@ -51,7 +51,7 @@ seen as (
     group by all
 ),
 
-been_out as (
+from_outages as (
     select
         node_name,
         max(if(resource = 'gpu', gpus, cpus)) as slurm_size,
@@ -70,9 +70,9 @@ sized as (
         node_name, hardware_pool, cpus,
         -- An outage's record has the node's true size, but not its division by type.
         coalesce(seen.size / nullif(sum(seen.size) over (partition by node_name), 0), 1) as part,
-        coalesce(been_out.size * part, seen.size) as size,
+        coalesce(from_outages.size * part, seen.size) as size,
         coalesce(slurm_size * part, seen.size) as slurm_size
-    from seen full join been_out using (node_name)
+    from seen full join from_outages using (node_name)
 ),
 
 -- Where jobs ran on none of the listed nodes, the two may only spell their names differently.

@@ -8,7 +8,7 @@ missing as (
     select coalesce(sum(gap_hours), 0) * 3600 as seconds from checked_gaps
 ),
 
-people as (
+user_count as (
     select nullif(count(distinct user_name), 0) as users from checked_attempts
 ),
 
@@ -30,4 +30,4 @@ select
     users,
     coalesce(unreadable_rows, 0) as unreadable_rows,
     coalesce(rejected_share, 0) as rejected_share
-from covered cross join missing cross join people left join rejected on true;
+from covered cross join missing cross join user_count left join rejected on true;

@@ -6,7 +6,7 @@ with spans as (
     group by file_id
 ),
 
-cited as (
+files_of_period_jobs as (
     -- A file can hold jobs of the period although the time that it covers lies after it.
     select distinct file_id from records join period using (cluster)
     where submitted_at >= from_at and submitted_at < to_at
@@ -22,5 +22,5 @@ select
     warnings
 from files cross join period left join spans using (file_id)
 where is_needed
-    or file_id in (from cited)
+    or file_id in (from files_of_period_jobs)
     or (origin = 'cluster' and coalesce(files.cluster = period.cluster, true));

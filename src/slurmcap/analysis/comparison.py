@@ -62,7 +62,7 @@ class Predictions:
 
 
 @dataclass(frozen=True)
-class Littles:
+class LittlesLaw:
     """The queue that the waits amount to. It is no check of them: both are the same sum."""
 
     mean_per_hour: float | None = None
@@ -107,7 +107,7 @@ class PoolComparison:
     has_priority_order: bool
     by_tier: dict[str, TierComparison]
     by_hours: ByHours
-    littles_law: Littles
+    littles_law: LittlesLaw
     caveats: list[Caveat]
     curve: list[CurvePoint]
     weeks: list[WeekPoint]
@@ -116,8 +116,7 @@ class PoolComparison:
 @dataclass(frozen=True)
 class Comparison:
     predictions: Predictions
-    observed_mean_seconds: float | None
-    littles_law: Littles
+    littles_law: LittlesLaw
     pools: dict[str, PoolComparison]
 
 
@@ -135,7 +134,7 @@ def compare(history: History) -> Comparison:
         _overall([each.predictions.kingman for each in pools.values()], weights, observed),
         _overall([each.predictions.allen_cunneen for each in pools.values()], weights, observed),
     )
-    return Comparison(overall, observed, _littles_law(history, None), pools)
+    return Comparison(overall, _littles_law(history, None), pools)
 
 
 def queues(inputs: Inputs, capacity: float) -> tuple[Queue, Queue]:
@@ -158,41 +157,44 @@ def _known_capacity(totals: Totals) -> float | None:
 
 
 def _compare_pool(history: History, pool: str, inputs: Inputs, capacity: float) -> PoolComparison:
-    fast, wide = queues(inputs, capacity)
+    one_server, many_servers = queues(inputs, capacity)
     tiers = read_tiers(history)
     by_tier = history.by("tier", "queue_inputs", Inputs, pool=pool)
-    littles = _littles_law(history, pool)
+    littles_law = _littles_law(history, pool)
     return PoolComparison(
         inputs=inputs,
         capacity=capacity,
-        offered_load=fast.utilization,
-        servers=wide.servers,
-        backlog_growth_per_hour=fast.backlog_growth_rate * HOUR,
+        offered_load=one_server.utilization,
+        servers=many_servers.servers,
+        backlog_growth_per_hour=one_server.backlog_growth_rate * HOUR,
         predictions=Predictions(
-            _prediction(kingman(fast), inputs.mean_seconds),
-            _prediction(allen_cunneen(wide), inputs.mean_seconds),
+            _prediction(kingman(one_server), inputs.mean_seconds),
+            _prediction(allen_cunneen(many_servers), inputs.mean_seconds),
         ),
         has_priority_order=len({tiers[name].priority_rank for name in by_tier}) > 1,
-        by_tier=_compare_tiers(fast, wide, by_tier, tiers),
+        by_tier=_compare_tiers(one_server, many_servers, by_tier, tiers),
         by_hours=compare_by_hours(history, pool, capacity),
-        littles_law=littles,
-        caveats=_caveats(fast, inputs, littles, [tiers[name] for name in by_tier]),
-        curve=[_curve_point(fast, wide, load) for load in CURVE],
+        littles_law=littles_law,
+        caveats=_caveats(one_server, inputs, littles_law, [tiers[name] for name in by_tier]),
+        curve=[_curve_point(one_server, many_servers, load) for load in CURVE],
         weeks=history.rows("weekly_load", WeekPoint, pool=pool),
     )
 
 
 def _compare_tiers(
-    fast: Queue, wide: Queue, by_tier: dict[str, Inputs], tiers: dict[str, Tier]
+    one_server: Queue, many_servers: Queue, by_tier: dict[str, Inputs], tiers: dict[str, Tier]
 ) -> dict[str, TierComparison]:
     loads = {
-        name: by_tier[name].mean_per_hour / HOUR * by_tier[name].mean_work_seconds / fast.servers
+        name: by_tier[name].mean_per_hour
+        / HOUR
+        * by_tier[name].mean_work_seconds
+        / one_server.servers
         for name in tiers
         if name in by_tier
     }
     levels = [list(names) for _, names in groupby(loads, key=lambda n: tiers[n].priority_rank)]
     level_loads = [sum(loads[name] for name in level) for level in levels]
-    factors = priority_factors(level_loads) if fast.is_stable else [1] * len(levels)
+    factors = priority_factors(level_loads) if one_server.is_stable else [1] * len(levels)
 
     def scaled(wait: Wait, waiting: float, factor: float, own: Inputs) -> Prediction:
         if wait.mean_seconds is None:
@@ -207,8 +209,13 @@ def _compare_tiers(
             offered_load=loads[name],
             observed_mean_seconds=by_tier[name].mean_seconds,
             predictions=Predictions(
-                scaled(kingman(fast), 1, factor, by_tier[name]),
-                scaled(allen_cunneen(wide), wide.probability_of_waiting, factor, by_tier[name]),
+                scaled(kingman(one_server), 1, factor, by_tier[name]),
+                scaled(
+                    allen_cunneen(many_servers),
+                    many_servers.probability_of_waiting,
+                    factor,
+                    by_tier[name],
+                ),
             ),
         )
         for level, factor in zip(levels, factors, strict=True)
@@ -237,23 +244,26 @@ def _weighted(values: list[float | None], weights: list[int]) -> float | None:
     return sum((v or 0) * w for v, w in zip(values, weights, strict=True)) / sum(weights)
 
 
-def _curve_point(fast: Queue, wide: Queue, load: float) -> CurvePoint:
-    rate = fast.arrival_rate * load / fast.utilization
+def _curve_point(one_server: Queue, many_servers: Queue, load: float) -> CurvePoint:
+    rate = one_server.arrival_rate * load / one_server.utilization
     return CurvePoint(
         load,
-        kingman(replace(fast, arrival_rate=rate)).mean_seconds,
-        allen_cunneen(replace(wide, arrival_rate=rate)).mean_seconds,
+        kingman(replace(one_server, arrival_rate=rate)).mean_seconds,
+        allen_cunneen(replace(many_servers, arrival_rate=rate)).mean_seconds,
     )
 
 
-def _littles_law(history: History, pool: str | None) -> Littles:
-    return history.row("queue_lengths", Littles, pool=pool) or Littles()
+def _littles_law(history: History, pool: str | None) -> LittlesLaw:
+    return history.row("queue_lengths", LittlesLaw, pool=pool) or LittlesLaw()
 
 
-def _caveats(queue: Queue, inputs: Inputs, littles: Littles, tiers: list[Tier]) -> list[Caveat]:
+def _caveats(
+    queue: Queue, inputs: Inputs, littles_law: LittlesLaw, tiers: list[Tier]
+) -> list[Caveat]:
     applies: dict[Caveat, bool] = {
         "overload": not queue.is_stable,
-        "unserved": (littles.unserved_queue_length or 0) > max(1, littles.queue_length or 0),
+        "unserved": (littles_law.unserved_queue_length or 0)
+        > max(1, littles_law.queue_length or 0),
         "long_tail": (inputs.run_cv or 0) > LONG_TAIL_CV,
         "bursts": queue.ca > 2,
         "interactive": inputs.interactive_share >= 0.05 or any(t.is_interactive for t in tiers),

@@ -43,7 +43,6 @@ class Trend:
     now: Level
     earlier: list[Level]  # the latest first
     earlier_mean: float
-    change: float | None
     p_value: float
     direction: Literal["up", "down"] | None
 
@@ -53,7 +52,6 @@ class Drift:
     earlier_quarters: list[str]
     weeks: int
     by_measure: dict[str, Trend]
-    least_weeks: int = LEAST_WEEKS
     false_alarm_rate: float = FALSE_ALARM_RATE
 
 
@@ -97,13 +95,13 @@ def find_trends(series: dict[str, dict[str, list[Week]]], now: str) -> dict[str,
 def _trend(now: Level, earlier: list[Level], p_value: float) -> Trend:
     before = [week.value for level in earlier for week in level.weeks]
     mean = fmean(before)
-    # One wild week can pull the mean against all the others, and the two must agree.
+    # One extreme week can move the mean, so most pairs of weeks must differ the same way.
     lead = sum((week.value > old) - (week.value < old) for week in now.weeks for old in before)
     is_clear = lead * (now.mean - mean) > 0 and abs(now.mean - mean) >= LEAST_CHANGE * mean
     direction: Literal["up", "down"] | None = None
     if p_value <= FALSE_ALARM_RATE and is_clear:
         direction = "up" if lead > 0 else "down"
-    return Trend(now, earlier, mean, now.mean / mean - 1 if mean else None, p_value, direction)
+    return Trend(now, earlier, mean, p_value, direction)
 
 
 def _labels(history: History) -> dict[int, str]:

@@ -28,11 +28,11 @@ class Endings:
 
     attempts: int
     by_outcome: dict[str, Amount]
-    by_state: dict[str, State]
 
 
 @dataclass(frozen=True)
 class Failures:
+    by_state: dict[str, State]
     all: Endings
     by_tier: dict[str, Endings]
     by_class: dict[str, Endings]
@@ -43,16 +43,16 @@ def measure_failures(history: History, pool: str | None) -> Failures:
     def endings(**group: str) -> Endings:
         where = {"pool": pool, **dict.fromkeys(_GROUPINGS), **group}
         by_outcome = history.by("outcome", "failure_rates", Amount, **where)
-        attempts = sum(amount.attempts for amount in by_outcome.values())
-        return Endings(attempts, by_outcome, history.by("state", "outcomes", State, **where))
+        return Endings(sum(amount.attempts for amount in by_outcome.values()), by_outcome)
 
     def each(column: str) -> dict[str, Endings]:
         names = history.by(column, "failure_rates", Amount, pool=pool)
         return {name: endings(**{column: name}) for name in names}
 
-    return Failures(endings(), *map(each, _GROUPINGS))
+    by_state = history.by("state", "outcomes", State, pool=pool, **dict.fromkeys(_GROUPINGS))
+    return Failures(by_state, endings(), *map(each, _GROUPINGS))
 
 
 def count_states(failures: Failures) -> dict[str, int]:
-    states = sorted(failures.all.by_state.items(), key=lambda pair: -pair[1].attempts)
+    states = sorted(failures.by_state.items(), key=lambda pair: -pair[1].attempts)
     return {name: state.attempts for name, state in states if state.attempts}

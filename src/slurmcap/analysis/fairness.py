@@ -1,4 +1,4 @@
-"""What each account was due, used and endured, and which jobs the waiting fell on."""
+"""Each account's entitlement, use and waiting, and the waiting by size of job."""
 
 from dataclasses import dataclass, replace
 from typing import Literal

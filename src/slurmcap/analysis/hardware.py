@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from slurmcap.analysis import spares
-from slurmcap.analysis.ledger import Evidence, Purged, purged
+from slurmcap.analysis.ledger import OutageEvidence, Purged, purged
 from slurmcap.analysis.spares import CONFIDENCE, Incidents, NodeRecord, Spares
 from slurmcap.queueing.reliability import (
     Estimate,
@@ -77,11 +77,10 @@ class Hardware:
     false_alarm_rate: float = FALSE_ALARM_RATE
     spare_confidence: float = CONFIDENCE
     checkpoint_cost_seconds: float = CHECKPOINT_COST_SECONDS
-    usual_interval_seconds: float = USUAL_INTERVAL_SECONDS
 
 
 def measure_hardware(history: History) -> Hardware:
-    [evidence] = history.rows("outage_evidence", Evidence)
+    [evidence] = history.rows("outage_evidence", OutageEvidence)
     sizes = history.rows("job_interruptions", JobSize)
     records = history.rows("node_reliability", NodeRecord)
     purged_events = purged(history, "event")
@@ -91,8 +90,8 @@ def measure_hardware(history: History) -> Hardware:
     for record in records:
         if record.node_days > 0:
             kinds.setdefault(record.hardware_pool, []).append(record)
-    watched = [record for own in kinds.values() for record in own]
-    overall = _reliability(history, None, watched) if watched else None
+    observed = [record for own in kinds.values() for record in own]
+    overall = _reliability(history, None, observed) if observed else None
     is_long_enough = spares.covered_seconds(history) >= spares.LEAST_SECONDS
     rate = _failures_a_node_second(overall, sizes) if is_long_enough else 0
     by_pool = spares.spare_capacity(history)
@@ -105,7 +104,7 @@ def measure_hardware(history: History) -> Hardware:
         has_all_outages=spares.has_all_outages(history),
         is_long_enough=is_long_enough,
         bad_nodes=sorted(
-            (node for own in kinds.values() for node in _bad_nodes(own, len(watched))),
+            (node for own in kinds.values() for node in _bad_nodes(own, len(observed))),
             key=lambda node: node.p_value,
         ),
         spares=by_pool,

@@ -87,7 +87,7 @@ class Ledger:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class OutageEvidence:
     has_outage_records: bool
     has_node_names: bool
     unplaced_reservations: int
@@ -109,7 +109,7 @@ _Rates = dict[str, float | None]
 
 
 def measure_ledger(history: History) -> Ledger:
-    [evidence] = history.rows("outage_evidence", Evidence)
+    [evidence] = history.rows("outage_evidence", OutageEvidence)
     cost, pools = history.config.cost, history.by("pool", "totals", Totals)
     rates = {name: hourly_rate(cost, name, history.period.resource) for name in pools}
     overall = _balance(history, None, rates)
@@ -167,7 +167,7 @@ def _balance(history: History, pool: str | None, rates: _Rates) -> Balance:
     entries = {
         name: replace(rows[name], cost=entry_cost(name))
         for name in ENTRIES
-        # Slices of GPUs leave dust, which is no use beyond capacity.
+        # Slices of GPUs leave rounding errors, which must not show as use beyond capacity.
         if name in rows and abs(rows[name].resource_hours) > 1e-8 * capacity_hours
     }
     used_hours = sum(entries[name].resource_hours for name in USE if name in entries)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import accumulate
 
-from slurmcap.analysis.ledger import Evidence
+from slurmcap.analysis.ledger import OutageEvidence
 from slurmcap.analysis.usage import Totals
 from slurmcap.queueing.reliability import spares_needed
 from slurmcap.units import DAY
@@ -48,19 +48,18 @@ class Incidents:
     widespread_outages: int = 0
     repairs: int = 0
     unrepaired: int = 0
-    mean_repair_seconds: float | None = None
     p50_repair_seconds: float | None = None
     p95_repair_seconds: float | None = None
 
 
 @dataclass(frozen=True)
-class _Out:
+class _NodesOut:
     nodes: int
     out_seconds: float
 
 
 @dataclass(frozen=True)
-class _Part:
+class _HardwareShare:
     hardware_pool: str
     hardware_share: float
 
@@ -71,7 +70,7 @@ class _Covered:
 
 
 @dataclass(frozen=True)
-class _Need:
+class _SparesNeeded:
     nodes: int
     node_size: float
     capacity: float
@@ -81,20 +80,22 @@ class _Need:
 
 def spare_capacity(history: History) -> dict[str, Spares]:
     """For each pool that has any capacity: what its own outages ask for, else the 5% rule."""
-    [evidence] = history.rows("outage_evidence", Evidence)
+    [evidence] = history.rows("outage_evidence", OutageEvidence)
     is_long_enough = covered_seconds(history) >= LEAST_SECONDS
     can_measure = evidence.has_node_names and has_all_outages(history) and is_long_enough
     spares = {}
     for pool, totals in history.by("pool", "totals", Totals).items():
         if totals.capacity:
-            parts = history.rows("hardware_shares", _Part, pool=pool) if can_measure else []
+            parts = (
+                history.rows("hardware_shares", _HardwareShare, pool=pool) if can_measure else []
+            )
             spares[pool] = _spares(history, totals.capacity, parts)
     return spares
 
 
 def has_all_outages(history: History) -> bool:
     """sacctmgr lists only yesterday's events unless told otherwise, which failed jobs give away."""
-    [evidence] = history.rows("outage_evidence", Evidence)
+    [evidence] = history.rows("outage_evidence", OutageEvidence)
     seen = read_incidents(history, None)
     return evidence.has_outage_records and seen.unrecorded_failures <= max(1, seen.failures / 2)
 
@@ -107,7 +108,7 @@ def covered_seconds(history: History) -> float:
     return sum(span.covered_seconds for span in history.rows("covered_spans", _Covered))
 
 
-def _spares(history: History, capacity: float, parts: list[_Part]) -> Spares:
+def _spares(history: History, capacity: float, parts: list[_HardwareShare]) -> Spares:
     rule = RULE_SHARE * capacity
     needs = [
         (part.hardware_share, need)
@@ -130,15 +131,17 @@ def _spares(history: History, capacity: float, parts: list[_Part]) -> Spares:
     )
 
 
-def _need(history: History, hardware: str) -> _Need | None:
-    """The record sees outages that come together, and the model sees past luck: the larger wins."""
+def _need(history: History, hardware: str) -> _SparesNeeded | None:
+    """The larger of two: the record shows outages that coincide, and the model evens out luck."""
     records = history.rows("node_reliability", NodeRecord, hardware_pool=hardware)
     if not records:
         return None
     seconds = covered_seconds(history)
     present = sum(record.present_days for record in records) * DAY
     capacity = sum(record.node_size * record.present_days for record in records) * DAY / seconds
-    levels = [o for o in history.rows("nodes_out", _Out, hardware_pool=hardware) if o.out_seconds]
+    levels = [
+        o for o in history.rows("nodes_out", _NodesOut, hardware_pool=hardware) if o.out_seconds
+    ]
     out_share = min(1, sum(level.nodes * level.out_seconds for level in levels) / present)
     at_least = accumulate(level.out_seconds for level in reversed(levels))
     common = (
@@ -147,7 +150,7 @@ def _need(history: History, hardware: str) -> _Need | None:
         if time > (1 - CONFIDENCE) * seconds
     )
     modelled = spares_needed(round(present / seconds), out_share, CONFIDENCE)
-    return _Need(
+    return _SparesNeeded(
         nodes=max(next(common, 0), modelled),
         node_size=capacity * seconds / present,
         capacity=capacity,

@@ -46,7 +46,6 @@ class Account:
     attempts: int
     users: int
     resource_hours: float
-    filler_hours: float
     hours_share: float | None
 
 

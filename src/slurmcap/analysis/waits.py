@@ -15,7 +15,6 @@ class WaitStats:
     p99_seconds: float | None = None
     within_target_share: float | None = None
     submissions: int = 0
-    submission_mean_seconds: float | None = None
     submission_p95_seconds: float | None = None
     still_pending: int = 0
     left_queue: int = 0

@@ -14,11 +14,9 @@ if TYPE_CHECKING:
 
 
 def _quarter(text: str) -> str:
-    from slurmcap.warehouse.quarters import Quarter
-
     if text.lower() == "all":
         raise ValueError("name one quarter, as in 2026Q3")
-    return str(Quarter.parse(text))
+    return str(options.QUARTER.parse(text))
 
 
 QUARTER = options.Parsed("quarter", _quarter)

@@ -62,6 +62,7 @@ def _quarter(text: str) -> str:
 
 
 QUARTER = Parsed("quarter", _quarter)
+NAMES = Parsed("a,b", lambda text: tuple(name.strip() for name in text.split(",")))
 POSITIVE = Parsed("number", functools.partial(_number, above_zero=True))
 NOT_NEGATIVE = Parsed("number", functools.partial(_number, above_zero=False))
 DURATION = Parsed("duration", lambda text: _checked(parse_duration(text), text, above_zero=True))
@@ -85,7 +86,7 @@ timezone = click.option(
 )
 fields = click.option(
     "--fields",
-    type=Parsed("a,b", lambda text: tuple(name.strip() for name in text.split(","))),
+    type=NAMES,
     help="The columns of a sacct export that has no header.",
 )
 cluster = click.option(

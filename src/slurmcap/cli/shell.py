@@ -1,6 +1,5 @@
 """The interactive SQL shell."""
 
-import os
 from pathlib import Path
 
 import click
@@ -12,6 +11,7 @@ from slurmcap.cli import results
 from slurmcap.cli.output import plain, say, warn
 from slurmcap.config import Config
 from slurmcap.errors import SlurmcapError
+from slurmcap.own_files import state_folder
 from slurmcap.warehouse import queries
 from slurmcap.warehouse.period import Selection
 from slurmcap.warehouse.statements import Connection
@@ -90,7 +90,7 @@ def _show(con: Connection, text: str, parameters: dict[str, str]) -> None:
 
 
 def _history() -> History:
-    state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "slurmcap"
+    state = state_folder()
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)
         (state / "sql_history").touch(0o600)

@@ -36,7 +36,6 @@ def _weight(text: str) -> tuple[str, float]:
     return factor, value
 
 
-NAMES = options.Parsed("a,b", lambda text: tuple(name.strip() for name in text.split(",")))
 ANY_DURATION = options.Parsed("duration", parse_duration)
 
 
@@ -55,7 +54,9 @@ ANY_DURATION = options.Parsed("duration", parse_duration)
     help="This cluster's scheduler, or the textbook's arrival order or EASY backfill.",
 )
 @click.option("--backfill/--no-backfill", default=None, help="Turn backfill on or off.")
-@click.option("--priority", type=NAMES, help="Tiers in strict order of priority, highest first.")
+@click.option(
+    "--priority", type=options.NAMES, help="Tiers in strict order of priority, highest first."
+)
 @click.option(
     "--weight",
     type=options.Parsed("factor=n", _weight),
@@ -68,7 +69,9 @@ ANY_DURATION = options.Parsed("duration", parse_duration)
     default=None,
     help="Let the higher tiers preempt and requeue the lowest, or turn all preemption off.",
 )
-@click.option("--preemptible", type=NAMES, help="The tiers to preempt, in place of the lowest.")
+@click.option(
+    "--preemptible", type=options.NAMES, help="The tiers to preempt, in place of the lowest."
+)
 @click.option(
     "--preempt-mode",
     type=click.Choice(["requeue", "cancel"], case_sensitive=False),
@@ -80,7 +83,7 @@ ANY_DURATION = options.Parsed("duration", parse_duration)
 @click.option("--restart-cost", type=ANY_DURATION, help="The time to resume from one.")
 @click.option(
     "--split",
-    type=NAMES,
+    type=options.NAMES,
     metavar="N|CLASS,...",
     help="Give jobs of under N GPUs (or CPUs), or of these classes, nodes of their own.",
 )

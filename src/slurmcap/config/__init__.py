@@ -3,11 +3,10 @@
 from slurmcap.config.file import DEFAULT_PATH, load_config
 from slurmcap.config.history import Capacity, Collect, Quality, Rule, Tier
 from slurmcap.config.root import Config, Machine
-from slurmcap.config.values import DEFAULT_TARGET, DateOrder, Resource, Target, check_timezone
+from slurmcap.config.values import DateOrder, Resource, Target, check_timezone
 
 __all__ = [
     "DEFAULT_PATH",
-    "DEFAULT_TARGET",
     "Capacity",
     "Collect",
     "Config",

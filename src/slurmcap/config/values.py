@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from slurmcap.units import HOUR, parse_duration
+from slurmcap.units import parse_duration
 
 Resource = Literal["gpu", "cpu"]
 DateOrder = Literal["day-first", "month-first"]
@@ -68,6 +68,3 @@ class Target(Section):
         if not found:
             raise ValueError(f'{value!r} is not a wait target; write it as "p95=2h"')
         return {"percentile": float(found[1]), "seconds": parse_duration(found[2])}
-
-
-DEFAULT_TARGET = Target(percentile=95, seconds=2 * HOUR)

@@ -88,13 +88,13 @@ class Calendar:
         local = [datetime.fromtimestamp(at, ZONE) for at in self.hours]
         day = np.array([each.toordinal() for each in local])
         is_holiday = (HOLIDAYS[0].toordinal() <= day) & (day <= HOLIDAYS[1].toordinal())
-        mood = rng.gamma(25, 1 / 25, np.ptp(day) + 1)[day - day[0]]
+        daily_factor = rng.gamma(25, 1 / 25, np.ptp(day) + 1)[day - day[0]]
         self.rhythm = (
             BY_HOUR[[each.hour for each in local]]
             / BY_HOUR.mean()
             * BY_WEEKDAY[[each.weekday() for each in local]]
             * np.where(is_holiday, 0.6, 1)
-            * mood
+            * daily_factor
         )
         days_left = np.array([deadline.toordinal() for deadline in DEADLINES])[:, None] - day
         self.urgency = np.where(days_left >= 0, 1 - days_left / RUSH_DAYS, 0).max(axis=0).clip(0)

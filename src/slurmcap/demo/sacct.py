@@ -63,17 +63,17 @@ def _number(records: list[Attempt]) -> tuple[dict[Job, int], dict[Array, int]]:
     """A task gets its own id when it starts, but the last to be left keeps the array's."""
     firsts = [attempt for attempt in records if not attempt.restarts]
     by_start = sorted(firsts, key=lambda attempt: attempt.started_at or EXPORTED_AT + 1)
-    heirs = {attempt.job.array: attempt.job for attempt in by_start if attempt.job.array}
+    last_tasks = {attempt.job.array: attempt.job for attempt in by_start if attempt.job.array}
 
     def numbered_at(attempt: Attempt) -> tuple[int, bool]:
         array = attempt.job.array
-        if array and heirs[array] is not attempt.job and attempt.started_at:
+        if array and last_tasks[array] is not attempt.job and attempt.started_at:
             return attempt.started_at, True
         return attempt.submitted_at, False
 
     in_order = sorted(firsts, key=numbered_at)
     raw_ids = {attempt.job: FIRST_JOB_ID + place for place, attempt in enumerate(in_order)}
-    return raw_ids, {array: raw_ids[job] for array, job in heirs.items()}
+    return raw_ids, {array: raw_ids[job] for array, job in last_tasks.items()}
 
 
 def _task_range(tasks: list[int], array: Array) -> str:

@@ -50,11 +50,11 @@ def draw_jobs(rng: np.random.Generator) -> list[Job]:
     """Every job, in order of submission."""
     calendar = Calendar(rng)
     # A few people submit most of the work.
-    appetite = {user: rng.lognormal(0, 0.8) for account in ACCOUNTS for user in account.users}
+    activity = {user: rng.lognormal(0, 0.8) for account in ACCOUNTS for user in account.users}
     jobs: list[Job] = []
     for habit in HABITS:
         people = [(u, each) for each in ACCOUNTS if each.name in habit.accounts for u in each.users]
-        weights = np.array([appetite[user] for user, _ in people])
+        weights = np.array([activity[user] for user, _ in people])
         # People often submit a few variants of a small job in one sitting.
         per_visit = 1.7 if max(habit.gpus) <= 8 and _is_batch(habit) else 1.0
         visits = calendar.draw(habit, per_visit, rng)
@@ -108,14 +108,14 @@ def _plan(
 def _submit(habit: Habit, plan: Job, rng: np.random.Generator) -> Iterator[Job]:
     """The jobs that come of one sbatch, or of one pipeline's three."""
     if rng.random() < 0.1:
-        second_thoughts = math.ceil(rng.lognormal(math.log(25 * MINUTE), 1.7))
-        plan = replace(plan, cancelled_at=plan.submitted_at + second_thoughts)
+        cancel_after_seconds = math.ceil(rng.lognormal(math.log(25 * MINUTE), 1.7))
+        plan = replace(plan, cancelled_at=plan.submitted_at + cancel_after_seconds)
     if habit.tasks:
         yield from _array(plan, _pick(habit.tasks, rng), rng)
     elif habit.is_pipeline:
         yield from _pipeline(plan, rng)
     else:
-        yield _meet_fate(plan, rng, 0.1 if _is_batch(habit) else 0.02)
+        yield _with_ending(plan, rng, 0.1 if _is_batch(habit) else 0.02)
 
 
 def _array(plan: Job, size: int, rng: np.random.Generator) -> list[Job]:
@@ -125,7 +125,7 @@ def _array(plan: Job, size: int, rng: np.random.Generator) -> list[Job]:
     for task in range(size):
         after = tasks[-array.throttle] if array.throttle and task >= array.throttle else None
         tasks.append(
-            _meet_fate(replace(plan, array=array, task=task, after=after), rng, failure_rate)
+            _with_ending(replace(plan, array=array, task=task, after=after), rng, failure_rate)
         )
     return tasks
 
@@ -135,12 +135,12 @@ def _pipeline(plan: Job, rng: np.random.Generator) -> list[Job]:
     prepare = replace(
         step, name="prepare-data", partition=BY_NAME["cpu"], gpus=0, cpus=32, memory_gib=128
     )
-    train = _meet_fate(replace(plan, after=prepare), rng, 0.06)
+    train = _with_ending(replace(plan, after=prepare), rng, 0.06)
     evaluate = replace(step, name="eval", gpus=1, cpus=8, memory_gib=100, after=train)
-    return [prepare, train, _meet_fate(evaluate, rng, 0.03)]
+    return [prepare, train, _with_ending(evaluate, rng, 0.03)]
 
 
-def _meet_fate(plan: Job, rng: np.random.Generator, failure_rate: float) -> Job:
+def _with_ending(plan: Job, rng: np.random.Generator, failure_rate: float) -> Job:
     """Most failures come in the first minutes. Slurm is a little late to end a job at its limit."""
     seconds, state = plan.run_seconds * rng.lognormal(0, 0.15), "COMPLETED"
     if rng.random() < failure_rate:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from zoneinfo import ZoneInfo
 
 from slurmcap.analysis.causes.summary import Causes, PoolCauses, Waiting
-from slurmcap.analysis.comparison import Comparison, Littles, PoolComparison, Predictions
+from slurmcap.analysis.comparison import Comparison, LittlesLaw, PoolComparison, Predictions
 from slurmcap.analysis.evidence import MissingEvidence
 from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.waits import Tier, read_tiers
@@ -62,7 +62,7 @@ class Review(Measures):
     coverage: Coverage
     tiers: dict[str, Tier]
     predictions: AllPredictions
-    littles_law: Littles
+    littles_law: LittlesLaw
     wait_causes: dict[str, float] | None
     causes: Causes | None
     replay: Accuracy

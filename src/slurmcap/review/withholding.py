@@ -44,15 +44,15 @@ def _supported_waits(waits: Waits, missing: MissingEvidence, pool: str | None) -
 def supported_causes(
     causes: PoolCauses | None, waits: Waits, missing: MissingEvidence, pool: str
 ) -> PoolCauses | None:
-    """A pool is healthy only by promises that it kept, and ailing only by those that it missed."""
+    """A pool is healthy only if it met a target, and unhealthy only if it missed one."""
     if causes is None or causes.verdict is None:
         return causes
     verdicts = [own.is_met for own in waits.promises.values()]
     if causes.verdict.verdict == HEALTHY:
-        stands = True in verdicts and False not in verdicts
+        is_supported = True in verdicts and False not in verdicts
     else:
-        stands = False in verdicts and not missing.overturns("cause", pool)
-    return causes if stands else replace(causes, verdict=None)
+        is_supported = False in verdicts and not missing.overturns("cause", pool)
+    return causes if is_supported else replace(causes, verdict=None)
 
 
 def supported_plan(plan: Plan, missing: MissingEvidence) -> Plan:

@@ -53,7 +53,6 @@ class Comparison:
     seed: int
     duration_seconds: float
     requests: int
-    is_overloaded: bool
     policies: dict[Policy, Run]
     warnings: list[str]
 
@@ -75,7 +74,6 @@ def compare(
         policy: _measure(Simulation(*lists, seconds, policy, scaling), arrivals, services, price)
         for policy in POLICIES
     }
-    overloads = _overloads(profile, scaling, burst)
     return Comparison(
         traffic=profile,
         burst=burst,
@@ -84,9 +82,8 @@ def compare(
         seed=stream.seed,
         duration_seconds=seconds,
         requests=len(arrivals),
-        is_overloaded=bool(overloads),
         policies=policies,
-        warnings=traffic.warnings + overloads,
+        warnings=traffic.warnings + _overloads(profile, scaling, burst),
     )
 
 

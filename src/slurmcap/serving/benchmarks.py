@@ -8,10 +8,9 @@ from pathlib import Path
 
 from slurmcap.errors import SlurmcapError
 from slurmcap.serving.regions import by_load
-from slurmcap.sources.serving.files import opened
 from slurmcap.sources.serving.prometheus import Scrape, read_scrapes
 from slurmcap.sources.serving.vllm import Run, is_json, read_runs
-from slurmcap.sources.source import UnrecognisedFile
+from slurmcap.sources.source import UnrecognisedFile, opened
 
 
 @dataclass

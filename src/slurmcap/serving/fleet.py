@@ -89,7 +89,7 @@ class Formula:
 
 
 class Replay(Formula):
-    """Request by request, so that it meets the busy spells that a formula averages away.
+    """Request by request, so that it meets the busy periods that a formula averages away.
 
     What no log gives is drawn from a gamma distribution with the stated mean and CV.
     """

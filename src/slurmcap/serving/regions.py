@@ -16,7 +16,7 @@ _BACKLOG_TTFT = 10
 _JUMP_ITL = 2
 _FALL = 0.9  # of the best throughput at a lighter load
 _FLAT_GAIN = 0.25  # the share of the added load that became throughput
-_BENT_GAIN = 0.75
+_KNEE_GAIN = 0.75
 _COLLAPSE_FAILURES = 0.05
 
 
@@ -86,8 +86,8 @@ def _region(run: Run, lighter: Sequence[Run]) -> Region:
         return "saturated"
     if gain < _FLAT_GAIN and (climb >= _SATURATED_TTFT or run.offered_rate is None):
         return "saturated"
-    is_bent = gain < _BENT_GAIN and run.offered_rate is None
-    return "knee" if climb >= _KNEE_TTFT or is_bent else "under-loaded"
+    is_flattening = gain < _KNEE_GAIN and run.offered_rate is None
+    return "knee" if climb >= _KNEE_TTFT or is_flattening else "under-loaded"
 
 
 def _has_fallen(run: Run, lighter: Sequence[Run]) -> bool:
@@ -113,8 +113,8 @@ def cause(run: Run, before: Run, region: Region, is_preempting: bool | None) -> 
     if gaps is None or climb is None:
         return "unclear"
     if gaps >= _JUMP_ITL:
-        is_pressed = region == "collapse" if is_preempting is None else is_preempting
-        return "kv_cache" if is_pressed else "unclear"
+        is_short_of_cache = region == "collapse" if is_preempting is None else is_preempting
+        return "kv_cache" if is_short_of_cache else "unclear"
     return "queueing" if region == "saturated" and climb >= _KNEE_TTFT else "unclear"
 
 

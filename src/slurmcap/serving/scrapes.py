@@ -22,7 +22,6 @@ class Server:
 
     scrapes: int
     scrapes_with_waiting: int
-    scrapes_at_cap: int | None  # of those with waiting
     limited_by: Limit
     batch_cap: float | None
     is_cap_inferred: bool
@@ -44,7 +43,6 @@ def examine(scrapes: Sequence[Scrape], batch_cap: int | None) -> Server:
     return Server(
         scrapes=sum("waiting" in scrape.values for scrape in scrapes),
         scrapes_with_waiting=len(queued),
-        scrapes_at_cap=at_cap,
         limited_by=_limit(scrapes, queued, at_cap),
         batch_cap=cap,
         is_cap_inferred=bool(cap and not batch_cap),

@@ -107,7 +107,7 @@ def size(traffic: Traffic, endpoint: Endpoint) -> Sizing:
         cost_per_million=None if hourly is None else hourly / (profile.rate * HOUR) * 1e6,
         fleets=[model.outcome(n) for n in sorted({*range(least, fewest + 3)[-7:], replicas})],
         curve=_curve(model, replicas),
-        warnings=traffic.warnings + _doubts(profile),
+        warnings=traffic.warnings + _warnings(profile),
     )
 
 
@@ -178,7 +178,7 @@ def _overload(profile: Profile, replicas: int, fewest: int) -> str:
     )
 
 
-def _doubts(profile: Profile) -> list[str]:
+def _warnings(profile: Profile) -> list[str]:
     if not profile.decode_seconds or profile.concurrency > 1:
         return []
     return [

@@ -105,7 +105,7 @@ def sweep(paths: Sequence[Path], question: Question) -> Sweep:
         question,
         {name: _deployment(runs, question, is_preempting) for name, runs in groups.items()},
         server,
-        found.warnings + _doubts(groups, labels, server),
+        found.warnings + _warnings(groups, labels, server),
     )
 
 
@@ -129,7 +129,9 @@ def _point(run: Run, region: Region | None, question: Question) -> Point:
     ttft, tpot = _latency(run, "ttft", question.ttft), _latency(run, "tpot", question.tpot)
     goals = [(goal, got) for goal, got in ((question.ttft, ttft), (question.tpot, tpot)) if goal]
     # A failed request has no latency, so the percentiles say nothing about it.
-    is_sound = regions.failure_share(run) <= _MOST_FAILURES and regions.keeps_up(run) is not False
+    is_keeping_up = (
+        regions.failure_share(run) <= _MOST_FAILURES and regions.keeps_up(run) is not False
+    )
     is_fast = all(got is not None and is_within(got, goal.seconds) for goal, got in goals)
     tokens = run.output_tokens
     return Point(
@@ -145,7 +147,7 @@ def _point(run: Run, region: Region | None, question: Question) -> Point:
         p50_itl_seconds=run.latency("itl", 50),
         keeps_up=regions.keeps_up(run),
         region=region,
-        is_met=is_sound and is_fast if goals else None,
+        is_met=is_keeping_up and is_fast if goals else None,
     )
 
 
@@ -206,8 +208,8 @@ def _diagnose(steady: Sequence[tuple[Run, Point]], is_preempting: bool | None) -
     run, point = served[-1]
     if point.region not in ("saturated", "collapse"):
         return None
-    sound = [each for each, own in served if own.region in ("under-loaded", "knee")]
-    before = sound[-1] if sound else served[0][0]
+    unsaturated = [each for each, own in served if own.region in ("under-loaded", "knee")]
+    before = unsaturated[-1] if unsaturated else served[0][0]
     return Diagnosis(
         cause=regions.cause(run, before, point.region, is_preempting),
         ttft_ratio=regions.ttft_ratio(run, before),
@@ -216,10 +218,10 @@ def _diagnose(steady: Sequence[tuple[Run, Point]], is_preempting: bool | None) -
     )
 
 
-def _doubts(groups: dict[str, list[Run]], labels: list[str], server: Server | None) -> list[str]:
-    doubts = []
+def _warnings(groups: dict[str, list[Run]], labels: list[str], server: Server | None) -> list[str]:
+    warnings = []
     if labels:
-        doubts.append(
+        warnings.append(
             f"The results differ in {', '.join(labels)}, which was taken to label each run. "
             "If it tells deployments apart, pass it to --by."
         )
@@ -228,10 +230,10 @@ def _doubts(groups: dict[str, list[Run]], labels: list[str], server: Server | No
             served = [run for run in runs if run.completed and getattr(run, field)]
             lengths = [getattr(run, field) / run.completed for run in served]
             if lengths and max(lengths) > _MOST_LENGTH_SPREAD * min(lengths):
-                doubts.append(
+                warnings.append(
                     f"The runs of {name} have {min(lengths):,.0f} to {max(lengths):,.0f} "
                     f"{field.replace('_', ' ')} a request, so they differ in more than load."
                 )
     if server and server.batch_cap and (server.peak_running or 0) > server.batch_cap:
-        doubts.append("The scrapes show a larger batch than --batch-cap allows. Check it.")
-    return doubts
+        warnings.append("The scrapes show a larger batch than --batch-cap allows. Check it.")
+    return warnings

@@ -99,7 +99,7 @@ def _from_log(load: Load, config: Config) -> Traffic:
     log = read_requests(load.requests, options)
     arrivals = log.frame["arrival_seconds"].to_numpy()
     facts, gaps, warnings = _facts(log.frame), np.diff(arrivals), list(log.warnings)
-    warnings += _doubts(gaps)
+    warnings += _warnings(gaps)
     services = prefill = decode = None
     if load.service_rate or load.service_time or load.flops:
         mean, cs = _stated_service(load)
@@ -140,21 +140,21 @@ def busiest(arrivals: Floats, seconds: float) -> tuple[int, int]:
     return int(counts.argmax()), int(counts.max())
 
 
-def _doubts(gaps: Floats) -> list[str]:
-    doubts = []
+def _warnings(gaps: Floats) -> list[str]:
+    warnings = []
     if len(gaps) + 1 < _FEW_REQUESTS:
-        doubts.append(f"The log has only {len(gaps) + 1} requests, so its tail is uncertain.")
+        warnings.append(f"The log has only {len(gaps) + 1} requests, so its tail is uncertain.")
     if (tied := float((gaps == 0).mean())) > 0.2:
-        doubts.append(
+        warnings.append(
             f"{percent(tied)} of requests have the same time as the one before. If the log's "
             "clock is coarse, arrivals look burstier than they were."
         )
-    if len(gaps) >= 100 and (lull := float(gaps.max() / gaps.sum())) > 0.2:
-        doubts.append(
-            f"One gap without requests is {percent(lull)} of the log. If data is missing there, "
+    if len(gaps) >= 100 and (share := float(gaps.max() / gaps.sum())) > 0.2:
+        warnings.append(
+            f"One gap without requests is {percent(share)} of the log. If data is missing there, "
             "the mean rate is too low and the cost of a request too high."
         )
-    return doubts
+    return warnings
 
 
 def _own_services(frame: "pl.DataFrame", load: Load, warnings: list[str]) -> Floats:

@@ -9,7 +9,7 @@ import polars as pl
 from slurmcap.sources.job_ids import as_ids
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.source import Reader, Source
-from slurmcap.sources.table import find_header, read_table, reject
+from slurmcap.sources.table import find_header, read_whole_table
 
 _JOB_ID = re.compile(r"job_?id(?:_?raw)?")
 _USE = re.compile(
@@ -32,10 +32,9 @@ def _read(source: Source, _: ReadOptions) -> Iterator[Reading]:
     assert header
     job_name = next(filter(_JOB_ID.fullmatch, header.names))
     use_name = next(filter(None, map(_USE.fullmatch, header.names)))
-    batches = list(read_table(source, header))
+    table = read_whole_table(source, header)
     cell, use = pl.col(use_name[0]), pl.col("use")
-    rows = pl.concat(batch.frame for batch in batches)
-    rows = rows.with_columns(as_ids(rows[job_name])).select(
+    rows = table.frame.with_columns(as_ids(table.frame[job_name])).select(
         "line",
         "text",
         cluster="cluster" if "cluster" in header.names else pl.lit(None, pl.String),
@@ -47,7 +46,7 @@ def _read(source: Source, _: ReadOptions) -> Iterator[Reading]:
     )
     is_good = (pl.col("job_id").is_not_null() & use.is_between(0, 100)).fill_null(False)
     reason = "no job id, or no utilization from 0 to 100"
-    rejected = [*(batch.rejected for batch in batches), reject(rows.filter(~is_good), reason)]
+    rejected = table.rejected_with(rows.filter(~is_good), reason)
     rows = rows.filter(is_good)
     is_percent = bool(use_name[1]) or rows.select(((use > 1) | pl.col("has_sign")).any()).item()
     shares = rows.select("cluster", "job_id", gpu_busy_share=use / (100 if is_percent else 1))
@@ -55,8 +54,8 @@ def _read(source: Source, _: ReadOptions) -> Iterator[Reading]:
         format="GPU utilization CSV",
         origin="cluster",
         tables={"gpu_use_records": shares},
-        rows=sum(batch.count for batch in batches),
-        rejected=pl.concat(rejected).sort("line"),
+        rows=table.count,
+        rejected=rejected,
         warnings=+Counter({_AS_FRACTIONS: 0 if is_percent else rows.height}),
     )
 

@@ -19,7 +19,7 @@ from slurmcap.sources.batches import (
     reject_undated,
 )
 from slurmcap.sources.job_ids import as_ids, lacks_what_its_job_has
-from slurmcap.sources.plain_columns import rename, squash
+from slurmcap.sources.plain_columns import letters_of, rename
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.repeated_hour import TIMES
 from slurmcap.sources.source import Reader, Source
@@ -37,8 +37,8 @@ _NEEDS = {
 _SQUEUE_ONLY = {"trespernode", "nodelistreason", "timeleft", "st"}
 _TEXTS = ("cluster", "job_id", "name", "user_name", "account", "partition_name", "qos", "exit_code")
 _MORE_TEXTS = ("constraints", "reservation", "failed_node", "requested_gpu_type")
-_TRUTHS = {"true": True, "t": True, "yes": True, "y": True, "1": True}
-_TRUTHS |= {"false": False, "f": False, "no": False, "n": False, "0": False}
+_BOOLEANS = {"true": True, "t": True, "yes": True, "y": True, "1": True}
+_BOOLEANS |= {"false": False, "f": False, "no": False, "n": False, "0": False}
 
 
 def _recognise(source: Source, options: ReadOptions) -> bool:
@@ -67,7 +67,7 @@ def _find_header(source: Source, options: ReadOptions) -> Header | None:
 
     def has_needs(names: Sequence[str], count: int) -> bool:
         ours = set(rename(names, options))
-        if _SQUEUE_ONLY & set(map(squash, names)):
+        if _SQUEUE_ONLY & set(map(letters_of, names)):
             return False
         has_times = bool(ours & {"submitted_at", *_RUN_UNITS}) or {"job_id", "ended_at"} <= ours
         return has_times and sum(bool(ours & choices) for choices in _NEEDS.values()) >= count
@@ -134,7 +134,7 @@ def _labels(columns: Columns) -> dict[str, pl.Expr]:
     return {
         **{name: columns.text(name) for name in (*_TEXTS, *_MORE_TEXTS)},
         **{f"stated_{name}": columns.text(name) for name in ("tier", "job_class", "pool")},
-        **{name: columns.parse(name, _truth) for name in ("is_interactive", "is_backfilled")},
+        **{name: columns.parse(name, _boolean) for name in ("is_interactive", "is_backfilled")},
         **{name: columns.count(name) for name in ("priority", "restarts")},
         "job_id_raw": pl.coalesce(columns.count("job_id_raw"), cells.own_raw_id(job_id)),
         "tasks": columns.count("tasks").fill_null(1).clip(lower_bound=1),
@@ -235,13 +235,13 @@ def _with_outcome(records: pl.DataFrame, columns: Columns) -> pl.DataFrame:
     run_cell = pl.coalesce(columns.text(name) for name in _RUN_UNITS)
     is_unreadable = run.is_null() & run_cell.is_not_null() & ~is_blank(run_cell)
     return records.with_columns(
-        has_run=pl.coalesce(columns.parse("has_run", _truth).cast(pl.Boolean), has_run),
+        has_run=pl.coalesce(columns.parse("has_run", _boolean).cast(pl.Boolean), has_run),
         is_run_unreadable=is_unreadable & (start.is_null() | end.is_null()),
     )
 
 
-def _truth(cell: pl.Expr) -> pl.Expr:
-    return cell.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean)
+def _boolean(cell: pl.Expr) -> pl.Expr:
+    return cell.str.to_lowercase().replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
 
 
 def _percent(cell: pl.Expr) -> pl.Expr:

@@ -73,19 +73,19 @@ SPELLINGS = {
 _OURS = {spelling: ours for ours, spellings in SPELLINGS.items() for spelling in spellings}
 
 
-def squash(name: str) -> str:
+def letters_of(name: str) -> str:
     return plain_name(name).replace("_", "")
 
 
 def our_name(name: str) -> str | None:
-    return _OURS.get(squash(name))
+    return _OURS.get(letters_of(name))
 
 
 def rename(names: Sequence[str], options: ReadOptions) -> tuple[str, ...]:
     """Our name for each of a file's columns, or an empty one for a column that is not read."""
-    theirs = [squash(name) for name in names]
+    theirs = [letters_of(name) for name in names]
     ours = [""] * len(names)
-    mapped = [(_check_ours(key), [squash(name)]) for key, name in options.columns.items()]
+    mapped = [(_check_ours(key), [letters_of(name)]) for key, name in options.columns.items()]
     for name, spellings in [*mapped, *SPELLINGS.items()]:
         found = [theirs.index(spelling) for spelling in spellings if spelling in theirs]
         free = [index for index in found if not ours[index]]

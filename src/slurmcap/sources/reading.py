@@ -12,7 +12,7 @@ from slurmcap.config import DateOrder
 
 INSTANT = pl.Datetime("us", "UTC")
 
-# One row for each accounting record. Unknown is null. sql/columns.toml says what each column means.
+# One row for each accounting record. Unknown is null. sql/columns/ says what each column means.
 RECORDS = pl.Schema(
     {
         "line": pl.Int64(),

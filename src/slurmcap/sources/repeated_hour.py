@@ -52,11 +52,11 @@ def resolve(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     records = [Record(row, _readings(row)) for row in rows]
     _link_attempts(records)
     for record in records:
-        _settle_by_own_times(record)
+        _choose_by_own_times(record)
     for submissions in _first_attempts(records):
-        _settle_by_id_order(submissions)
+        _choose_by_id_order(submissions)
     for record in records:
-        _settle_by_previous_attempt(record)
+        _choose_by_previous_attempt(record)
     chosen = zip(TIMES, zip(*(record.readings[0] for record in records), strict=True), strict=True)
     settled = frame.with_columns(pl.Series(n, times, pl.Int64).cast(INSTANT) for n, times in chosen)
     return settled, sum(len(record.readings) > 1 for record in records)
@@ -78,7 +78,7 @@ def _link_attempts(records: list[Record]) -> None:
         latest[key] = record
 
 
-def _settle_by_own_times(record: Record) -> None:
+def _choose_by_own_times(record: Record) -> None:
     row = record.row
     if row["run_seconds"] is not None:
         held = (row["run_seconds"] + (row["suspended_seconds"] or 0)) * _SECOND
@@ -119,18 +119,18 @@ def _is_requeued(record: Record) -> bool:
     return bool(record.previous or row["restarts"] or is_delayed)
 
 
-def _settle_by_id_order(submissions: list[list[Record]]) -> None:
+def _choose_by_id_order(submissions: list[list[Record]]) -> None:
     """Ids rise with time, so the wall clock falls back at just one place in their order."""
-    walls = [min(record.row["submitted_at"] for record in records) for records in submissions]
-    rising_before = _longest_rises(walls)
-    rising_after = _longest_rises([-wall for wall in reversed(walls)])[::-1]
+    wall_times = [min(record.row["submitted_at"] for record in records) for records in submissions]
+    rising_before = _longest_increasing(wall_times)
+    rising_after = _longest_increasing([-wall for wall in reversed(wall_times)])[::-1]
     surely_first = [
         i for i, rs in enumerate(submissions) if any(r.submit_is("submitted_at") for r in rs)
     ]
     surely_later = [
         i for i, rs in enumerate(submissions) if any(r.submit_is("submitted_at_later") for r in rs)
     ]
-    low, high = max(surely_first, default=-1) + 1, min(surely_later, default=len(walls))
+    low, high = max(surely_first, default=-1) + 1, min(surely_later, default=len(wall_times))
     fits = {at: rising_before[at] + rising_after[at] for at in range(low, high + 1)}
     if not fits:
         return
@@ -144,7 +144,7 @@ def _settle_by_id_order(submissions: list[list[Record]]) -> None:
                 record.prefer_submit("submitted_at_later")
 
 
-def _longest_rises(values: Sequence[int]) -> list[int]:
+def _longest_increasing(values: Sequence[int]) -> list[int]:
     """For each prefix, from the empty one on, its longest subsequence that never falls."""
     ends: list[int] = []
     lengths = [0]
@@ -155,7 +155,7 @@ def _longest_rises(values: Sequence[int]) -> list[int]:
     return lengths
 
 
-def _settle_by_previous_attempt(record: Record) -> None:
+def _choose_by_previous_attempt(record: Record) -> None:
     if record.previous:
         end = record.previous.readings[0].end or 0
         record.prefer(lambda times: 0 <= times.submit - end <= _REQUEUE_LAG)

@@ -2,9 +2,11 @@
 
 import codecs
 import io
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +16,7 @@ from xopen import xopen
 
 from slurmcap.decoding import encoding_of, without_code_fences
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources.reading import Reading, ReadOptions, Stamp
+from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.stamp import parse_stamp
 
 MIB = 1 << 20
@@ -50,9 +52,12 @@ class Source:
         self.is_parquet = start.startswith(b"PAR1")
         self._encoding = encoding_of(_in_whole_characters(start))
         text = start[:HEAD_BYTES].decode(self._encoding, "replace")
-        self.is_binary = self.is_parquet or _is_binary(text[:1024])
+        if not self.is_parquet and _is_binary(text[:1024]):
+            raise UnrecognisedFile(
+                "it is a binary file, or UTF-16 with no byte order mark. Save it as UTF-8 text."
+            )
         self._ends_lines_with_cr = "\r" in text.rstrip("\r") and "\n" not in text.rstrip("\n")
-        self.stamp = _read_stamp(text)
+        self.stamp = parse_stamp(text.partition("\n")[0])
         self.first_line = 2 if self.stamp else 1  # the file's own number for the first line given
         self.lacks_final_newline = False  # known once `chunks` has reached the end
 
@@ -96,8 +101,7 @@ class Source:
     def blocks(self, size: int) -> Iterator[bytes]:
         """Valid UTF-8 that is cut between any two characters, for a format that has no lines."""
         texts = codecs.iterdecode(self._decompressed(size), self._encoding, "replace")
-        blocks = map(str.encode, texts)
-        first = b""
+        blocks, first = map(str.encode, texts), b""
         for block in blocks:
             first += block
             if not self.stamp or b"\n" in first:
@@ -136,6 +140,33 @@ class Source:
         if b"\xbb" in data:  # files joined with `cat` keep each one's byte order mark
             data = data.replace("\n\ufeff".encode(), b"\n")
         return without_code_fences(data)
+
+
+@contextmanager
+def opened(path: Path, name: str | None = None) -> Iterator[Source]:
+    """An error raised while the file is open gains its name, which is by default its path."""
+    try:
+        with _rereadable(path) as file:
+            source = Source(file, name or str(path))
+            if not source.head.strip():
+                raise UnrecognisedFile(
+                    "it is empty. Check that the command that wrote it succeeded."
+                )
+            yield source
+    except SlurmcapError as error:
+        raise type(error)(f"{name or path}: {error}") from error
+
+
+@contextmanager
+def _rereadable(path: Path) -> Iterator[Path]:
+    """Readers look at a file's head before they read it, which a pipe does not allow."""
+    if not path.is_fifo():
+        yield path
+        return
+    with path.open("rb") as pipe, tempfile.NamedTemporaryFile(prefix="slurmcap-") as copy:
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        yield Path(copy.name)
 
 
 @dataclass(frozen=True)
@@ -189,16 +220,6 @@ def _is_binary(text: str) -> bool:
     """Text may have an odd delimiter or a stray NUL, but not many kinds of control character."""
     controls = {character for character in text if character < " "} - set("\t\n\r")
     return len(controls) > 4 or text.count("\0") * 8 > len(text)
-
-
-def _read_stamp(text: str) -> Stamp | None:
-    try:
-        return parse_stamp(text.partition("\n")[0])
-    except (ValueError, RecursionError) as error:
-        raise SlurmcapError(
-            "its first line, written by `slurmcap collect`, is damaged. Delete the file and "
-            "collect that period again."
-        ) from error
 
 
 def _check_expansion(size: int, compressed_size: int) -> None:

@@ -1,8 +1,10 @@
 """The first line of a file that `collect` saved, so that the file alone can rebuild its load."""
 
 import json
-from datetime import datetime
 
+from pydantic import TypeAdapter, ValidationError
+
+from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import Stamp
 
 PREFIX = "# slurmcap collect "
@@ -17,15 +19,13 @@ def format_stamp(stamp: Stamp) -> str:
 
 
 def parse_stamp(line: str) -> Stamp | None:
-    """None for an ordinary line, and a ValueError for a damaged stamp."""
+    """None for an ordinary line."""
     if not line.startswith(PREFIX):
         return None
     try:
-        fields = json.loads(line.removeprefix(PREFIX))
-        window = None
-        if "window" in fields:
-            start, end = map(datetime.fromisoformat, fields["window"])
-            window = (start, end)
-        return Stamp(str(fields["cluster"]), datetime.fromisoformat(fields["taken_at"]), window)
-    except (KeyError, TypeError) as error:
-        raise ValueError(f"damaged stamp: {error}") from error
+        return TypeAdapter(Stamp).validate_json(line.removeprefix(PREFIX))
+    except ValidationError as error:
+        raise SlurmcapError(
+            "its first line, written by `slurmcap collect`, is damaged. Delete the file and "
+            "collect that period again."
+        ) from error

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from slurmcap.sources.reading import REJECTED_ROWS
-from slurmcap.sources.source import Source
-from slurmcap.sources.source import with_last as with_last
+from slurmcap.sources.source import Source, with_last
 
 DELIMITERS = (",", ";", "\t", "|")
 MAX_TITLE_LINES = 50
@@ -36,6 +35,9 @@ class TextRows:
     @property
     def count(self) -> int:
         return self.frame.height + self.rejected.height
+
+    def rejected_with(self, rows: pl.DataFrame, reason: str | pl.Expr) -> pl.DataFrame:
+        return pl.concat([self.rejected, reject(rows, reason)]).sort("line")
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,11 @@ def read_table(source: Source, header: Header) -> Iterator[TextRows]:
             rows = lines.with_columns(cells=pl.col("text").str.split(header.delimiter))
             lines = lines.clear()
         yield as_columns(rows, header)
+
+
+def read_whole_table(source: Source, header: Header) -> TextRows:
+    batches = list(read_table(source, header))
+    return TextRows(pl.concat(b.frame for b in batches), pl.concat(b.rejected for b in batches))
 
 
 def numbered_lines(source: Source) -> Iterator[pl.DataFrame]:

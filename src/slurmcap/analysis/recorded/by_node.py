@@ -42,8 +42,8 @@ def lay_out_nodes(history: History, attempts: pl.DataFrame) -> Layout | None:
         _hardware(nodes, placed, resource), _groups(attempts, nodes), capacity, placed, sets
     )
     pool_names = sorted({*capacity.amounts, *nodes["pool"]})
-    pool = ints([pool_names.index(name) for name in nodes["pool"]])[hardware.like]
-    sets = sets[:, hardware.like]
+    pool = ints([pool_names.index(name) for name in nodes["pool"]])[hardware.copy_of]
+    sets = sets[:, hardware.copy_of]
     largest = (sets * hardware.size[:, resource]).max(axis=1)[node_set]
     requests, ran_on = _requests(attempts, placed, node_set, largest, resource)
     rows: dict[str, list[tuple[int, Ints]]] = {}
@@ -169,7 +169,7 @@ def _hardware(nodes: pl.DataFrame, placed: Placements, resource: int) -> Hardwar
         is_listed=is_listed,
         since=moments(nodes["since"], -np.inf),
         until=moments(nodes["until"], np.inf),
-        like=ints(range(nodes.height)),
+        copy_of=ints(range(nodes.height)),
         resource=resource,
     )
 
@@ -194,8 +194,8 @@ def _requests(
     asked = np.maximum(whole(attempts["nodes"]), -(-total[:, resource] // largest.clip(1)))
     count = np.where(hosts > 0, hosts, asked.clip(1))
     # A job without GPUs may have had other nodes besides these.
-    is_guest = ~attempts["is_measured"].to_numpy()[placed.job]
-    total[placed.job[is_guest]] = (placed.share * hosts[placed.job, None])[is_guest]
+    is_unmeasured = ~attempts["is_measured"].to_numpy()[placed.job]
+    total[placed.job[is_unmeasured]] = (placed.share * hosts[placed.job, None])[is_unmeasured]
     ran_on = np.full(offsets(count)[-1], NONE, np.int64)
     ran_on[np.repeat(hosts > 0, count)] = placed.node
     return make_requests(total, nodes=count, node_set=node_set), ran_on

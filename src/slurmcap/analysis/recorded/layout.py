@@ -12,7 +12,7 @@ from slurmcap.cluster.nodes import CPU, GPU, Nodes, Requests
 from slurmcap.warehouse.history import History
 
 
-class Gap(NamedTuple):
+class NodeInterval(NamedTuple):
     """An interval in which so much of a node was missing."""
 
     node: int
@@ -26,7 +26,7 @@ class Layout:
     nodes: Nodes
     node_names: list[str]
     pool_names: list[str]
-    absences: list[Gap]
+    absences: list[NodeInterval]
     hosts: dict[str, list[tuple[int, Ints]]]  # each host's rows of `nodes`, and its size in each
     attempts: pl.DataFrame
     requests: Requests

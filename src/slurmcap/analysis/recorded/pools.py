@@ -5,8 +5,8 @@ import polars as pl
 
 from slurmcap.analysis.recorded.gpu_parts import part_sizes
 from slurmcap.analysis.recorded.layout import (
-    Gap,
     Layout,
+    NodeInterval,
     measured_resource,
     partitions_of,
     read_capacity,
@@ -37,7 +37,7 @@ def lay_out_pools(history: History, attempts: pl.DataFrame) -> Layout:
         node_names=[""] * len(names),
         pool_names=names,
         absences=[
-            Gap(row, *capacity.stretch(at), unit * (largest[row] - size))
+            NodeInterval(row, *capacity.stretch(at), unit * (largest[row] - size))
             for (row, at), size in np.ndenumerate(sizes)
             if size < largest[row]
         ],

@@ -8,7 +8,7 @@ import polars as pl
 
 from slurmcap.analysis.recorded.by_node import lay_out_nodes
 from slurmcap.analysis.recorded.gpu_parts import in_parts
-from slurmcap.analysis.recorded.layout import Gap, Layout
+from slurmcap.analysis.recorded.layout import Layout, NodeInterval
 from slurmcap.analysis.recorded.pools import lay_out_pools
 from slurmcap.analysis.recorded.schedule import Recorded
 from slurmcap.analysis.recorded.tables import read_table
@@ -42,7 +42,6 @@ def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Rec
         cluster=Cluster(layout.nodes, _outages(history, layout), reservations),
         node_names=layout.node_names,
         pool_names=layout.pool_names,
-        reservation_names=names,
         has_inferred_nodes=layout.has_inferred_nodes,
         attempts=layout.attempts,
         requests=layout.requests._replace(reservation=ints(own.cast(pl.Int64).fill_null(NONE))),
@@ -61,7 +60,7 @@ def _intervals(history: History, view: str, *order: str) -> Iterator[dict[str, A
 
 def _outages(history: History, layout: Layout) -> Outages:
     down = [
-        Gap(node, row["from_at"], row["to_at"], size)
+        NodeInterval(node, row["from_at"], row["to_at"], size)
         for row in _intervals(history, "node_outages", "node_name")
         for node, size in layout.hosts.get(row["node_name"], ())
     ]
@@ -70,12 +69,12 @@ def _outages(history: History, layout: Layout) -> Outages:
 
 
 def _reservations(history: History, layout: Layout) -> tuple[Reservations, list[str]]:
-    gaps: list[Gap] = []
+    gaps: list[NodeInterval] = []
     names: dict[str, int] = {}
     number = []
     for row in _intervals(history, "reservations", "reservation"):
         for node, amount in _reserved(row, layout):
-            gaps.append(Gap(node, row["from_at"], row["to_at"], amount))
+            gaps.append(NodeInterval(node, row["from_at"], row["to_at"], amount))
             number.append(names.setdefault(row["reservation"], len(names)))
     return make_reservations(layout.nodes, **_columns(gaps), reservation=number), list(names)
 
@@ -99,6 +98,6 @@ def _reserved(row: dict[str, Any], layout: Layout) -> list[tuple[int, Ints]]:
     return [(node, np.minimum(stated // count, size)) for node, size in hosts]
 
 
-def _columns(gaps: list[Gap]) -> dict[str, Any]:
-    columns = {name: [getattr(gap, name) for gap in gaps] for name in Gap._fields}
+def _columns(gaps: list[NodeInterval]) -> dict[str, Any]:
+    columns = {name: [getattr(gap, name) for gap in gaps] for name in NodeInterval._fields}
     return columns | {"amount": ints(columns["amount"]).reshape(-1, RESOURCES)}

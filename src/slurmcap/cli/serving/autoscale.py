@@ -6,7 +6,7 @@ import click
 
 from slurmcap.cli import options
 from slurmcap.cli.options import Command
-from slurmcap.cli.output import print_json, print_table, say
+from slurmcap.cli.output import print_table, say
 from slurmcap.cli.serving import shared
 from slurmcap.config import load_config
 from slurmcap.config.serving import Load
@@ -89,15 +89,8 @@ def autoscale(
         result = compare(
             traffic, stream, Scaling(**given, concurrency=load.concurrency), burst, price
         )
-    shared.print_warnings(result.warnings)
-    if as_json:
-        print_json(result)
-    else:
-        _print(result)
-    if out:
-        from slurmcap.review.serving.pages import autoscale_page
-
-        shared.write_page(out, "autoscale", autoscale_page(result, stream, is_fleet_given))
+    for_page = {"stream": stream, "is_fleet_given": is_fleet_given}
+    shared.show("autoscale", result, _print, out, as_json, **for_page)
 
 
 def _print(result: "Comparison") -> None:

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from slurmcap.cli import options
 from slurmcap.cli.options import NOT_NEGATIVE, POSITIVE, Command, Parsed
-from slurmcap.cli.output import say, warn
+from slurmcap.cli.output import print_json, say, warn
 from slurmcap.config import Target
 from slurmcap.config.serving import Load, Seconds
 from slurmcap.errors import SlurmcapError
@@ -118,9 +118,25 @@ def _as_options(message: str) -> str:
     return re.sub(r"`([a-z_]+)`", lambda key: "--" + key[1].replace("_", "-"), message)
 
 
-def print_warnings(warnings: Sequence[str]) -> None:
-    for warning in warnings:
+def show(
+    name: str,
+    result: Any,
+    print_text: Callable[[Any], None],
+    out: Path | None,
+    as_json: bool,
+    **for_page: Any,
+) -> None:
+    """Prints a command's result, and with `out` writes its page."""
+    for warning in result.warnings:
         warn(f"Warning: {warning}")
+    (print_json if as_json else print_text)(result)
+    if out:
+        from slurmcap.review.serving.pages import render
+
+        is_folder = out.is_dir() or (not out.suffix and not out.exists())
+        path = out / f"{name}.html" if is_folder else out
+        write_text(path, render(name, result, **for_page))
+        warn(f"Wrote {path}.")
 
 
 def print_finding(finding: "Finding") -> None:
@@ -129,10 +145,3 @@ def print_finding(finding: "Finding") -> None:
         lines = textwrap.wrap(detail, 96, subsequent_indent="  ", break_on_hyphens=False)
         for line in lines:
             say(f"  {line}")
-
-
-def write_page(out: Path, name: str, page: str) -> None:
-    is_folder = out.is_dir() or (not out.suffix and not out.exists())
-    path = out / f"{name}.html" if is_folder else out
-    write_text(path, page)
-    warn(f"Wrote {path}.")

@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from slurmcap.cli import options
-from slurmcap.cli.output import print_json
 from slurmcap.cli.serving import shared
 from slurmcap.config import load_config
 from slurmcap.config.serving import Endpoint
@@ -34,12 +33,4 @@ def size(config: Path | None, out: Path | None, as_json: bool, **given: Any) -> 
 
     with shared.naming_options():
         sizing = size(describe(endpoint, site), endpoint)
-    shared.print_warnings(sizing.warnings)
-    if as_json:
-        print_json(sizing)
-    else:
-        shared.print_finding(find(sizing))
-    if out:
-        from slurmcap.review.serving.pages import size_page
-
-        shared.write_page(out, "size", size_page(sizing))
+    shared.show("size", sizing, lambda own: shared.print_finding(find(own)), out, as_json)

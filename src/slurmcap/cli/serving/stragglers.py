@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from slurmcap.cli import options
-from slurmcap.cli.output import print_json, print_table, say
+from slurmcap.cli.output import print_table, say
 from slurmcap.cli.serving import shared
 
 _MOST_WORKERS = 1_000_000
@@ -49,7 +49,7 @@ def stragglers(
         raise click.UsageError("Give either a FILE of step times, or a distribution with --mean.")
 
     from slurmcap.review.serving.stragglers import find, table
-    from slurmcap.serving.stragglers import GANG_SIZES, from_distribution, from_file
+    from slurmcap.serving.stragglers import GANG_SIZES, Stragglers, from_distribution, from_file
 
     if file:
         result = from_file(file, workers or GANG_SIZES)
@@ -57,17 +57,13 @@ def stragglers(
         assert mean
         name, cv = _shape(distribution, cv)
         result = from_distribution(name, mean, cv, workers or GANG_SIZES)
-    shared.print_warnings(result.warnings)
-    if as_json:
-        print_json(result)
-    else:
+
+    def print_text(result: Stragglers) -> None:
         shared.print_finding(find(result))
         say()
         print_table(*table(result).as_text(), [True] * 7)
-    if out:
-        from slurmcap.review.serving.pages import stragglers_page
 
-        shared.write_page(out, "stragglers", stragglers_page(result))
+    shared.show("stragglers", result, print_text, out, as_json)
 
 
 def _shape(distribution: str | None, cv: float | None) -> tuple[str, float]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from slurmcap.cli import options
-from slurmcap.cli.output import print_json, print_table, say
+from slurmcap.cli.output import print_table, say
 from slurmcap.cli.serving import shared
 
 if TYPE_CHECKING:
@@ -41,16 +41,7 @@ def sweep(files: tuple[Path, ...], out: Path | None, as_json: bool, **question: 
 
     from slurmcap.serving.sweep import Question, sweep
 
-    result = sweep(files, Question(**question))
-    shared.print_warnings(result.warnings)
-    if as_json:
-        print_json(result)
-    else:
-        _print(result)
-    if out:
-        from slurmcap.review.serving.pages import sweep_page
-
-        shared.write_page(out, "sweep", sweep_page(result))
+    shared.show("sweep", sweep(files, Question(**question)), _print, out, as_json)
 
 
 def _print(result: "Sweep") -> None:

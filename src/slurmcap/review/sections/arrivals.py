@@ -8,11 +8,7 @@ from matplotlib.axes import Axes
 
 from slurmcap.analysis.arrivals import Pattern, Rate, Rhythm
 from slurmcap.review import palette
-from slurmcap.review.chart import (
-    Chart,
-    Key,
-    drawing,
-)
+from slurmcap.review.chart import Chart, Key, drawing
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import Column, Table

@@ -4,25 +4,18 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+from slurmcap.analysis.spares import RULE_SHARE
 from slurmcap.config import Config
 from slurmcap.phrases import listed
 from slurmcap.review import gaps
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.table import (
-    TEXT,
-    WORD,
-    Column,
-    Status,
-    Table,
-)
+from slurmcap.review.table import TEXT, WORD, Column, Status, Table
 from slurmcap.units import counted, number, percent
 from slurmcap.warehouse.history import History
 
 Outcome = Literal["met", "not_met", "unknown"]
 Judged = tuple[Outcome, str]
-
-SPARE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -72,7 +65,7 @@ def _judge(review: Review, history: History) -> dict[str, Item]:
         "tiers": Item("Work is in tiers, by promised wait", *_tiers(review)),
         "gang_scheduling": Item("A job gets all of its nodes at once", *_gangs(gangs)),
         "spare_capacity": Item("5% of capacity is spare", *_spare_capacity(review)),
-        "quarterly_review": Item("Capacity is reviewed every quarter", *_regular(review)),
+        "quarterly_review": Item("Capacity is reviewed every quarter", *_quarterly(review)),
     }
 
 
@@ -122,8 +115,8 @@ def _preemption(review: Review, config: Config) -> Judged:
         return "not_met", "No job was preempted."
     seen = f"Preemption ended {counted(sum(preempted.values()), 'attempt')}"
     checkpointing = {tier.name for tier in config.tiers if tier.checkpoint}
-    if silent := sorted(preempted.keys() - checkpointing):
-        return "unknown", f"{seen}. The config does not say whether {listed(silent)} checkpoints."
+    if unstated := sorted(preempted.keys() - checkpointing):
+        return "unknown", f"{seen}. The config does not say whether {listed(unstated)} checkpoints."
     return "met", f"{seen}, all in tiers that checkpoint."
 
 
@@ -159,7 +152,7 @@ def _spare_capacity(review: Review) -> Judged:
     short = [
         name
         for name, pool in review.plan.pools.items()
-        if pool.sizing.replay is None or pool.capacity < pool.sizing.replay * (1 + SPARE_SHARE)
+        if pool.sizing.replay is None or pool.capacity < pool.sizing.replay * (1 + RULE_SHARE)
     ]
     if not short:
         return "met", "There is at least 5% more than the wait targets need."
@@ -167,7 +160,7 @@ def _spare_capacity(review: Review) -> Judged:
     return "not_met", f"{where} no 5% beyond what the wait targets need under today's policy."
 
 
-def _regular(review: Review) -> Judged:
+def _quarterly(review: Review) -> Judged:
     if review.plan and review.plan.previous:
         return "met", f"The archive has the plan made for {review.plan.previous.made_for}."
     return "unknown", "The archive has no plan from the quarter before."

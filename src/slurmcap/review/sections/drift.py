@@ -5,7 +5,7 @@ from functools import partial
 
 from matplotlib.ticker import FuncFormatter
 
-from slurmcap.analysis.drift import Drift, Level, Trend, measure_drift
+from slurmcap.analysis.drift import LEAST_WEEKS, Drift, Level, Trend, measure_drift
 from slurmcap.phrases import listed, sentence
 from slurmcap.review import palette
 from slurmcap.review.chart import Chart, Key, drawing, linear_durations, percentages
@@ -72,8 +72,8 @@ def _finding(review: Review, drift: Drift) -> Finding:
     if not drift.by_measure:
         if review.period == "all":
             way_out = "To compare one quarter with those before it, choose it with --quarter."
-        elif drift.weeks < drift.least_weeks:
-            way_out = f"The period needs {drift.least_weeks} whole weeks of data."
+        elif drift.weeks < LEAST_WEEKS:
+            way_out = f"The period needs {LEAST_WEEKS} whole weeks of data."
         else:
             way_out = "Ingest an export of the quarters before this one."
         return Finding("There is too little history to show drift", [way_out])

@@ -6,13 +6,7 @@ from slurmcap.analysis.failures import Amount, Endings
 from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.table import (
-    SHARE,
-    WORD,
-    Column,
-    Table,
-    as_json,
-)
+from slurmcap.review.table import SHARE, WORD, Column, Table, as_json
 from slurmcap.units import counted, percent
 from slurmcap.warehouse.history import History
 
@@ -63,7 +57,7 @@ def _states_table(review: Review) -> Table:
         Column("Attempts", "attempts"),
         Column(f"{review.unit}-hours", "resource_hours"),
     ]
-    return Table("states", "State", columns).add_each(review.failures.all.by_state)
+    return Table("states", "State", columns).add_each(review.failures.by_state)
 
 
 def _finding(review: Review) -> Finding:

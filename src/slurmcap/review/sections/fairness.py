@@ -3,15 +3,7 @@
 from slurmcap.analysis.fairness import Account, Fairness, Width, measure_fairness
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.table import (
-    CHANGE,
-    RATIO,
-    SECONDS,
-    SHARE,
-    Column,
-    Table,
-    as_json,
-)
+from slurmcap.review.table import CHANGE, RATIO, SECONDS, SHARE, Column, Table, as_json
 from slurmcap.units import HOUR, MINUTE, duration, percent, sizes, times
 from slurmcap.warehouse.history import History
 
@@ -65,11 +57,11 @@ def _widths_table(fairness: Fairness, unit: str) -> Table:
 def _finding(review: Review, fairness: Fairness) -> Finding:
     unit = review.unit
     accounts = fairness.accounts if len(fairness.accounts) > 1 else []
-    starved = _starved(accounts)
+    underserved = _underserved(accounts)
     findings = [
-        *([_burden(starved, unit)] if starved else []),
+        *([_waiting_against_use(underserved, unit)] if underserved else []),
         *_over_entitlement(accounts, unit),
-        *([] if starved else _most_waiting(accounts, unit)),
+        *([] if underserved else _most_waiting(accounts, unit)),
         *_widths(fairness.by_width, unit),
     ]
     # What is amiss leads, ahead of what is in order.
@@ -80,10 +72,10 @@ def _finding(review: Review, fairness: Fairness) -> Finding:
             "The data is too thin to judge fairness",
             ["It needs several accounts, or jobs of several sizes: export Account and Start."],
         )
-    return Finding(findings[0], [f"{each}." for each in findings[1:]], is_concern=bool(starved))
+    return Finding(findings[0], [f"{each}." for each in findings[1:]], is_concern=bool(underserved))
 
 
-def _starved(accounts: list[Account]) -> Account | None:
+def _underserved(accounts: list[Account]) -> Account | None:
     """Under its entitlement, and not for want of asking: it waits out of all proportion."""
     candidates = [
         each
@@ -96,7 +88,7 @@ def _starved(accounts: list[Account]) -> Account | None:
     return max(candidates, key=lambda each: each.waiting_share or 0, default=None)
 
 
-def _burden(account: Account, unit: str) -> str:
+def _waiting_against_use(account: Account, unit: str) -> str:
     text = (
         f"Account {account.account} did {percent(account.waiting_share)} of the waiting for "
         f"{percent(account.hours_share)} of the {unit}-hours"
@@ -114,7 +106,7 @@ def _most_waiting(accounts: list[Account], unit: str) -> list[str]:
     worst = max(accounts, key=excess)
     if excess(worst) < _NOTABLE_SHARE:
         return [_EVEN_WAITING]
-    return [_burden(worst, unit)]
+    return [_waiting_against_use(worst, unit)]
 
 
 def _over_entitlement(accounts: list[Account], unit: str) -> list[str]:

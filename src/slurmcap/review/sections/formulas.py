@@ -8,14 +8,7 @@ from slurmcap.analysis.comparison import Caveat, PoolComparison, TierComparison
 from slurmcap.analysis.working_hours import ByHours
 from slurmcap.phrases import listed, sentence
 from slurmcap.review import palette
-from slurmcap.review.chart import (
-    Chart,
-    Key,
-    charted,
-    drawing,
-    log_durations,
-    percentages,
-)
+from slurmcap.review.chart import Chart, Key, charted, drawing, log_durations, percentages
 from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section

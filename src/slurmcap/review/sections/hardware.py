@@ -4,16 +4,7 @@ from slurmcap.analysis.hardware import Hardware, Reliability, measure_hardware
 from slurmcap.phrases import listed
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.table import (
-    NUMBER,
-    SECONDS,
-    SHARE,
-    TEXT,
-    Column,
-    Table,
-    Unit,
-    as_json,
-)
+from slurmcap.review.table import NUMBER, SECONDS, SHARE, TEXT, Column, Table, Unit, as_json
 from slurmcap.units import counted, duration, long_date, number, percent, sizes
 from slurmcap.warehouse.history import History
 

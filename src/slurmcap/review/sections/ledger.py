@@ -23,7 +23,7 @@ from slurmcap.review.table import (
 from slurmcap.units import money, number, percent, times
 from slurmcap.warehouse.history import History
 
-_FATES = {
+_WENT_TO = {
     "failed": "went to jobs that failed",
     "timed_out": "went to jobs that timed out",
     "cancelled": "went to jobs that were cancelled",
@@ -50,7 +50,7 @@ _ENTRIES = {
     "idle": "Idle",
     "beyond_capacity": "Use beyond capacity",
 }
-_SREPORT_QUIRKS = {
+_SREPORT_DIFFERENCES = {
     "resize": "Slurm 22.05 counts a resized job twice up to its resize",
     "idle_reservations": "sreport counts unused reservations as allocated",
     "controller": "sreport counts the whole cluster as down while the controller is out of reach",
@@ -153,7 +153,9 @@ def _sreport_table(ledger: Ledger) -> Table:
 
 
 def _difference(report: Reconciliation, side: Difference) -> Status:
-    parts = [f"{number(s)}: {_SREPORT_QUIRKS[name]}." for name, s in side.explained_seconds.items()]
+    parts = [
+        f"{number(s)}: {_SREPORT_DIFFERENCES[name]}." for name, s in side.explained_seconds.items()
+    ]
     if side.is_reconciled:
         if side.unexplained_seconds:
             parts.append(f"{number(side.unexplained_seconds)}: within rounding, or 0.1%.")
@@ -199,8 +201,8 @@ def _headline(balance: Balance, unit: str) -> str:
         lead = f"{percent(shares['completed'])} of {unit} capacity went to completed jobs"
     else:
         lead = f"Jobs held {percent(balance.used_share)} of {unit} capacity"
-    if worst := max(filter(_FATES.__contains__, shares), key=shares.__getitem__, default=None):
-        return f"{lead}, and {percent(shares[worst])} {_FATES[worst]}"
+    if worst := max(filter(_WENT_TO.__contains__, shares), key=shares.__getitem__, default=None):
+        return f"{lead}, and {percent(shares[worst])} {_WENT_TO[worst]}"
     return lead
 
 

@@ -74,10 +74,10 @@ def write_memo(review: Review, findings: Mapping[str, Finding], config: Config) 
         reasons = [f"{finding.headline}." for finding in others if finding]
     # The headline says what to export if any figure or verdict below it had to be withheld.
     missing = review.missing_evidence
-    grave = [*missing.overturns("missed"), *missing.overturns("utilization")]
-    if grave and not (plan and any(pool.withheld for pool in plan.pools.values())):
-        headline = f"{headline} {gaps.what_to_export(grave)}"
-        reasons = [*gaps.explained(grave)[:1], *reasons]
+    decisive = [*missing.overturns("missed"), *missing.overturns("utilization")]
+    if decisive and not (plan and any(pool.withheld for pool in plan.pools.values())):
+        headline = f"{headline} {gaps.what_to_export(decisive)}"
+        reasons = [*gaps.explained(decisive)[:1], *reasons]
     return Memo(
         headline=headline,
         reasons=reasons[:MOST_REASONS],
@@ -89,7 +89,9 @@ def write_memo(review: Review, findings: Mapping[str, Finding], config: Config) 
         small_print=_small_print(review, config, headline),
         notes=list(config.review.notes.get(review.period, ())),
         exclusions=[
-            text for each in config.review.exclude if (text := _disclosed(each, review, config))
+            text
+            for each in config.review.exclude
+            if (text := _exclusion_in_words(each, review, config))
         ],
     )
 
@@ -193,7 +195,7 @@ def _small_print(review: Review, config: Config, headline: str) -> list[str]:
     return lines
 
 
-def _disclosed(exclusion: Exclusion, review: Review, config: Config) -> str | None:
+def _exclusion_in_words(exclusion: Exclusion, review: Review, config: Config) -> str | None:
     reason = exclusion.reason.rstrip(".")
     first, last = exclusion.first_day, exclusion.last_day
     if first and last:

@@ -4,14 +4,7 @@ import math
 
 from slurmcap.analysis.runtimes import Shape
 from slurmcap.review import palette
-from slurmcap.review.chart import (
-    Chart,
-    Key,
-    charted,
-    drawing,
-    log_durations,
-    percentages,
-)
+from slurmcap.review.chart import Chart, Key, charted, drawing, log_durations, percentages
 from slurmcap.review.colours import class_colours, tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section

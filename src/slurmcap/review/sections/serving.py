@@ -5,11 +5,7 @@ from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.serving.charts import against_rate
 from slurmcap.review.serving.size import promises
-from slurmcap.review.table import (
-    DOLLARS,
-    Column,
-    Table,
-)
+from slurmcap.review.table import DOLLARS, Column, Table
 from slurmcap.serving.demand import Need, Serving
 from slurmcap.units import counted, number, per_second
 from slurmcap.warehouse.history import History

@@ -9,13 +9,7 @@ from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.usage import Usage
 from slurmcap.phrases import listed
 from slurmcap.review import gaps, palette
-from slurmcap.review.chart import (
-    Chart,
-    Key,
-    charted,
-    drawing,
-    percentages,
-)
+from slurmcap.review.chart import Chart, Key, charted, drawing, percentages
 from slurmcap.review.colours import class_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section

@@ -6,14 +6,7 @@ from types import SimpleNamespace
 from slurmcap.analysis.waits import Promise, Tier, Week
 from slurmcap.phrases import jobs_of, listed
 from slurmcap.review import gaps, palette
-from slurmcap.review.chart import (
-    Chart,
-    Key,
-    charted,
-    drawing,
-    linear_durations,
-    week_ticks,
-)
+from slurmcap.review.chart import Chart, Key, charted, drawing, linear_durations, week_ticks
 from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
@@ -136,7 +129,7 @@ def _finding(review: Review) -> Finding:
 
     details = [_tier_detail(review.tiers[name], judged[name]) for name in missed or judged][:4]
     for name, own in judged.items():
-        details += _doubts(review.tiers[name], own)
+        details += _caveats(review.tiers[name], own)
     if len(review.pools) > 1:
         details += [
             f"In the {pool} pool alone, {jobs_of(name)} missed the target, at "
@@ -203,17 +196,17 @@ def _tier_detail(tier: Tier, own: Promise) -> str:
     )
 
 
-def _doubts(tier: Tier, own: Promise) -> list[str]:
-    jobs, doubts = jobs_of(tier.tier), []
+def _caveats(tier: Tier, own: Promise) -> list[str]:
+    jobs, caveats = jobs_of(tier.tier), []
     if _counted(own) < FEWEST_WAITS:
-        doubts.append(f"The verdict on {jobs} rests on only {counted(_counted(own), 'wait')}.")
+        caveats.append(f"The verdict on {jobs} rests on only {counted(_counted(own), 'wait')}.")
     elif own.deciding_user is not None:
-        doubts.append(
+        caveats.append(
             f"One user decides the verdict on {jobs}: without user {own.deciding_user} the figure "
             f"is {duration(own.without_user_seconds)}, and the target is "
             f"{'missed' if own.is_met else 'met'}."
         )
-    return doubts
+    return caveats
 
 
 def _chart(tier: Tier, weeks: Sequence[Week], colour: str) -> Chart:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from typing import Any
 
 from markupsafe import Markup
 
@@ -13,25 +14,19 @@ from slurmcap.review.serving import autoscale, charts, size, stragglers, sweep
 from slurmcap.review.templates import environment
 from slurmcap.serving import simulation
 from slurmcap.serving.autoscale import MOST_MOMENTS, Comparison
-from slurmcap.serving.size import Sizing
-from slurmcap.serving.stragglers import Stragglers
 from slurmcap.serving.stream import BURST_SHARES, MOST_REQUESTS, Stream
-from slurmcap.serving.sweep import Sweep
+
+_WORDS = {"size": size, "sweep": sweep, "stragglers": stragglers, "autoscale": autoscale}
 
 
-def size_page(result: Sizing) -> str:
-    return _render("size", result=result, words=size)
+def render(name: str, result: object, **more: Any) -> str:
+    context = _for_browser(result, **more) if isinstance(result, Comparison) else {}
+    template = environment().get_template(f"serving/{name}.html.j2")
+    return template.render(context, result=result, words=_WORDS[name], serving_charts=charts)
 
 
-def sweep_page(result: Sweep) -> str:
-    return _render("sweep", result=result, words=sweep)
-
-
-def stragglers_page(result: Stragglers) -> str:
-    return _render("stragglers", result=result, words=stragglers)
-
-
-def autoscale_page(result: Comparison, stream: Stream, is_fleet_given: bool) -> str:
+def _for_browser(result: Comparison, stream: Stream, is_fleet_given: bool) -> dict[str, object]:
+    """The autoscaling page runs the simulation again as its sliders move."""
     folder = asset_dir("reports") / "serving"
     names = ("simulation.js", "plot.js", "autoscale.js")
     script = "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
@@ -50,25 +45,14 @@ def autoscale_page(result: Comparison, stream: Stream, is_fleet_given: bool) -> 
         "most_moments": MOST_MOMENTS,
         "colours": palette.POLICIES,
     }
-    return _render(
-        "autoscale",
-        result=result,
-        words=autoscale,
-        inputs=to_plain(inputs),
-        script=Markup(script),
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    return {
+        "inputs": to_plain(inputs),
+        "script": Markup(script),
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
 
 
 def _packed(value: Floats | float | None) -> str | float | None:
     if value is None or isinstance(value, int | float):
         return value
     return base64.b64encode(value.astype("<f4").tobytes()).decode()
-
-
-def _render(name: str, **context: object) -> str:
-    return (
-        environment()
-        .get_template(f"serving/{name}.html.j2")
-        .render(serving_charts=charts, **context)
-    )

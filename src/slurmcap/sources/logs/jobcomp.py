@@ -9,8 +9,8 @@ import polars as pl
 from slurmcap.sources import cells, gres
 from slurmcap.sources.batches import Batch, Columns, as_readings
 from slurmcap.sources.reading import Reading, ReadOptions
-from slurmcap.sources.source import Reader, Source
-from slurmcap.sources.table import numbered_lines, reject, with_last
+from slurmcap.sources.source import Reader, Source, with_last
+from slurmcap.sources.table import numbered_lines, reject
 from slurmcap.sources.times import Clock
 from slurmcap.units import MINUTE
 

@@ -60,8 +60,8 @@ class Jobs:
         self.runs: list[Run] = []
         # By their positions: requests that Slurm refused, that a job outlived, and that ended one.
         self.refused: set[int] = set()
-        self._outlived: set[int] = set()
-        self._fatal: set[int] = set()
+        self._survived: set[int] = set()
+        self._ending: set[int] = set()
         self._last_request: dict[str | None, Message] = {}
         self._submitted: dict[int, datetime] = {}  # a job's or a whole array's first submission
         self._requeued: dict[int, datetime] = {}
@@ -71,13 +71,13 @@ class Jobs:
         # The runs of each array, heterogeneous or plain job that are under way, by job id.
         self._running: dict[int, dict[str | None, Run]] = defaultdict(dict)
         for message in messages:
-            self._hear(message)
+            self._apply(message)
         for run in self.runs:
-            self._settle_requests(run)
+            self._apply_kill_requests(run)
         self.runs = [run for run in self.runs if run.started_at or run.state != "CANCELLED"]
-        self.signals = self._outlived - self._fatal
+        self.signals = self._survived - self._ending
 
-    def _hear(self, message: Message) -> None:
+    def _apply(self, message: Message) -> None:
         kind = message.kind
         if kind == "kill_request":
             self._last_request[message.job_id] = message
@@ -90,9 +90,9 @@ class Jobs:
                 self._note_alive(run)
                 _suspend_or_resume(run, message)
         elif message.job_id_raw is not None:
-            self._hear_of_one_job(message, message.job_id_raw)
+            self._apply_to_one_job(message, message.job_id_raw)
 
-    def _hear_of_one_job(self, message: Message, raw_id: int) -> None:
+    def _apply_to_one_job(self, message: Message, raw_id: int) -> None:
         kind, run = message.kind, self._latest.get(raw_id)
         if kind in ("submitted", "allocated"):
             self._submit(message, raw_id)
@@ -101,7 +101,7 @@ class Jobs:
         elif kind == "released":
             self._released[raw_id] = _second(message)
         elif message.state:
-            self._hear_of_end(message, raw_id, message.state)
+            self._apply_end(message, raw_id, message.state)
         elif run and not run.last:
             self._change(run, message)
         if kind == "requeued":
@@ -110,13 +110,13 @@ class Jobs:
     def _submit(self, message: Message, raw_id: int) -> None:
         """Ids wrap around, so whatever had this one before is over."""
         for run in list(self._running.get(raw_id, {}).values()):
-            self._abandon(run, message, "RUNNING")
+            self._close_without_end(run, message, "RUNNING")
         self._submitted[raw_id] = _second(message)
         self._last_request.pop(message.job_id, None)
 
     def _start(self, message: Message, raw_id: int) -> None:
         if (unfinished := self._latest.get(raw_id)) and not unfinished.last:
-            self._abandon(unfinished, message, "REQUEUED")
+            self._close_without_end(unfinished, message, "REQUEUED")
         run = self._add(Run(message, self._submission(message, raw_id)))
         run.started_at, run.is_backfilled = _second(message), message.kind == "backfilled"
         run.node_list, run.partition_name = message.node_list, message.partition_name
@@ -141,7 +141,7 @@ class Jobs:
 
     def _change(self, run: Run, message: Message) -> None:
         if message.kind == "terminating":
-            self._settle_requests(run)
+            self._apply_kill_requests(run)
         elif message.kind == "powered_up":
             run.started_at = _second(message)
         elif message.kind == "grace_time":
@@ -169,7 +169,7 @@ class Jobs:
             )
         run.node_list = node_list
 
-    def _hear_of_end(self, message: Message, raw_id: int, state: str) -> None:
+    def _apply_end(self, message: Message, raw_id: int, state: str) -> None:
         run = self._latest.get(raw_id)
         if run and run.last and message.happened_at - run.last.happened_at <= ONE_INCIDENT:
             self._add_cause(run, message, state)
@@ -205,20 +205,20 @@ class Jobs:
     def _end(self, run: Run, state: str, message: Message) -> None:
         # Accounting ends a job that is stopped while suspended at the moment of its suspension.
         run.state, run.ended_at, run.last = state, run.suspended_at or _second(message), message
-        family = self._running[_leader(run.first)]
-        family.pop(run.first.job_id, None)
-        if not family:
+        running = self._running[_leader(run.first)]
+        running.pop(run.first.job_id, None)
+        if not running:
             del self._running[_leader(run.first)]
 
-    def _abandon(self, run: Run, message: Message, state: str) -> None:
+    def _close_without_end(self, run: Run, message: Message, state: str) -> None:
         """Closes a run whose end was never logged, so that nothing says how long it ran."""
-        self._settle_requests(run)
+        self._apply_kill_requests(run)
         if not run.last:
             self._end(run, state, message)
             run.ended_at = None
 
     def _note_alive(self, run: Run) -> None:
-        self._outlived.update(request.position for request in run.kill_requests)
+        self._survived.update(request.position for request in run.kill_requests)
         run.kill_requests.clear()
 
     def _refuse(self, message: Message) -> None:
@@ -229,30 +229,30 @@ class Jobs:
         if request and message.happened_at - request.happened_at <= ONE_INCIDENT:
             self.refused.add(request.position)
 
-    def _settle_requests(self, run: Run) -> None:
+    def _apply_kill_requests(self, run: Run) -> None:
         requests = [each for each in run.kill_requests if each.position not in self.refused]
         if run.last or not requests:
             return
-        fatal = requests[0]
+        ending = requests[0]
         for later in requests:
             if (
-                later.job_id == fatal.job_id
-                and later.happened_at - fatal.happened_at > _MIN_JOB_AGE
+                later.job_id == ending.job_id
+                and later.happened_at - ending.happened_at > _MIN_JOB_AGE
             ):
-                self._outlived.add(fatal.position)
-                fatal = later
-        self._fatal.add(fatal.position)
-        self._end(run, "CANCELLED", fatal)
+                self._survived.add(ending.position)
+                ending = later
+        self._ending.add(ending.position)
+        self._end(run, "CANCELLED", ending)
 
     def _named(self, message: Message) -> list[Run]:
         """The running attempts that an id such as 7, 7_3 or 7_[1-4] stands for."""
         job_id, leader = message.job_id or "", _leader(message)
-        family = self._running.get(leader, {})
+        running = self._running.get(leader, {})
         if job_id.isdigit():
             own = self._latest.get(leader)
-            return list(family.values()) or ([own] if own and not own.last else [])
+            return list(running.values()) or ([own] if own and not own.last else [])
         wanted = hosts(job_id) if "[" in job_id else (job_id,)
-        return [family[each] for each in wanted if each in family]
+        return [running[each] for each in wanted if each in running]
 
 
 def _suspend_or_resume(run: Run, message: Message) -> None:

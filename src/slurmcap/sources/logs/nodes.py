@@ -47,7 +47,7 @@ class _Node:
             return "draining" if self.is_busy else "drained"
         return "resumed"
 
-    def hear(self, kind: str, reason: str | None) -> None:
+    def apply(self, kind: str, reason: str | None) -> None:
         self.reason = reason or self.reason
         match kind:
             case "job_started":
@@ -81,7 +81,7 @@ class _Node:
                 self.is_down = self.is_told_to_drain = self.is_told_to_reboot = False
         # The reboot itself, when the last job has left, is logged only at the level `debug`.
         if self.is_told_to_reboot and not self.is_busy:
-            self.hear("down", "reboot issued")
+            self.apply("down", "reboot issued")
 
 
 def node_events(messages: Iterable[Message], runs: Iterable[Run]) -> list[NodeEvent]:
@@ -95,7 +95,7 @@ def node_events(messages: Iterable[Message], runs: Iterable[Run]) -> list[NodeEv
                 events.append(NodeEvent(message.line, message.happened_at, kind, name, None))
                 continue
             node = nodes[name]
-            node.hear(kind, reason)
+            node.apply(kind, reason)
             if event := _new_event(node, name, message):
                 events.append(event)
         # One short line can name a great many nodes.

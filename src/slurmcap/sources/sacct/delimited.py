@@ -1,4 +1,4 @@
-"""Lines of `sacct -P` as text columns. sacct escapes nothing, so odd lines are read by shape."""
+"""Lines of `sacct -P` as text columns. sacct escapes nothing, so odd lines are read by pattern."""
 
 from collections import Counter
 from itertools import pairwise
@@ -29,18 +29,20 @@ def split_rows(
         quoted, held = table.split_quoted(lines, header, is_last)
         rows = table.as_columns(quoted, header)
         return TextRows(rows.frame.select("line", "text", *layout.read), rows.rejected), held
-    marked = _mark(lines, layout)
-    cut = lines.height if is_last else _last_safe_cut(marked, layout)
-    marked = marked.head(cut)
-    if marked["is_regular"].all():
-        frame, strays = _split_regular(marked, chunk, layout), marked.clear()
+    counted = _count_delimiters(lines, layout)
+    cut = lines.height if is_last else _last_safe_cut(counted, layout)
+    counted = counted.head(cut)
+    if counted["is_regular"].all():
+        frame, leftovers = _split_regular(counted, chunk, layout), counted.clear()
     else:
-        regular, odd, strays = _assemble(marked, layout)
+        regular, odd, leftovers = _assemble(counted, layout)
         parts = [_split_regular(regular, chunk, layout), _split_odd(odd, layout, warnings)]
         frame = pl.concat(parts).sort("line")
-    _refuse_lost_commas(strays, layout)
-    reason = pl.format(f"{{}} fields where {len(layout.names)} are expected", pl.col("gaps") + 1)
-    rows = TextRows(_restore(frame, layout), table.reject(_restore(strays, layout), reason))
+    _refuse_lost_commas(leftovers, layout)
+    reason = pl.format(
+        f"{{}} fields where {len(layout.names)} are expected", pl.col("delimiters") + 1
+    )
+    rows = TextRows(_restore(frame, layout), table.reject(_restore(leftovers, layout), reason))
     return rows, lines.slice(cut)
 
 
@@ -48,23 +50,23 @@ def _is_quoted(lines: pl.DataFrame, layout: Layout) -> bool:
     """sacct never quotes, but a spreadsheet that saved its output again does."""
     if layout.is_quoted or len(layout.delimiter) > 1:
         return layout.is_quoted and len(layout.delimiter) == 1
-    mark = pl.escape_regex(layout.delimiter)
-    cell = '"(?:[0-9:T-]{19}|[A-Z_]{6,}|[a-z]+=[0-9]+,[^"]*)"' if mark == r"\|" else '"[^"]'
+    delimiter = pl.escape_regex(layout.delimiter)
+    cell = '"(?:[0-9:T-]{19}|[A-Z_]{6,}|[a-z]+=[0-9]+,[^"]*)"' if delimiter == r"\|" else '"[^"]'
     has_quote = _TEXT.str.contains('"', literal=True)
-    quoted = lines.filter(has_quote).filter(_TEXT.str.contains(f"(?:^|{mark}){cell}"))
+    quoted = lines.filter(has_quote).filter(_TEXT.str.contains(f"(?:^|{delimiter}){cell}"))
     if quoted.is_empty():
         return False
     if layout.delimiter == "|":
         return quoted.height * 2 > lines.height
-    gaps = _TEXT.str.count_matches(layout.delimiter, literal=True)
-    return lines.filter(~has_quote, gaps >= len(layout.names)).height < quoted.height
+    delimiters = _TEXT.str.count_matches(layout.delimiter, literal=True)
+    return lines.filter(~has_quote, delimiters >= len(layout.names)).height < quoted.height
 
 
-def _mark(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+def _count_delimiters(lines: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     if layout.separator != layout.delimiter:
         lines = lines.with_columns(_TEXT.str.replace_all(layout.delimiter, "\0", literal=True))
-    lines = lines.with_columns(gaps=_TEXT.str.count_matches(layout.separator, literal=True))
-    return lines.with_columns(is_regular=pl.col("gaps") == len(layout.names) - 1)
+    lines = lines.with_columns(delimiters=_TEXT.str.count_matches(layout.separator, literal=True))
+    return lines.with_columns(is_regular=pl.col("delimiters") == len(layout.names) - 1)
 
 
 def _restore(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
@@ -74,14 +76,14 @@ def _restore(frame: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     return frame.with_columns(texts.str.replace_all("\0", layout.delimiter, literal=True))
 
 
-def _last_safe_cut(marked: pl.DataFrame, layout: Layout) -> int:
+def _last_safe_cut(counted: pl.DataFrame, layout: Layout) -> int:
     """Among lines that each have at least a whole row's fields."""
-    is_full = pl.col("gaps") >= len(layout.names) - 1
-    tail = marked.tail(MAX_RECORD_LINES)
+    is_full = pl.col("delimiters") >= len(layout.names) - 1
+    tail = counted.tail(MAX_RECORD_LINES)
     cuts = tail.select(is_full & is_full.shift() & is_full.shift(-1)).to_series().arg_true()
     if cuts.is_empty():
-        return 0 if marked.height < MAX_RECORD_LINES else marked.height
-    return marked.height - tail.height + int(cuts[-1])
+        return 0 if counted.height < MAX_RECORD_LINES else counted.height
+    return counted.height - tail.height + int(cuts[-1])
 
 
 def _split_regular(lines: pl.DataFrame, chunk: Chunk, layout: Layout) -> pl.DataFrame:
@@ -126,7 +128,7 @@ def _read_cells(data: bytes, layout: Layout) -> pl.DataFrame:
 def _assemble(
     lines: pl.DataFrame, layout: Layout
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """Sorts lines into rows that split plainly, rows that must be read by shape, and strays."""
+    """Sorts lines into rows that split plainly, rows that must be read by pattern, and the rest."""
     is_regular = pl.col("is_regular")
     # Part of a row can have a whole row's number of delimiters by chance.
     is_suspect = ~(
@@ -140,10 +142,10 @@ def _assemble(
     )
     pieces = pieces.join(used, on="line", how="anti", maintain_order="left")
     rows = pl.concat([rows.select("line", "text", "is_regular", last_line="line"), joined])
-    rows, strays = _attach_strays(rows, pieces.filter(~is_regular), layout)
+    rows, leftovers = _attach_leftovers(rows, pieces.filter(~is_regular), layout)
     plain = (lines.filter(~is_suspect), pieces.filter(is_regular), rows.filter(is_regular))
     regular = pl.concat(part.select("line", "text") for part in plain).sort("line")
-    return regular, rows.filter(~is_regular), strays
+    return regular, rows.filter(~is_regular), leftovers
 
 
 def _is_row(text: pl.Expr, layout: Layout) -> pl.Expr:
@@ -175,12 +177,12 @@ def _join_pieces(pieces: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=schema, orient="row").filter(times <= most)
 
 
-def _attach_strays(
-    rows: pl.DataFrame, strays: pl.DataFrame, layout: Layout
+def _attach_leftovers(
+    rows: pl.DataFrame, leftovers: pl.DataFrame, layout: Layout
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A row can look whole before its last text is, or without the start of its first."""
     is_blank = _TEXT.str.strip_chars() == ""
-    runs = _runs(strays.filter(~_looks_like_output(layout))).filter(~is_blank)
+    runs = _runs(leftovers.filter(~_looks_like_output(layout))).filter(~is_blank)
     runs = runs.select(first="line", last="last_line", more=_TEXT)
     for own, theirs, texts in (
         (pl.col("last_line") + 1, "first", ("text", "more")),
@@ -195,7 +197,7 @@ def _attach_strays(
         used = grown.select(
             line=pl.int_ranges("first", pl.col("last") + 1).explode(empty_as_null=False)
         )
-        strays = strays.join(used, on="line", how="anti")
+        leftovers = leftovers.join(used, on="line", how="anti")
         replacements = grown.select(
             line=pl.min_horizontal("line", "first"),
             text=longer,
@@ -203,7 +205,7 @@ def _attach_strays(
             last_line=pl.max_horizontal("last_line", "last"),
         )
         rows = pl.concat([rows.join(grown, on="line", how="anti"), replacements])
-    return rows, strays.filter(_TEXT.str.contains(r"[^\s,;|\x00]"))
+    return rows, leftovers.filter(_TEXT.str.contains(r"[^\s,;|\x00]"))
 
 
 def _looks_like_output(layout: Layout) -> pl.Expr:
@@ -211,7 +213,7 @@ def _looks_like_output(layout: Layout) -> pl.Expr:
     starts_as_row = _TEXT.str.contains(
         f"^{layout.join([fields.JOB_ID + f'(?:{fields.STEP})?', ''])}"
     )
-    is_damaged = (starts_as_row | _TEXT.str.contains(_HAS_TIME)) & (pl.col("gaps") >= 3)
+    is_damaged = (starts_as_row | _TEXT.str.contains(_HAS_TIME)) & (pl.col("delimiters") >= 3)
     return is_damaged | _TEXT.str.contains(r"^sacct: |[$#%>] .*sacct ")
 
 
@@ -229,8 +231,8 @@ def _split_odd(rows: pl.DataFrame, layout: Layout, warnings: Counter[str]) -> pl
 def _has_close_texts(layout: Layout) -> bool:
     """Whether two free texts have no id, time or state between them to tell them apart."""
     texts = (*fields.FREE_TEXT, "Constraints")
-    marks = (*fields.IDS, "Submit", "State")
-    order = [name in texts for name in layout.names if name in texts or name in marks]
+    fixed_fields = (*fields.IDS, "Submit", "State")
+    order = [name in texts for name in layout.names if name in texts or name in fixed_fields]
     return any(map(all, pairwise(order)))
 
 
@@ -245,8 +247,8 @@ def _extract(rows: pl.DataFrame, layout: Layout, greedy: tuple[str, ...]) -> pl.
     return cells.select(pl.all().replace("", None))
 
 
-def _refuse_lost_commas(strays: pl.DataFrame, layout: Layout) -> None:
-    lost = strays.filter(pl.col("gaps") >= len(layout.names))
+def _refuse_lost_commas(leftovers: pl.DataFrame, layout: Layout) -> None:
+    lost = leftovers.filter(pl.col("delimiters") >= len(layout.names))
     if layout.delimiter == "," and lost.height:
         raise SlurmcapError(
             f"on line {lost['line'].min()!s}, the commas between fields cannot be told from those "

@@ -14,7 +14,7 @@ MAX_ROW_LINES = 20
 _NEEDED_WHOLE = (*fields.IDS, *fields.GPU_LISTS, *fields.TIMES.values())
 _LABELS = ("Cluster", "User", "Account", "Partition", "QOS", "JobName", "Reservation", "Reason")
 _TEXT = pl.col("text")
-_MISFIT = "text that does not line up with the header"
+_MISALIGNED = "text that does not line up with the header"
 
 
 def split_rows(
@@ -22,7 +22,7 @@ def split_rows(
 ) -> tuple[TextRows, pl.DataFrame]:
     """The rows, and the lines held back because their row may go on in the next batch."""
     extents = layout.extents
-    lines = lines.with_columns(is_plain=_TEXT.str.contains(f"^{_shape(layout)}$"))
+    lines = lines.with_columns(is_plain=_TEXT.str.contains(f"^{_row_pattern(layout)}$"))
     plain_places = lines["is_plain"].arg_true()
     can_hold = lines.height < 100 * MAX_ROW_LINES
     cut = int(plain_places[-1]) if len(plain_places) else 0 if can_hold else lines.height
@@ -35,11 +35,11 @@ def split_rows(
     odd, strays = _split_odd(lines.filter(~pl.col("is_plain")), layout)
     frame = pl.concat([plain, pl.DataFrame(odd, plain.schema, orient="row")]).sort("line")
     frame = frame.with_columns(pl.col(*layout.read).str.strip_chars(" ").replace("", None))
-    rows = TextRows(_handle_cut_cells(frame, layout, warnings), reject(strays, _MISFIT))
+    rows = TextRows(_handle_cut_cells(frame, layout, warnings), reject(strays, _MISALIGNED))
     return rows, held.drop("is_plain")
 
 
-def _shape(layout: Layout, character: str = r"[\x00-\x7f]") -> str:
+def _row_pattern(layout: Layout, character: str = r"[\x00-\x7f]") -> str:
     """Spaces between the columns and a digit in Submit. Editors may have trimmed the end."""
     submit = layout.read["Submit"]
     pattern, at = "", 0
@@ -54,7 +54,7 @@ def _shape(layout: Layout, character: str = r"[\x00-\x7f]") -> str:
 
 def _split_odd(lines: pl.DataFrame, layout: Layout) -> tuple[list[list[object]], pl.DataFrame]:
     """sacct pads by bytes, so other characters than ASCII shift what follows, as newlines do."""
-    shape = re.compile(_shape(layout, "."), re.DOTALL)
+    pattern = re.compile(_row_pattern(layout, "."), re.DOTALL)
     numbers, texts = lines["line"].to_list(), lines["text"].to_list()
     rows: list[list[object]] = []
     strays, at = [], 0
@@ -62,7 +62,7 @@ def _split_odd(lines: pl.DataFrame, layout: Layout) -> tuple[list[list[object]],
         for end in range(at + 1, min(at + MAX_ROW_LINES, len(texts)) + 1):
             text = "\n".join(texts[at:end])
             is_unbroken = numbers[end - 1] - numbers[at] == end - 1 - at
-            if is_unbroken and (cells := _cells(text, shape, layout)):
+            if is_unbroken and (cells := _cells(text, pattern, layout)):
                 rows.append([numbers[at], text, *cells])
                 at = end
                 break
@@ -72,11 +72,11 @@ def _split_odd(lines: pl.DataFrame, layout: Layout) -> tuple[list[list[object]],
     return rows, lines.filter(pl.col("line").is_in(strays), _TEXT.str.strip_chars() != "")
 
 
-def _cells(text: str, shape: re.Pattern[str], layout: Layout) -> list[str] | None:
+def _cells(text: str, pattern: re.Pattern[str], layout: Layout) -> list[str] | None:
     """The cells, if the text lines up by its bytes or, as when it was not UTF-8, its characters."""
     submit = slice(*layout.extents[layout.read["Submit"]])
     for row in (text.encode().decode("ascii", "surrogateescape"), text):
-        if shape.fullmatch(row.ljust(layout.extents[-1][1])) and re.search("[0-9]", row[submit]):
+        if pattern.fullmatch(row.ljust(layout.extents[-1][1])) and re.search("[0-9]", row[submit]):
             cells = (row[slice(*layout.extents[place])] for place in layout.read.values())
             return [cell.encode(errors="surrogateescape").decode(errors="ignore") for cell in cells]
     return None

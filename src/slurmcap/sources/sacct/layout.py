@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources.plain_columns import our_name, squash
+from slurmcap.sources.plain_columns import letters_of, our_name
 from slurmcap.sources.reading import ReadOptions
 from slurmcap.sources.sacct import fields
 from slurmcap.sources.table import split_line
@@ -84,8 +84,8 @@ def is_sacct_header(spellings: Sequence[str], options: ReadOptions) -> bool:
     """A site's own table may borrow some of sacct's names, and must keep its other columns."""
     names = set(field_names(spellings)) - {""}
     others = [name for name in spellings if name.strip() and not fields.field_name(name)]
-    mapped = set(map(squash, options.columns.values()))
-    if len(names) < 2 or len(others) > len(names) or mapped & set(map(squash, others)):
+    mapped = set(map(letters_of, options.columns.values()))
+    if len(names) < 2 or len(others) > len(names) or mapped & set(map(letters_of, others)):
         return False
     has_id = bool(names & set(fields.IDS))
     if names & set(fields.GPU_LISTS):

@@ -19,8 +19,8 @@ from slurmcap.sources.batches import (
 )
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.sacct import arrays, fields, spreadsheets
+from slurmcap.sources.sacct.export_checks import ExportChecks
 from slurmcap.sources.sacct.resources import with_resources
-from slurmcap.sources.sacct.signs import Signs
 from slurmcap.sources.sacct.usage import STEP_FIELDS, with_usage
 from slurmcap.sources.source import with_last
 from slurmcap.sources.table import TextRows, reject
@@ -36,9 +36,9 @@ _LABELS = {
     "failed_node": "FailedNode",
 }
 _RELATIVE_TIME = r"^(?:[0-9]{2}:|(?:[0-9]{1,2} )?[A-Z][a-z]{2,5} )[0-9]{2}:[0-9]{2}$"
-_ORPHANS = "Steps do not follow their job's row, so what they measured was left out."
+_STEPS_WITHOUT_JOB = "Steps do not follow their job's row, so what they measured was left out."
 # The id that a job shares with its steps, and the rows of `--array` with each other.
-_FAMILY = pl.coalesce(pl.col("^JobIDRaw$"), pl.col("^JobID$")).str.extract(r"^([^.]*)")
+_PARENT_ID = pl.coalesce(pl.col("^JobIDRaw$"), pl.col("^JobID$")).str.extract(r"^([^.]*)")
 
 
 def read_rows(
@@ -49,13 +49,13 @@ def read_rows(
     warnings: Counter[str],
 ) -> Iterator[Reading]:
     """Readings of rows whose columns have sacct's names. `warnings` fills as `batches` runs."""
-    clock, signs = Clock(options), Signs()
-    typed = (_batch(rows, delimiter, clock) for rows in keep_together(batches, _FAMILY))
+    clock, checks = Clock(options), ExportChecks()
+    typed = (_batch(rows, delimiter, clock) for rows in keep_together(batches, _PARENT_ID))
     for reading, is_last in with_last(as_readings(typed, format_name, "sacct", clock)):
         reading.tables["records"] = _with_open_suspensions(reading.tables["records"])
-        signs.see(reading.tables["records"])
+        checks.add(reading.tables["records"])
         if is_last:
-            reading.warnings += warnings + signs.verdict()
+            reading.warnings += warnings + checks.warnings()
         yield reading
 
 
@@ -73,8 +73,8 @@ def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
     id_name = "JobID" if "JobID" in rows.frame.columns else "JobIDRaw"
     frame = spreadsheets.with_step_ids(rows.frame, id_name, clock)
     frame = spreadsheets.with_whole_durations(frame, clock)
-    job_rows, step_rows, nameless = _sort_rows(frame, pl.col(id_name))
-    warnings[_ORPHANS] += step_rows["owner"].null_count()
+    job_rows, step_rows, without_id = _sort_rows(frame, pl.col(id_name))
+    warnings[_STEPS_WITHOUT_JOB] += step_rows["owner"].null_count()
     jobs = Columns(job_rows, delimiter, warnings)
     times = jobs.times(clock, fields.TIMES)
     _refuse_relative_times(job_rows["Submit"].filter(times["submitted_at"].is_null()))
@@ -90,7 +90,7 @@ def _batch(rows: TextRows, delimiter: str, clock: Clock) -> Batch:
         kept,
         steps=step_rows.height,
         folded=dated.height - kept.height,
-        rejected=pl.concat([rows.rejected, reject(nameless, "no readable JobID"), undated]),
+        rejected=pl.concat([rows.rejected, reject(without_id, "no readable JobID"), undated]),
         warnings=warnings,
     )
 

@@ -55,7 +55,7 @@ def _refuse_given_fields(source: Source, options: ReadOptions) -> Iterator[Readi
 
 
 READER = Reader(_recognise, _read)
-MISFIT_READER = Reader(_has_given_fields, _refuse_given_fields)
+WRONG_FIELDS_READER = Reader(_has_given_fields, _refuse_given_fields)
 
 
 def _first_layout(source: Source, options: ReadOptions) -> tuple[Layout, int] | None:

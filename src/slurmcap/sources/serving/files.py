@@ -1,16 +1,13 @@
-"""What the serving readers share: opening a file, and columns of numbers and durations."""
+"""What the serving readers share: columns of numbers and durations."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Sequence
 
 import polars as pl
 
 from slurmcap.errors import SlurmcapError
-from slurmcap.sources.formats import _rereadable
 from slurmcap.sources.numbers import with_decimal_points
-from slurmcap.sources.source import Source, UnrecognisedFile
+from slurmcap.sources.source import Source
 from slurmcap.units import counted, parse_duration
 
 # The end of a column's name, where it gives the unit.
@@ -18,21 +15,6 @@ UNIT = r"(?:_(?:in_)?(?P<unit>ns|us|ms|millis|milliseconds|s|secs?|seconds))?"
 _UNIT_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "millis": 1e-3, "milliseconds": 1e-3}
 # Beyond this share, the rows that are left are no fair sample of the file.
 MOST_UNREADABLE = 0.1
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[Source]:
-    """The file as text. A refusal raised while it is open gains the file's name."""
-    try:
-        with _rereadable(path) as file:
-            source = Source(file, str(path))
-            if source.is_binary:
-                raise UnrecognisedFile("it is a binary file. Save it as text.")
-            if not source.head.strip():
-                raise UnrecognisedFile("it is empty. Check that what wrote it succeeded.")
-            yield source
-    except SlurmcapError as error:
-        raise type(error)(f"{path}: {error}") from error
 
 
 def find_column(names: Sequence[str], *patterns: str) -> str | None:
@@ -68,7 +50,7 @@ def _duration(cell: str) -> float | None:
         return None
 
 
-def account_for(rejected: pl.DataFrame, kept: int, source: Source) -> list[str]:
+def check_rejected(rejected: pl.DataFrame, kept: int, source: Source) -> list[str]:
     """A warning about the rows that could not be read, or a refusal if they are many."""
     if rejected.is_empty():
         return []

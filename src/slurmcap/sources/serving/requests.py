@@ -10,13 +10,13 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.sources.reading import ReadOptions
 from slurmcap.sources.serving.files import (
     UNIT,
-    account_for,
+    check_rejected,
     find_column,
-    opened,
     read_numbers,
     read_seconds,
     unit_seconds,
 )
+from slurmcap.sources.source import opened
 from slurmcap.sources.table import Header, TextRows, find_header, read_table, reject
 from slurmcap.sources.times import Clock
 
@@ -58,7 +58,7 @@ def read_requests(path: Path, options: ReadOptions) -> RequestLog:
             frames.append(frame)
             rejected += [batch.rejected, unreadable]
         frame = pl.concat(frames).sort("arrival_seconds", maintain_order=True)
-        warnings = account_for(pl.concat(rejected), frame.height, source)
+        warnings = check_rejected(pl.concat(rejected), frame.height, source)
         if frame["arrival_seconds"].n_unique() < 2:
             raise SlurmcapError(
                 "it needs requests at two different times, at least, to show a rate. "

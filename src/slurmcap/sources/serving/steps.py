@@ -8,14 +8,13 @@ import polars as pl
 from slurmcap.errors import SlurmcapError
 from slurmcap.sources.serving.files import (
     UNIT,
-    account_for,
+    check_rejected,
     find_column,
-    opened,
     read_seconds,
     unit_seconds,
 )
-from slurmcap.sources.source import Source
-from slurmcap.sources.table import Header, find_header, read_table, reject
+from slurmcap.sources.source import Source, opened
+from slurmcap.sources.table import Header, find_header, read_whole_table
 from slurmcap.units import WEEK
 
 _TIME = (
@@ -41,17 +40,16 @@ def read_steps(path: Path) -> StepTimes:
         header = header or _bare_list(source)
         name = find_column(header.names, *_TIME)
         assert name
-        batches = list(read_table(source, header))
-        rows = pl.concat(batch.frame for batch in batches)
-        cells = rows[name].alias(f"time_{name}")
+        table = read_whole_table(source, header)
+        cells = table.frame[name].alias(f"time_{name}")
         labels = {ours: find_column(header.names, theirs) for ours, theirs in _LABELS.items()}
-        rows = rows.with_columns(seconds=read_seconds(cells, header.delimiter)).select(
+        rows = table.frame.with_columns(seconds=read_seconds(cells, header.delimiter)).select(
             "line", "text", "seconds", **{ours: theirs for ours, theirs in labels.items() if theirs}
         )
         is_good = (pl.col("seconds") > 0).fill_null(False)
-        rejected = [*(b.rejected for b in batches), reject(rows.filter(~is_good), "no step time")]
+        rejected = table.rejected_with(rows.filter(~is_good), "no step time")
         frame = rows.filter(is_good).drop("line", "text")
-        warnings = account_for(pl.concat(rejected), frame.height, source)
+        warnings = check_rejected(rejected, frame.height, source)
         if frame.height < 2:
             raise SlurmcapError("it has fewer than two step times. Record more steps.")
         if (frame["seconds"] > WEEK).any():

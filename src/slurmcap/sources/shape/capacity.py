@@ -11,7 +11,7 @@ from slurmcap.sources.numbers import with_decimal_points
 from slurmcap.sources.reading import CAPACITY_RECORDS, Reading, ReadOptions, conform
 from slurmcap.sources.shape.tres import with_gpu_fraction
 from slurmcap.sources.source import Reader, Source
-from slurmcap.sources.table import find_header, read_table, reject
+from slurmcap.sources.table import find_header, read_whole_table
 from slurmcap.sources.times import SPREADSHEET_DAYS, SPREADSHEET_DAYS_AT_1970, Clock
 
 _SPELLINGS = {
@@ -35,14 +35,13 @@ def _is_header(names: Sequence[str]) -> bool:
 def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
     header = find_header(source, _is_header)
     assert header
-    batches = list(read_table(source, header))
-    rows = pl.concat(batch.frame for batch in batches)
+    table = read_whole_table(source, header)
     nothing = pl.lit(None, pl.String)
-    rows = rows.select(
+    rows = table.frame.select(
         "line",
         "text",
         **{
-            ours: next((pl.col(name) for name in spellings if name in rows.columns), nothing)
+            ours: next((pl.col(name) for name in spellings if name in header.names), nothing)
             for ours, spellings in _SPELLINGS.items()
         },
     )
@@ -54,16 +53,12 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
         cpus=_amounts(rows["cpu"], header.delimiter),
     ).with_columns(problem=_problem())
     is_bad = pl.col("problem").is_not_null()
-    rejected = [
-        *(batch.rejected for batch in batches),
-        reject(rows.filter(is_bad), pl.col("problem")),
-    ]
     yield Reading(
         format="capacity CSV",
         origin="cluster",
         tables={"capacity_records": with_gpu_fraction(_capacity(rows.filter(~is_bad)))},
-        rows=sum(batch.count for batch in batches),
-        rejected=pl.concat(rejected).sort("line"),
+        rows=table.count,
+        rejected=table.rejected_with(rows.filter(is_bad), pl.col("problem")),
         warnings=warnings,
         timezone=clock.zone_used,
     )

@@ -1,14 +1,13 @@
 """`sacctmgr show event`: what the cluster had registered, and when its nodes were out."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import polars as pl
 
 from slurmcap.sources import cells, gres
 from slurmcap.sources.reading import CAPACITY_RECORDS, Reading, ReadOptions, conform
-from slurmcap.sources.shape.listing import Listing, has_header, numbered, read_listing
+from slurmcap.sources.shape.listing import Listing, listing_reader
 from slurmcap.sources.shape.tres import by_gpu_type, stated_gpus, with_gpu_fraction
-from slurmcap.sources.source import Reader, Source
 
 COMMAND = "sacctmgr -P show event All_Time format=Cluster,NodeName,Start,End,State,TRES,Reason"
 
@@ -22,8 +21,7 @@ def _is_header(keys: Collection[str]) -> bool:
     )
 
 
-def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
-    listing = read_listing(numbered(source, source.text()), _is_header)
+def _read(listing: Listing, options: ReadOptions) -> Reading:
     listing.require_whole(("cluster", "nodename", "tres"), COMMAND)
     listing.add_period("timestart", "timeend", options)
     node, tres, reason = listing.text("nodename"), listing.text("tres"), listing.text("reason")
@@ -48,7 +46,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Reading]:
     registered = _registrations(listing, listing.frame.filter(~is_outage))
     tables = {"outage_records": outages, "capacity_records": _capacity(registered)}
     folded = listing.frame.height - outages.height - registered.height
-    yield listing.reading("sacctmgr events", tables, folded)
+    return listing.reading("sacctmgr events", tables, folded)
 
 
 def _registrations(listing: Listing, rows: pl.DataFrame) -> pl.DataFrame:
@@ -82,4 +80,4 @@ def _capacity(registered: pl.DataFrame) -> pl.DataFrame:
     return with_gpu_fraction(records.drop_nulls("capacity"))
 
 
-READER = Reader(lambda source, _: has_header(source, _is_header), _read)
+READER = listing_reader(_is_header, _read)

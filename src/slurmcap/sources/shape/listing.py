@@ -14,7 +14,7 @@ from slurmcap.sources import cells
 from slurmcap.sources.numbers import with_decimal_points
 from slurmcap.sources.reading import REJECTED_ROWS, Reading, ReadOptions
 from slurmcap.sources.shape.commas import split_at_commas
-from slurmcap.sources.source import Source
+from slurmcap.sources.source import Reader, Source
 from slurmcap.sources.table import DELIMITERS, MAX_TITLE_LINES, reject
 from slurmcap.sources.times import Clock, is_no_time
 
@@ -177,8 +177,14 @@ def key_of(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())
 
 
-def has_header(source: Source, is_header: IsHeader) -> bool:
-    return find_layout(numbered(source, source.head), is_header) is not None
+def listing_reader(is_header: IsHeader, read: Callable[[Listing, ReadOptions], Reading]) -> Reader:
+    """For a file that is one table, known by its header."""
+    return Reader(
+        lambda source, _: find_layout(numbered(source, source.head), is_header) is not None,
+        lambda source, options: iter(
+            [read(read_listing(numbered(source, source.text()), is_header), options)]
+        ),
+    )
 
 
 def find_layout(lines: Sequence[Line], is_header: IsHeader) -> Layout | None:
@@ -204,17 +210,17 @@ def read_listing(lines: Sequence[Line], is_header: IsHeader) -> Listing:
         raise SlurmcapError("a table in it has no header. Export it again without --noheader.")
     below = [line for line in lines if line[0] > layout.header[0] and _is_data(line[1], layout)]
     rows: list[Row] = []
-    misfits: list[Row] = []
+    unfitting: list[Row] = []
     at = 0
     while at < len(below):
         text, used = _whole_row(below, at, layout)
         values = _fit(layout.split(text), layout)
         by_key = dict(reversed(list(zip(layout.keys, values or (), strict=False))))
-        (rows if values else misfits).append((below[at][0], text, by_key))
+        (rows if values else unfitting).append((below[at][0], text, by_key))
         at += used
     listing = Listing.of(rows, [key for key in layout.keys if key not in ("", "line", "text")])
     reason = f"it does not have the header's {len(layout.keys)} cells"
-    listing.rejected = reject(Listing.of(misfits, ()).frame, reason)
+    listing.rejected = reject(Listing.of(unfitting, ()).frame, reason)
     if first := next(filter(listing.has, layout.keys), None):
         listing.reject(pl.col(first).str.contains(_TOTAL), "it is a spreadsheet's row of totals")
     listing.cut = frozenset(key for row in rows for key in _cut_keys(row, layout))

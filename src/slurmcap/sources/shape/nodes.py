@@ -9,7 +9,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.sources import cells, gres
 from slurmcap.sources.reading import NODE_RECORDS, Reading, ReadOptions, conform
 from slurmcap.sources.shape.hosts import add_node_names
-from slurmcap.sources.shape.listing import Listing, has_header, numbered, read_listing
+from slurmcap.sources.shape.listing import Listing, listing_reader
 from slurmcap.sources.shape.pairs import read_blocks, starts_a_line
 from slurmcap.sources.source import Reader, Source
 
@@ -90,8 +90,7 @@ def _is_sinfo_header(keys: Collection[str]) -> bool:
     )
 
 
-def _read_sinfo(source: Source, _: ReadOptions) -> Iterator[Reading]:
-    listing = read_listing(numbered(source, source.text()), _is_sinfo_header)
+def _read_sinfo(listing: Listing, _: ReadOptions) -> Reading:
     listing.require_whole({*_SINFO_HOSTS, *_SINFO_FACTS}, COMMAND)
     _refuse_cut_gres(listing)
     add_node_names(listing, listing.text(*_SINFO_HOSTS))
@@ -105,7 +104,7 @@ def _read_sinfo(source: Source, _: ReadOptions) -> Iterator[Reading]:
         features=listing.names("availfeatures"),
     )
     folded = listing.frame.height - nodes.height
-    yield listing.reading("sinfo", {"node_records": nodes}, max(folded, 0))
+    return listing.reading("sinfo", {"node_records": nodes}, max(folded, 0))
 
 
 def _gres_list(listing: Listing) -> pl.Expr:
@@ -131,5 +130,5 @@ def _is_scontrol(source: Source, _: ReadOptions) -> bool:
 
 READERS = (
     Reader(_is_scontrol, _read_scontrol),
-    Reader(lambda source, _: has_header(source, _is_sinfo_header), _read_sinfo),
+    listing_reader(_is_sinfo_header, _read_sinfo),
 )

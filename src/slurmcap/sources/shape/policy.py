@@ -1,14 +1,13 @@
 """`sacctmgr show qos` and `show assoc`: priorities, shares and the caps on what may run at once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import polars as pl
 
 from slurmcap.sources import cells
 from slurmcap.sources.reading import Reading, ReadOptions
-from slurmcap.sources.shape.listing import Listing, has_header, numbered, read_listing
+from slurmcap.sources.shape.listing import Listing, listing_reader
 from slurmcap.sources.shape.tres import by_gpu_type
-from slurmcap.sources.source import Reader, Source
 
 QOS_COMMAND = "sacctmgr -P show qos"
 ASSOCIATIONS_COMMAND = (
@@ -39,8 +38,7 @@ def _is_association_header(keys: Collection[str]) -> bool:
     )
 
 
-def _read_qos(source: Source, _: ReadOptions) -> Iterator[Reading]:
-    listing = read_listing(numbered(source, source.text()), _is_qos_header)
+def _read_qos(listing: Listing, _: ReadOptions) -> Reading:
     listing.require_whole({"name", "preemptmode", *_QOS_KEYS}, QOS_COMMAND)
     name = listing.text("name")
     listing.reject(name.is_null(), "it has no Name")
@@ -58,11 +56,10 @@ def _read_qos(source: Source, _: ReadOptions) -> Iterator[Reading]:
     limits = pl.concat(
         _caps(listing, key, scope=pl.lit(scope), qos=name) for scope, key in _QOS_CAPS.items()
     )
-    yield listing.reading("sacctmgr QOS", {"qos_records": qos, "limit_records": limits})
+    return listing.reading("sacctmgr QOS", {"qos_records": qos, "limit_records": limits})
 
 
-def _read_associations(source: Source, _: ReadOptions) -> Iterator[Reading]:
-    listing = read_listing(numbered(source, source.text()), _is_association_header)
+def _read_associations(listing: Listing, _: ReadOptions) -> Reading:
     listing.require_whole(
         {"cluster", "account", "user", "partition", *_ASSOCIATION_KEYS}, ASSOCIATIONS_COMMAND
     )
@@ -91,7 +88,7 @@ def _read_associations(source: Source, _: ReadOptions) -> Iterator[Reading]:
     if not listing.has("parname", "parentname"):
         _warn_of_hidden_children(listing, associations, limits)
     tables = {"association_records": associations, "limit_records": limits}
-    yield listing.reading("sacctmgr associations", tables)
+    return listing.reading("sacctmgr associations", tables)
 
 
 def _caps(listing: Listing, key: str, *more_jobs: pl.Expr, **who: pl.Expr) -> pl.DataFrame:
@@ -135,7 +132,5 @@ def _decimal(cell: pl.Expr) -> pl.Expr:
     return cell.str.replace(",", ".").cast(pl.Float64, strict=False)
 
 
-QOS_READER = Reader(lambda source, _: has_header(source, _is_qos_header), _read_qos)
-ASSOCIATION_READER = Reader(
-    lambda source, _: has_header(source, _is_association_header), _read_associations
-)
+QOS_READER = listing_reader(_is_qos_header, _read_qos)
+ASSOCIATION_READER = listing_reader(_is_association_header, _read_associations)

@@ -7,7 +7,7 @@ import polars as pl
 from slurmcap.sources import cells
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.shape.hosts import add_node_names
-from slurmcap.sources.shape.listing import Listing, has_header, numbered, read_listing
+from slurmcap.sources.shape.listing import Listing, listing_reader
 from slurmcap.sources.shape.pairs import read_blocks, starts_a_line
 from slurmcap.sources.shape.tres import stated_gpus
 from slurmcap.sources.source import Reader, Source
@@ -22,14 +22,13 @@ def _is_header(keys: Collection[str]) -> bool:
     return {"name", "timestart", "timeend"} <= set(keys) and "jobid" not in keys
 
 
-def _read_sacctmgr(source: Source, options: ReadOptions) -> Iterator[Reading]:
-    listing = read_listing(numbered(source, source.text()), _is_header)
+def _read_sacctmgr(listing: Listing, options: ReadOptions) -> Reading:
     listing.require_whole(("cluster", "name", "nodename", "flags", "tres"), COMMAND)
     listing.add_period("timestart", "timeend", options)
     if not listing.has("nodename") and listing.frame.height:
         warning = f"Without NodeName, a reservation cannot be placed. Export with: {COMMAND}"
         listing.warnings[warning] += listing.frame.height
-    yield _reading(listing, "sacctmgr")
+    return _reading(listing, "sacctmgr")
 
 
 def _read_scontrol(source: Source, options: ReadOptions) -> Iterator[Reading]:
@@ -65,7 +64,7 @@ def _reading(listing: Listing, command: str) -> Reading:
 
 
 READERS = (
-    Reader(lambda source, _: has_header(source, _is_header), _read_sacctmgr),
+    listing_reader(_is_header, _read_sacctmgr),
     Reader(
         lambda source, _: starts_a_line(source, r"ReservationName=.* StartTime="), _read_scontrol
     ),

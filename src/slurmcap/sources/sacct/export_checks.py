@@ -23,8 +23,8 @@ _WRONG_ZONE = (
 )
 
 
-class Signs:
-    """Sees each batch of records, and keeps only the few that bear on a verdict."""
+class ExportChecks:
+    """Takes each batch of records, and keeps only the few that the checks need."""
 
     def __init__(self) -> None:
         self._edges: pl.DataFrame | None = None  # the records that start first or end last
@@ -33,18 +33,18 @@ class Signs:
         self._has_earlier_attempts = False
         self._an_hour_off = 0
 
-    def see(self, records: pl.DataFrame) -> None:
+    def add(self, records: pl.DataFrame) -> None:
         edges = records.select("state", _SUBMIT, _START, _END)
         edges = edges if self._edges is None else pl.concat([self._edges, edges])
         self._edges = edges.filter((_START.min() == _START) | (_END.max() == _END))
         self._first_ends.append(records.select(_END.min()).to_series())
         if not self._has_earlier_attempts:
-            self._see_requeues(records)
+            self._add_requeues(records)
         held = pl.col("run_seconds") + pl.col("suspended_seconds").fill_null(0)
         is_off = (seconds_between(_START, _END) - held).abs() == 3600
         self._an_hour_off += records.select(is_off.sum()).item()
 
-    def _see_requeues(self, records: pl.DataFrame) -> None:
+    def _add_requeues(self, records: pl.DataFrame) -> None:
         # A requeue holds a job for two minutes, and Slurm gives BeginTime as the reason.
         is_held = seconds_between(_SUBMIT, pl.col("eligible_at")) == 121
         looks_requeued = pl.col("reason").eq("BeginTime") & is_held
@@ -56,7 +56,7 @@ class Signs:
         repeats = attempts.group_by("cluster", "job_id").agg(count=_SUBMIT.n_unique())
         self._has_earlier_attempts = bool((repeats["count"] > 1).any())
 
-    def verdict(self) -> Counter[str]:
+    def warnings(self) -> Counter[str]:
         """The warnings for the whole file. Raises if its times were rewritten."""
         warnings = Counter({_WRONG_ZONE: self._an_hour_off, _CLIPPED: self._check_truncation()})
         if not self._has_earlier_attempts:
