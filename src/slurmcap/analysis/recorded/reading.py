@@ -42,6 +42,7 @@ def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Rec
         cluster=Cluster(layout.nodes, _outages(history, layout), reservations),
         node_names=layout.node_names,
         pool_names=layout.pool_names,
+        reservation_names=names,
         has_inferred_nodes=layout.has_inferred_nodes,
         attempts=layout.attempts,
         requests=layout.requests._replace(reservation=ints(own.cast(pl.Int64).fill_null(NONE))),

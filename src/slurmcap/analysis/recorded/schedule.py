@@ -27,6 +27,7 @@ class Recorded:
     cluster: Cluster
     node_names: list[str]  # empty text for a flat pool, or a node known only from the capacity
     pool_names: list[str]  # what `cluster.nodes.pool` refers to
+    reservation_names: list[str]  # what `requests.reservation` refers to
     has_inferred_nodes: bool  # some nodes' sizes are the most that was seen running on them
     attempts: pl.DataFrame
     requests: Requests
