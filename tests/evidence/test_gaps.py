@@ -133,7 +133,8 @@ def test_shards_of_unknown_size_give_no_utilization_and_no_advice(tmp_path):
 
 
 def test_every_task_that_queued_past_the_target_counts_against_it(tmp_path):
-    served = [job(n, n * HOUR, wait=n) for n in range(1, 41)] + [job(99, 20 * DAY, qos="free")]
+    served = [job(n, n * HOUR, wait=n) for n in range(1, 41)]
+    served += [job(60 + day, day * DAY, qos="free") for day in range(4, 21, 4)]
     unserved = [
         job(50, 8 * DAY, run=None, state="PENDING", job_id="50_[1-3000000]"),
         job(51, 9 * DAY, wait=60, run=None, state="CANCELLED", job_id="51_[1-500]"),

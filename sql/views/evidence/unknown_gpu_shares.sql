@@ -3,8 +3,9 @@ create or replace view unknown_gpu_shares as
 select
     pool,
     count(*) filter (gpu_fraction is null) as sharing_jobs,
+    -- At most, each of them held a whole GPU.
     is_guess(
-        coalesce(sum(resource_hours), 0), sum(slurm_resource_hours) filter (gpu_fraction is null)
+        coalesce(sum(resource_hours), 0), sum(gpus * used_seconds / 3600) filter (gpu_fraction is null)
     ) as is_use_unknown
 from period_attempts cross join period
 where has_run and resource = 'gpu'
