@@ -37,6 +37,10 @@ def test_user_is_refused_where_there_is_none():
     ("query", "column"),
     [
         ("select account, sum(resource_hours) from account_usage group by all", "pool"),
+        ("with t as (from totals) select sum(resource_hours) from t", "pool"),
+        ("from (select account, sum(resource_hours) from account_usage group by all)", "pool"),
+        ("select resource_hours / sum(resource_hours) over () from account_usage", "pool"),
+        ("select sum(tasks) from arrivals", "counted_by"),
         ("select sum(o.attempts) from outcomes as o where pool is null", "tier"),
         (
             "select sum(arrivals) from hourly_arrivals where pool is null and job_class is null",
@@ -51,3 +55,10 @@ def test_a_sum_over_totals_and_their_parts_is_refused(query, column):
 @pytest.mark.parametrize("condition", ["pool is null", "pool is not null"])
 def test_a_sum_over_either_is_right(condition):
     assert value(f"select sum(resource_hours) from account_usage where {condition}") == 6
+    assert (
+        value(f"with t as (from totals) select sum(resource_hours) from t where {condition}") == 6
+    )
+
+
+def test_a_sum_over_stated_capacity_runs():
+    assert value("select sum(capacity) from capacity_history") is None

@@ -78,7 +78,8 @@ def sql(
     con, period = queries.open_for_queries(db, config, selection, only_for=text)
     with con, results.explained():
         if period:
-            warn(f"Period: {period.label} of cluster {period.cluster}, in {period.timezone}.")
+            only = " Its views hold the GPU jobs only." * (period.resource == "gpu")
+            warn(f"Period: {period.label} of cluster {period.cluster}, in {period.timezone}.{only}")
         elif selection.is_narrowed:
             warn(
                 "Warning: this query reads the whole history. For the period, use period_attempts."

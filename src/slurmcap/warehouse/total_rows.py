@@ -14,55 +14,65 @@ from slurmcap.warehouse.views import catalog
 # In a view that has totals, NULL in one of these stands for all of its values.
 _BREAKDOWNS = (
     *("pool", "hardware_pool", "tier", "job_class", "partition_name", "is_filler"),
-    *("hour_of_day", "weekday"),
+    *("gpu_type", "hour_of_day", "weekday"),
 )
 _ADDING = {"sum", "avg", "mean"}
 
 
 def refuse_double_counting(con: Connection, text: str, parameters: Mapping[str, str]) -> None:
-    """Runs the query with one more result: whether any of its sums mixes two kinds of row."""
+    """Runs each SELECT with one more result: whether its sums would mix two kinds of row."""
     tree = _parse(con, text)
-    if tree["error"] or (select := tree["statements"][0]["node"])["type"] != "SELECT_NODE":
+    if tree["error"] or not any(map(_adds, parts := list(_parts(tree)))):
         return
-    if not any(_adds(part) for part in _parts(select["select_list"])):
-        return
-    own_names = {each["key"].lower() for each in select["cte_map"]["map"]}
-    for table in _parts(select["from_table"]):
-        name = table.get("table_name", "").lower()
-        if name in own_names or not _has_total_rows(name):
-            continue
-        columns = [c for c in con.table(name).columns if c in (*_BREAKDOWNS, "counted_by")]
-        if mixed := _mixed(con, tree, table["alias"] or name, columns, parameters):
-            raise SlurmcapError(
-                f"This query would count the same jobs more than once: {name} also has rows of "
-                f"totals, which {mixed[0]} tells apart.\nAdd {_choice(mixed[0])}, or group by it."
-            )
+    ctes = {each["key"].lower(): each for part in parts for each in part.get("map", ())}
+    for select in (part for part in parts if part.get("type") == "SELECT_NODE"):
+        is_summed = any(
+            _adds(p) and p["class"] == "FUNCTION" for p in _parts(select["select_list"])
+        )
+        alone = {"statements": [{"node": select | {"cte_map": {"map": list(ctes.values())}}}]}
+        for table in _parts(select["from_table"], with_subqueries=False):
+            name = table.get("table_name", "").lower()
+            if name in ctes or not _has_total_rows(name):
+                continue
+            kinds = {
+                column: f"{identifier(table['alias'] or name)}.{column}"
+                for column in con.table(name).columns
+                if column in (*_BREAKDOWNS, "counted_by")
+                # Rows that are summed further on can still be told apart there.
+                and (is_summed or not re.search(rf"(?i)\b{column}\b", text))
+            }
+            if kinds and (mixed := _mixed(con, tree | alone, kinds, is_summed, parameters)):
+                raise SlurmcapError(
+                    f"This query would count the same jobs more than once: {name} also has rows of "
+                    f"totals, which {mixed[0]} tells apart.\n"
+                    f"Add {_choice(mixed[0])}, or group by it."
+                )
 
 
 def _has_total_rows(name: str) -> bool:
     """A view says so in its first line."""
     return name in catalog() and bool(
-        re.search(r"(?i)null (stands for|is) all", catalog()[name].comment)
+        re.search(r"(?i)null (stands for|is) all|and again for", catalog()[name].comment)
     )
 
 
 def _mixed(
-    con: Connection, tree: Any, table: str, columns: list[str], parameters: Mapping[str, str]
+    con: Connection, tree: Any, kinds: dict[str, str], is_summed: bool, values: Mapping[str, str]
 ) -> list[str]:
-    kinds = (
-        f"{identifier(table)}.{column}" + (" is null" if column in _BREAKDOWNS else "")
-        for column in columns
+    over = "" if is_summed else "over ()"
+    tests = ", ".join(
+        f"count(distinct {kind}{' is null' * (column in _BREAKDOWNS)}) {over} > 1"
+        for column, kind in kinds.items()
     )
-    tests = _parse(con, "select " + ", ".join(f"count(distinct {kind}) > 1" for kind in kinds))
     tested = json.loads(json.dumps(tree))
-    select = tested["statements"][0]["node"]
-    select["select_list"] += tests["statements"][0]["node"]["select_list"]
-    [(text,)] = con.execute("select json_deserialize_sql(?)", [json.dumps(tested)]).fetchall()
+    added = _parse(con, f"select {tests}")["statements"][0]["node"]["select_list"]
+    tested["statements"][0]["node"]["select_list"] += added
     try:
-        rows = con.execute(text, dict(parameters)).fetchall()
-    except duckdb.Error:  # The query itself is about to say what is wrong with it.
+        [(text,)] = con.execute("select json_deserialize_sql(?)", [json.dumps(tested)]).fetchall()
+        rows = con.execute(text, {k: v for k, v in values.items() if f"${k}" in text}).fetchall()
+    except duckdb.Error:  # It cannot run alone, or the query is about to say what is wrong with it.
         return []
-    return [c for i, c in enumerate(columns, start=-len(columns)) if any(row[i] for row in rows)]
+    return [c for i, c in enumerate(kinds, start=-len(kinds)) if any(row[i] for row in rows)]
 
 
 def _choice(column: str) -> str:
@@ -77,14 +87,14 @@ def _parse(con: Connection, text: str) -> Any:
 
 
 def _adds(part: Mapping[str, Any]) -> bool:
-    return part.get("class") == "FUNCTION" and part["function_name"].lower() in _ADDING
+    return part.get("function_name", "").lower() in _ADDING
 
 
-def _parts(tree: Any) -> Iterator[dict[str, Any]]:
-    """Every node, but for those of subqueries."""
-    if isinstance(tree, dict) and tree.get("type") != "SUBQUERY":
+def _parts(tree: Any, *, with_subqueries: bool = True) -> Iterator[dict[str, Any]]:
+    """Every node, but for those of a subquery that stands for a value."""
+    if isinstance(tree, dict) and tree.get("class" if with_subqueries else "type") != "SUBQUERY":
         yield tree
-        yield from _parts(list(tree.values()))
-    elif isinstance(tree, list):
+        tree = list(tree.values())
+    if isinstance(tree, list):
         for each in tree:
-            yield from _parts(each)
+            yield from _parts(each, with_subqueries=with_subqueries)
