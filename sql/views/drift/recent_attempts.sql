@@ -6,6 +6,7 @@ select
     state,
     has_run,
     tasks,
+    eligible_tasks,
     if(is_continuation, null, eligible_at) as eligible_at,
     used_from_at,
     used_until_at,

@@ -73,8 +73,8 @@ queued as (
         select
             week,
             queued_seconds,
-            sum(tasks) over (partition by week order by queued_seconds) as tasks_so_far,
-            0.95::double * (sum(tasks) over (partition by week) - 1) as rank
+            sum(eligible_tasks) over (partition by week order by queued_seconds) as tasks_so_far,
+            0.95::double * (sum(eligible_tasks) over (partition by week) - 1) as rank
         from arrived
         where queued_seconds is not null
     )

@@ -213,5 +213,10 @@ select
     gpus * gpu_fraction * used_seconds / 3600 as gpu_hours,
     cpus * used_seconds / 3600 as cpu_hours,
     user_name as "user",
+    -- Slurm makes no more of an array's tasks eligible than its throttle lets run.
+    case
+        when tasks > 1 then least(tasks, try_cast(regexp_extract(job_id, '%([1-9]\d*)', 1) as bigint))
+        else 1
+    end as eligible_tasks,
     cluster || '/' || attempt_key || '@' || epoch_us(submitted_at) // 1000 as attempt_id
 from ruled;

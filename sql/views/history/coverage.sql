@@ -1,10 +1,27 @@
 -- One row for each unbroken stretch of a cluster's history that the loaded files cover.
 create or replace view coverage as
-with spans as (
+with of_files as (
     select file_spans.cluster, from_at, to_at, input_rows, taken_at
     from unpurged_spans as file_spans join files using (file_id)
     -- A log knows neither users nor GPUs, so it cannot fill a gap in the accounting.
     qualify origin != 'log' or bool_and(origin = 'log') over (partition by file_spans.cluster)
+),
+
+-- No job ends in a shutdown, so a file that opens or closes in one seems shorter than it is.
+of_shutdowns as (
+    select
+        shutdowns.cluster,
+        least(shutdowns.from_at, min(of_files.to_at)) as from_at,
+        greatest(shutdowns.to_at, max(of_files.from_at)) as to_at
+    from shutdowns
+    join of_files on of_files.cluster = shutdowns.cluster
+        and epoch(of_files.from_at) <= epoch(shutdowns.to_at) + 86400
+        and epoch(of_files.to_at) >= epoch(shutdowns.from_at) - 86400
+    group by shutdowns.cluster, shutdowns.from_at, shutdowns.to_at
+),
+
+spans as (
+    from of_files union all by name from of_shutdowns
 ),
 
 marked as (

@@ -4,7 +4,7 @@ with own as (
     select
         coalesce(account, 'unknown') as account,
         coalesce(sum(resource_hours), 0) as resource_hours,
-        sum(tasks * queued_seconds) filter (is_arrival) as queued_seconds,
+        sum(eligible_tasks * queued_seconds) filter (is_arrival) as queued_seconds,
         count(wait_seconds) filter (is_arrival) as attempts,
         quantile_cont(wait_seconds, 0.95) filter (is_arrival) as p95_seconds
     from period_attempts

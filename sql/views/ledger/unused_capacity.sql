@@ -19,7 +19,7 @@ stretches as (
         unnest([used_from_at, eligible_at]),
         unnest([used_until_at, seconds_after(eligible_at, queued_seconds)]),
         -- Filler waits by design.
-        unnest([size, if(is_filler, 0, size * if(has_run, 1, tasks))])
+        unnest([size, if(is_filler, 0, size * if(has_run, 1, eligible_tasks))])
     from period_attempts
 ),
 

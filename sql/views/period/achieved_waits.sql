@@ -1,7 +1,7 @@
 -- One row for each tier with a target, in each pool and week: was the target met? Null stands for all.
 create or replace view achieved_waits as
 with counted as (
-    select pool, week, tier, counted_seconds, sum(tasks) as tasks
+    select pool, week, tier, counted_seconds, sum(eligible_tasks) as tasks
     from waits
     where target_seconds is not null and counted_seconds is not null
     group by tier, counted_seconds, cube (pool, week)

@@ -56,9 +56,27 @@ silent as (
     select since_at, until_at
     from covered
     where counts_all_jobs and seconds >= greatest(7 * 86400, 20 * usual_seconds)
+),
+
+-- The few jobs with which admins try the nodes do not end a shutdown.
+shut as (
+    select greatest(shutdowns.from_at, spans.from_at) as since_at, least(shutdowns.to_at, spans.to_at) as until_at
+    from shutdowns join counted_spans as spans using (cluster) semi join period using (cluster)
+    where since_at < until_at
+),
+
+marked as (
+    select
+        *,
+        since_at > max(until_at) over (order by since_at, until_at rows between unbounded preceding and 1 preceding)
+            as follows_service
+    from (
+        select *, true as is_recorded from recorded
+        union all select *, true from shut
+        union all select *, false from silent
+    )
 )
 
-select since_at as from_at, until_at as to_at, true as is_recorded from recorded
-union all
-select since_at, until_at, false
-from silent anti join recorded on recorded.since_at < silent.until_at and recorded.until_at > silent.since_at;
+select min(since_at) as from_at, max(until_at) as to_at, bool_or(is_recorded) as is_recorded
+from (select *, count(*) filter (follows_service) over (order by since_at, until_at) as outage from marked)
+group by outage;

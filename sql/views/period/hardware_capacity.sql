@@ -50,11 +50,14 @@ used as (
 ),
 
 hardware as (
-    select hardware_pool, bool_or(has_nodes) as has_nodes
+    select
+        hardware_pool,
+        bool_or(has_nodes) as has_nodes,
+        hardware_pool in (select hardware_pool from from_nodes) as is_ever_listed
     from (
         select hardware_pool, false as has_nodes from guessed
         union select hardware_pool, false from recorded where hardware_pool is not null
-        union select hardware_pool, true from from_nodes
+        union select hardware_pool, true from node_sums where size > 0
     )
     group by hardware_pool
 ),
@@ -68,7 +71,7 @@ known as (
         coalesce(
             from_nodes.size,
             -- Its nodes came later, or had gone.
-            if(not is_used and has_nodes, 0, null)
+            if(not is_used and has_nodes and (is_ever_listed or there.size is null), 0, null)
         ) as listed_size,
         coalesce(from_nodes.size / from_nodes.slurm_size, 1) as whole_per_counted,
         greatest(guessed.size, round(seen_size, 3), 0) as guessed_size,
@@ -78,6 +81,7 @@ known as (
     cross join hardware
     left join recorded as typed using (from_at, hardware_pool)
     left join from_nodes using (from_at, hardware_pool)
+    left join (select from_at, hardware_pool, size from node_sums) as there using (from_at, hardware_pool)
     left join (from recorded where hardware_pool is null) as others using (from_at)
     left join guessed using (hardware_pool)
     left join (select hardware_pool, max(seen_size) as seen_size from node_sums group by all) using (hardware_pool)
@@ -87,13 +91,19 @@ known as (
 shared as (
     select
         *,
+        others_size - coalesce(sum(weight) filter (listed_size is not null) over same_time, 0) as unlisted_size,
+        sum(weight) filter (listed_size is null) over same_time as guessed_weight,
         case
+            -- Listed nodes keep their size, and hardware that no listing has takes the rest of the total.
+            when unlisted_size > 0 and guessed_weight > 0
+                then weight * if(listed_size is null, unlisted_size / guessed_weight, whole_per_counted)
             when others_size > 0
-                then others_size * whole_per_counted * weight / nullif(sum(weight) over (partition by from_at), 0)
+                then others_size * whole_per_counted * weight / nullif(sum(weight) over same_time, 0)
             -- The record leaves nothing for it, which holds unless jobs ran on it.
             when others_size = 0 and not is_used then 0
         end as share_of_total
     from known
+    window same_time as (partition by from_at)
 )
 
 select

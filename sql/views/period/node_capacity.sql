@@ -81,6 +81,7 @@ compared as (
         typed.hardware_pool as recorded_pool,
         sum(known.slurm_size) filter (is_counted) over (partition by known.from_at, typed.hardware_pool)
             - coalesce(typed.slurm_size, others.slurm_size) as excess,
+        bool_or(is_counted and not is_listed) over (partition by known.from_at, typed.hardware_pool) as has_guesses,
         coalesce(
             greatest(seconds_between(to_at, first_seen_at), seconds_between(last_seen_at, known.from_at)),
             'infinity'
@@ -98,6 +99,7 @@ from compared
 qualify not coalesce(
     is_counted and unseen_seconds >= 0 and excess >= sum(slurm_size) filter (is_counted) over (
         partition by from_at, recorded_pool order by unseen_seconds desc, node_name desc, hardware_pool
-    ),
+    -- A guessed size may be too small, so any excess beside one stands for a whole node.
+    ) - if(has_guesses, slurm_size - 1, 0),
     false
 );

@@ -1,4 +1,4 @@
--- One row for each pool, with its mean queue, an array counting each of its tasks. Filler is left out. Null stands for all.
+-- One row for each pool, with its mean queue, an array counting each eligible task. Filler is left out. Null stands for all.
 create or replace view queue_lengths as
 with covered as (
     select sum(covered_seconds) as seconds from covered_spans
@@ -8,7 +8,7 @@ in_queue as (
     select
         pool,
         has_run,
-        tasks * shared_seconds(eligible_at, seconds_after(eligible_at, queued_seconds), from_at, to_at)
+        eligible_tasks * shared_seconds(eligible_at, seconds_after(eligible_at, queued_seconds), from_at, to_at)
             as seconds,
         if(span_at = from_at, wait_seconds, null) as arrived_wait_seconds
     from period_attempts cross join covered_spans

@@ -9,10 +9,10 @@ counted as (
         within_pool,
         tier,
         count(wait_seconds) as count,
-        coalesce(sum(tasks) filter (unserved_seconds > target_seconds), 0)::bigint
+        coalesce(sum(eligible_tasks) filter (unserved_seconds > target_seconds), 0)::bigint
             as unserved_past_target,
-        sum(tasks) filter (counted_seconds is not null) as total,
-        coalesce(sum(tasks) filter (is_within_target), 0) as within_target
+        sum(eligible_tasks) filter (counted_seconds is not null) as total,
+        coalesce(sum(eligible_tasks) filter (is_within_target), 0) as within_target
     from promised
     group by all
 ),
@@ -27,7 +27,7 @@ judged as (
 users as (
     select
         within_pool, tier, user_name,
-        sum(tasks) as own, coalesce(sum(tasks) filter (is_within_target), 0) as own_within_target
+        sum(eligible_tasks) as own, coalesce(sum(eligible_tasks) filter (is_within_target), 0) as own_within_target
     from promised
     where counted_seconds is not null and user_name is not null
     group by all
@@ -48,7 +48,7 @@ suspects as (
 other_users as (
     select
         suspects.*, target_percentile, target_seconds, counted_seconds,
-        sum(tasks) over (
+        sum(eligible_tasks) over (
             partition by suspects.within_pool, suspects.tier, suspects.user_name order by counted_seconds
         ) as up_to
     from suspects join promised

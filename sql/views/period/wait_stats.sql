@@ -10,13 +10,13 @@ select
     quantile_cont(wait_seconds, 0.5) as p50_seconds,
     quantile_cont(wait_seconds, 0.95) as p95_seconds,
     quantile_cont(wait_seconds, 0.99) as p99_seconds,
-    sum(tasks * is_within_target::int) / sum(tasks) filter (is_within_target is not null)
+    sum(eligible_tasks * is_within_target::int) / sum(eligible_tasks) filter (is_within_target is not null)
         as within_target_share,
     count(wait_seconds) filter (is_first_start) as submissions,
     avg(wait_seconds) filter (is_first_start) as submission_mean_seconds,
     quantile_cont(wait_seconds, 0.95) filter (is_first_start) as submission_p95_seconds,
     coalesce(sum(tasks) filter (is_pending), 0)::bigint as still_pending,
     coalesce(sum(tasks) filter (has_left_queue), 0)::bigint as left_queue,
-    coalesce(sum(tasks) filter (unserved_seconds > target_seconds), 0)::bigint as unserved_past_target
+    coalesce(sum(eligible_tasks) filter (unserved_seconds > target_seconds), 0)::bigint as unserved_past_target
 from waits
 group by rollup (pool), grouping sets ((), is_filler, tier, (is_filler, job_class));

@@ -9,6 +9,7 @@ select
     user_name,
     week,
     tasks,
+    eligible_tasks,
     wait_seconds,
     target_percentile,
     target_seconds,

@@ -8,7 +8,7 @@ with grouped as (
         week,
         count(wait_seconds) as count,
         avg(wait_seconds) as mean_seconds,
-        sum(tasks * is_within_target::int) / sum(tasks) filter (is_within_target is not null)
+        sum(eligible_tasks * is_within_target::int) / sum(eligible_tasks) filter (is_within_target is not null)
             as within_target_share,
         quantile_cont(wait_seconds, 0.5) as p50_seconds,
         quantile_cont(wait_seconds, 0.95) as p95_seconds,

@@ -26,7 +26,7 @@ arrived as (
         tier,
         timezone(timezone, eligible_at)::date as day,
         if(resource = 'gpu', gpus * gpu_fraction, cpus) as size,
-        tasks,
+        eligible_tasks,
         time_limit_seconds,
         state in ('PENDING', 'RUNNING', 'SUSPENDED') as is_unfinished,
         seconds_between(used_from_at, used_until_at) as held_seconds
@@ -47,7 +47,7 @@ summed as (
     select
         pool,
         day,
-        sum(tasks * size * if(
+        sum(eligible_tasks * size * if(
             is_unfinished, greatest(held_seconds, least(usual_seconds, time_limit_seconds)), held_seconds
         )) as work_seconds
     from guessed

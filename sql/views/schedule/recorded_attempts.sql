@@ -11,7 +11,7 @@ fillers as (
 )
 
 select
-    attempt_id, job_id, job_id_raw, tasks, state, has_run, is_continuation,
+    attempt_id, job_id, job_id_raw, eligible_tasks as tasks, state, has_run, is_continuation,
     user_name, account, qos, partition_name, tier, job_class, pool, hardware_pool,
     priority, reason, is_backfilled, reservation, constraints,
     submitted_at, eligible_at, started_at, ended_at, used_from_at, used_until_at,

@@ -59,7 +59,7 @@ def make_plan(
     study = prepare(history, evidence.fitted, evidence.accuracy, evidence.missing, serving, target)
     lack = find_lack(study)
     if lack == "few_jobs" or lack == "no_sizes":
-        return _without_replays(history, lack)
+        return replace(_without_replays(history, lack), notes=notes.left_out(evidence.quality))
     if any(check.is_blocking and check.withholds_advice for check in evidence.quality.failed):
         lack = "blocked"
     with workers() as run_all:

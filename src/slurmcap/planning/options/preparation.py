@@ -102,8 +102,9 @@ def prepare(
 
 def _with_unreplayed_misses(history: History, study: Study) -> Study:
     """The replay is held against the jobs that ran, and takes a pending array for one job."""
-    columns = ("is_arrival", "pool", "tier", "tasks", "has_run", "queued_seconds")
+    columns = ("is_arrival", "pool", "tier", "eligible_tasks", "has_run", "queued_seconds")
     waits = history.frame("period_attempts", *columns).filter("is_arrival")
+    waits = waits.rename({"eligible_tasks": "tasks"})
     missed = study.bench.promises.missed(waits, "pool", fewest=FEWEST_JOBS)
     started = study.bench.promises.missed(waits.filter("has_run"), "pool", fewest=FEWEST_JOBS)
     # A miss that may be holds is no miss.
