@@ -1,5 +1,5 @@
 -- Whether the file $new_id is a new version of $old_id, which came from the same path, and not the
--- export of another period, cluster or kind that was saved under the same name.
+-- export of another period, cluster or kind that was saved under the same name, nor a copy cut short.
 with dated as (
     select file_id, cluster, submitted_at as from_at, ended_at as to_at, job_id, run_seconds from records
     union all by name select file_id, cluster, from_at, to_at from outage_records
@@ -36,7 +36,9 @@ compared as (
             and (o.has_ids or (n.first_from_at <= o.last_from_at and o.first_from_at <= n.last_from_at))
             as has_moved_little,
         not exists (select job_id, run_seconds from old except all select job_id, run_seconds from new)
-            as has_all_jobs
+            as has_all_jobs,
+        n.last_from_at < o.last_from_at
+            and exists (from records where file_id = $new_id and may_be_cut) as is_cut_short
     from periods as o cross join periods as n
     where o.file_id = $old_id and n.file_id = $new_id
 )
@@ -46,6 +48,6 @@ select
     and not exists (select cluster from old except select cluster from new)
     and not exists (
         from compared
-        where if(has_period_moved is null, not has_all_jobs,
+        where is_cut_short or if(has_period_moved is null, not has_all_jobs,
             has_period_moved and not (has_moved_little and has_all_jobs))
     );

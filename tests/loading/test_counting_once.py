@@ -249,3 +249,10 @@ def test_a_cut_file_never_outranks_the_whole_one(db, columns):
     cuts = [whole[:-2] for whole in wholes]
     db.ingest(*cuts[:3], *wholes[::2], *(whole[:-1] for whole in wholes[1::2]), *cuts[3:])
     assert db.rows("select gpus from attempts") == [(16,)] * 12
+
+
+def test_a_copy_cut_short_replaces_nothing(db, tmp_path):
+    path, whole = tmp_path / "jobs.psv", export(spread(1, 0))
+    for text in (whole, whole[: len(whole) // 2].rstrip()):
+        path.write_text(text)
+        assert db.ingest(path, replace=True).total_attempts == 10

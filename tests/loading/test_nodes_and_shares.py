@@ -230,12 +230,24 @@ def test_included_files_add_up_and_a_newer_one_replaces_its_like(db):
     assert db.each(
         "select node_name, cpus, partition_names from nodes order by 1",
         "select partition_name from partitions",
-        "select setting from slurm_settings",
+        "select setting from slurm_settings order by 1",
     ) == [
         [("a1", 2, ["new"]), ("a2", 2, ["new"]), ("b1", 1, ["new"])],
         [("new",)],
-        [("clustername",)],
+        [("clustername",), ("include",)],
     ]
+
+
+def test_a_file_that_is_no_longer_included_leaves_with_its_nodes(db, tmp_path):
+    main, kept, gone = (tmp_path / name for name in ("slurm.conf", "kept.conf", "gone.conf"))
+    kept.write_text("NodeName=a[1-2] CPUs=1\n")
+    gone.write_text("NodeName=b[1-6] CPUs=1\n")
+    main.write_text("ClusterName=c\nInclude kept.conf\nInclude /etc/slurm/gone.conf\n")
+    db.ingest(main, kept, gone)
+    assert db.rows("select count(*) from nodes") == [(8,)]
+    main.write_text("ClusterName=c\nInclude kept.conf\n")
+    db.ingest(main)
+    assert db.rows("select node_name from nodes order by 1") == [("a1",), ("a2",)]
 
 
 def test_newer_policy_replaces_older(db):

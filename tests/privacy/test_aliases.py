@@ -23,6 +23,7 @@ def known():
         ("liulab,normal", "account-3-lab,account-5"),
         ("q20231234", "q-account-7"),
         ("a", "user-2"),
+        ("cspriv,gpucs", "account-2-priv,account-4-account-2"),
         *((same, same) for same in ("physics", "a100", "n7", "root", "interactive", "all")),
     ],
 )
@@ -41,6 +42,12 @@ def test_sentences_keep_their_own_words():
         aliases.in_message("Load a slurm.conf with gres/gpu, not /home/zelda/x")
         == "Load a slurm.conf with gres/gpu, not /home/user-1/x"
     )
+
+
+def test_each_word_of_a_name_is_hidden():
+    aliases = Aliases([("user", "zora.vexley"), ("account", "hargrove_lab")])
+    assert aliases.in_label("hargrove01") == "account-1-01"
+    assert aliases.in_prose("Vexley left the lab") == "user-1 left the lab"
 
 
 def test_hosts_keep_their_order():

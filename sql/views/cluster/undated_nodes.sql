@@ -2,14 +2,18 @@
 -- Where they disagree, the one that best fits the nodes that jobs ran on holds, else the one loaded last.
 create or replace view undated_nodes as
 with undated as (
-    select distinct node_records.cluster, file_id, format, load_number
+    select distinct
+        node_records.cluster, file_id, format, load_number,
+        file_id not in (select file_id from replaced_listings where kind = 'nodes') as is_current
     from node_records join files using (file_id)
     where taken_at is null
 ),
 
 -- A slurm.conf is one listing together with the files that it includes.
 listings as (
-    select own.cluster, own.file_id as listing_id, own.load_number, list(part.file_id) as file_ids
+    select
+        own.cluster, own.file_id as listing_id, own.is_current, own.load_number,
+        list(part.file_id) as file_ids
     from undated as own
     join undated as part on part.cluster = own.cluster
     left join (select * from replaced_listings where kind = 'nodes') as replaced
@@ -17,7 +21,7 @@ listings as (
         and replaced.by_file_id = part.file_id
     where part.file_id = own.file_id or (
         own.format = 'slurm.conf' and part.format = 'slurm.conf' and replaced.file_id is null
-        and part.file_id not in (select file_id from replaced_listings where kind = 'nodes')
+        and part.is_current
     )
     group by all
 ),
@@ -82,7 +86,7 @@ in_spans as (
 
 fits as (
     select
-        cluster, from_at, listing_id, load_number, file_ids,
+        cluster, from_at, listing_id, is_current, load_number, file_ids,
         count(*) filter (is_used and not list_contains(listing_ids, listing_id)) as missing_nodes,
         count(*) filter (not is_used and list_contains(listing_ids, listing_id) and is_idleness_telling)
             as idle_nodes
@@ -96,7 +100,7 @@ best as (
     select cluster, from_at, listing_id, file_ids
     from fits
     qualify row_number() over (
-        partition by cluster, from_at order by missing_nodes, idle_nodes, load_number desc
+        partition by cluster, from_at order by missing_nodes, idle_nodes, is_current desc, load_number desc
     ) = 1
 )
 

@@ -21,7 +21,14 @@ from slurmcap.config import Target
 from slurmcap.warehouse.history import History
 
 Kind = Literal[
-    "holds", "lost_attempts", "unused_partition", "guessed_size", "gpu_shares", "unstored_shares"
+    "holds",
+    "lost_attempts",
+    "unused_partition",
+    "missing_jobs",
+    "unsized_jobs",
+    "guessed_size",
+    "gpu_shares",
+    "unstored_shares",
 ]
 Conclusion = Literal[
     "missed",  # a target was missed
@@ -35,6 +42,8 @@ Conclusion = Literal[
 
 # A tenth more work takes a pool from comfortable to above the 85-90% band.
 LARGE_LOST_SHARE = 0.1
+# Less is within the rounding of the figures.
+NOTICED_LOST_SHARE = 0.01
 # A partition with room for less of the pool than this, such as one for debugging, hides little.
 LARGE_PARTITION_SHARE = 0.2
 # Refused submissions use up ids too, but seldom this many.
@@ -99,6 +108,13 @@ class _Shares:
 @dataclass(frozen=True)
 class _Ids:
     missing_id_share: float | None
+    has_all_partitions: bool
+
+
+@dataclass(frozen=True)
+class _Unsized:
+    unsized_jobs: int
+    unsized_share: float
 
 
 def find_missing_evidence(
@@ -110,7 +126,8 @@ def find_missing_evidence(
     holds = _holds(_waits(history, recorded, explanation), promises)
     gaps = [*holds.gaps, *_guessed_sizes(pools), *_gpu_shares(history, pools)]
     if not _is_vouched_for(history):
-        gaps += [*_lost_attempts(history, pools), *_unused_partitions(history, pools)]
+        gaps += [*_lost_attempts(history, pools), *_unsized_jobs(history)]
+        gaps += _jobs_left_out(history, pools)
     return MissingEvidence(sorted(gaps, key=lambda gap: -len(gap.overturns)), holds.doubtful_misses)
 
 
@@ -177,13 +194,24 @@ def _lost_attempts(history: History, pools: Mapping[str, Totals]) -> Iterator[Ga
         yield Gap("lost_attempts", pool, overturns, lost.requeued_jobs)
 
 
-def _unused_partitions(history: History, pools: Mapping[str, Totals]) -> Iterator[Gap]:
+def _unsized_jobs(history: History) -> Iterator[Gap]:
+    for pool, own in history.by("pool", "unsized_use", _Unsized).items():
+        if own.unsized_share > LARGE_LOST_SHARE:
+            yield Gap("unsized_jobs", pool, _OF_MUCH_USE, own.unsized_jobs)
+        elif own.unsized_share > NOTICED_LOST_SHARE:
+            yield Gap("unsized_jobs", pool, ("retire",), own.unsized_jobs)
+
+
+def _jobs_left_out(history: History, pools: Mapping[str, Totals]) -> Iterator[Gap]:
     """Where hardly a job id is missing, no jobs were left out: the partition stood idle."""
+    [ids] = history.rows("missing_job_ids", _Ids)
+    is_filtered = (ids.missing_id_share or 0) >= MANY_MISSING_IDS
     for pool, totals in pools.items():
+        if is_filtered and ids.has_all_partitions:
+            # Jobs that were never eligible leave such holes too, so the other verdicts stand.
+            yield Gap("missing_jobs", pool, ("retire",))
         if not (unused := history.rows("unused_partitions", _Unused, pool=pool)):
             continue
-        [ids] = history.rows("missing_job_ids", _Ids)
-        is_filtered = (ids.missing_id_share or 0) >= MANY_MISSING_IDS
         share = sum(own.pool_share for own in unused if is_filtered or own.is_default)
         is_large = min(share, 1 - (totals.utilization or 0)) > LARGE_PARTITION_SHARE
         overturns: tuple[Conclusion, ...] = _OF_MUCH_USE if is_large else ("retire",)

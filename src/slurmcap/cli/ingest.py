@@ -71,7 +71,10 @@ def print_load(result: "LoadResult", tell: Callable[[str], None]) -> None:
     for name in result.own_output:
         warn(f"{name}: passed over, as it is slurmcap's own output and has no new jobs.")
     for name in result.not_replacing:
-        warn(f"{name}: what this path held before was kept, as it is of another period or kind.")
+        warn(
+            f"{name}: what this path held before was kept, as the file is now of another period or "
+            "kind, or is cut short."
+        )
     if any(file.rejected for file in result.files):
         warn('To see the rejected rows and why: slurmcap sql "from rejected_rows"')
     where = f" in clusters {', '.join(result.clusters)}" if len(result.clusters) > 1 else ""

@@ -10,6 +10,8 @@ _EXPORT: dict[Kind, str] = {
     "holds": "export the jobs from sacct, with Eligible",
     "lost_attempts": "export again with sacct --duplicates",
     "unused_partition": "export the jobs of all partitions",
+    "missing_jobs": "export the jobs of all accounts, QOS and states",
+    "unsized_jobs": "export those jobs from sacct, with AllocTRES",
     "gpu_shares": "load a listing of nodes with their shards",
     "unstored_shares": "ingest their export again with --replace",
     "guessed_size": "load the output of scontrol show node",
@@ -58,6 +60,15 @@ def _sentences(gaps: Sequence[Gap]) -> tuple[str, str]:
             f"The data has no job of {partitions}",
             f"If jobs of {partitions} were left out, use is understated. If there were none, "
             "loading the output of `sreport cluster utilization` shows that.",
+        ),
+        "missing_jobs": (
+            "Many job ids belong to no loaded job",
+            "If those jobs ran, use is understated. If not, loading the output of "
+            "`sreport cluster utilization` shows that.",
+        ),
+        "unsized_jobs": (
+            "Some jobs do not say what they held",
+            f"{jobs} ran with no record of their GPUs or CPUs, so use is understated.",
         ),
         "gpu_shares": (
             "Jobs held shares of a GPU, of unknown size",

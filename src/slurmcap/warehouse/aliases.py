@@ -16,6 +16,7 @@ _BETWEEN_SEPARATORS = re.compile(r"[^,+&|*()\[\]]+")
 _LETTERS = re.compile(r"[^\W\d_]*")
 # Shorter numbers are everywhere: in years, sizes and the names of nodes.
 _SHORTEST_NUMBER = 5
+_SHORTEST_WORD = 3
 
 
 class Aliases:
@@ -35,6 +36,11 @@ class Aliases:
             for part in _BETWEEN_SEPARATORS.findall(name.lstrip("-"))
             if part.strip().casefold() not in _KEYWORDS
         }
+        # Half a name tells as much: zora.vexley signs as Vexley, and pi_hargrove owns hargrove01.
+        for name, alias in list(self._names.items()):
+            for word in _LETTERS.findall(name):
+                if len(word) >= _SHORTEST_WORD and word not in _own_words():
+                    self._names.setdefault(word, alias)
         self._in_labels = _Replacer(self._names)
         self._labels: dict[str, str] = {}
         self._taken: set[str] = set()
@@ -129,13 +135,17 @@ class _Replacer:
 def _is_name(
     text: str, start: int, end: int, shortest_inside_word: int, spared: Collection[str]
 ) -> bool:
-    """`cs` is in `cs01` but not in `physics`; `chen` is in `chenlab`; `test` is not in `latest`."""
+    """`cs` is in `cs01` and `cslab`, but not in `physics`; `test` is not in `latest`."""
     found, before, after = text[start:end], text[:start], text[end:]
     if not _runs_on(before[-1:], found[0]) and not _runs_on(found[-1], after[:1]):
         return found.casefold() not in spared
     word = _LETTERS.findall(before[::-1])[0][::-1] + found + _LETTERS.findall(after)[0]
     is_own_word = word != found and word.casefold() in _own_words()
-    return len(found) >= shortest_inside_word and not is_own_word
+    rest = word.casefold().removeprefix(found.casefold()).removesuffix(found.casefold())
+    is_compound = len(rest) >= _SHORTEST_WORD and rest in _own_words()
+    # Two letters end many a word by chance, but seldom begin one.
+    is_compound |= len(found) == 2 and not _runs_on(before[-1:], found[0])
+    return len(found) + is_compound >= shortest_inside_word and not is_own_word
 
 
 def _runs_on(left: str, right: str) -> bool:
@@ -149,4 +159,4 @@ def _own_words() -> frozenset[str]:
     """The words of slurmcap's source, which include all that its messages can say."""
     sources = Path(__file__).parents[1].rglob("*.py")
     text = " ".join(each.read_text(encoding="utf-8") for each in sources if each != Path(__file__))
-    return frozenset(re.findall("[a-z]+", text.lower()))
+    return frozenset(re.findall("[a-z]+", text.lower())) | {"lab"}

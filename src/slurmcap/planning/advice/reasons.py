@@ -70,11 +70,11 @@ def _kept(case: Case) -> str:
     if (growth := nothing.growth_absorbed) is None or case.decision.verdict == "no_advice":
         return ""
     if nothing.utilization is None:
-        return "With the expected work, every target is met."
+        return f"With the expected work, {case.goal('every target')} is met."
     room = f"room for {percent(growth)} more" if growth else "little to spare"
     return (
-        f"The expected work fills {percent(nothing.utilization)} of the {case.unit}s, and every "
-        f"target is met, with {room}."
+        f"The expected work fills {percent(nothing.utilization)} of the {case.unit}s, and "
+        f"{case.goal('every target')} is met, with {room}."
     )
 
 
@@ -86,8 +86,9 @@ def _barred(case: Case, name: str, bar: Bar) -> str:
         "a purchase. Slurm's limits and node events would help: `slurmcap collect`."
     )
     texts: dict[Bar, str] = {
-        "one_user": f"Without the jobs of {case.decision.users.get(name)}, every target{where} is "
-        "met. Talk to that user, or limit their share, before spending money.",
+        "one_user": f"Without the jobs of {case.decision.users.get(name)}, "
+        f"{case.goal('every target')}{where} is met. Talk to that user, or limit their share, "
+        "before spending money.",
         "unreachable": _floor(case, name),
         "ruled_out": f"The settings rule out adding nodes, and no policy is enough{where}.",
         "error": error if pool.trust.error else f"Too few waits{where} can check the replay.",
@@ -117,7 +118,7 @@ def _floor(case: Case, name: str) -> str:
     )
     return (
         f"Even with twice the {case.unit}s that the busiest moment asks for{case.where(name)}, "
-        f"{left}. {cause}: look there, or loosen the target."
+        f"{left}. {cause}: look there, or loosen {case.goal('the target')}."
     )
 
 
@@ -161,7 +162,7 @@ def _margin(case: Case) -> str:
 
 
 def _instead_of_buying(case: Case) -> str:
-    free = "The change meets the targets at no cost."
+    free = f"The change meets {case.goal('the targets')} at no cost."
     if (place := _hardware_alone(case)) is None:
         return free
     plain = case.weighed[place]
@@ -183,7 +184,7 @@ def _after_retiring(case: Case) -> str:
     share = case.best.utilization
     full = "" if share is None else f" be {percent(share)} full, and would"
     return (
-        f"What is left would{full} meet the targets"
+        f"What is left would{full} meet {case.goal('the targets')}"
         f"{where} with at least {percent(RETIRING_GROWTH - 1)} more work, with spares for failures."
     )
 
@@ -192,10 +193,10 @@ def _as_it_is(case: Case) -> str:
     if case.study.missing_evidence.overturns("advice"):
         return ""
     if not case.weighed[0].missing:
-        return "In a replay of this history every target is met."
+        return f"In a replay of this history {case.goal('every target')} is met."
     meeting = (action(case.study, own.choice) for own in case.weighed if not own.missing)
     way = next(meeting, None)
-    return "In a replay of this history a target is missed." + (
+    return f"In a replay of this history {case.goal('a target')} is missed." + (
         f" One way to meet it: {way}." if way else ""
     )
 

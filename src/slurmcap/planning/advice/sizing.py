@@ -158,12 +158,13 @@ def _explained(
     formula, peak, replay = sizes
     tightest = _deciding(study, points)
     whose = f" for {jobs_of(tightest)}" if tightest and tightest != "all" else ""
+    goal = "the wait in question" if study.bench.promises.is_question else f"the target{whose}"
     if replay is None:
         return [
-            f"No capacity meets the target{whose} in the replay under today's policy. The formula "
+            f"No capacity meets {goal} in the replay under today's policy. The formula "
             "and peak demand know of no cause of waiting but a shortage, so they still give one."
         ]
-    lines = [f"The replay needs {counted(replay, UNIT[study.resource])} to meet the target{whose}."]
+    lines = [f"The replay needs {counted(replay, UNIT[study.resource])} to meet {goal}."]
     if change == 0 and any(point.is_today and not point.meets_targets for point in points):
         lines.append("It misses today only because another pool is short.")
     if formula is not None and formula != replay:

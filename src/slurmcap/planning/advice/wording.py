@@ -31,8 +31,8 @@ LACKS: dict[Lack, tuple[str, str]] = {
         "A replay needs to know what each job held.",
     ),
     "few_jobs": (
-        "too few jobs with a wait target have run",
-        "A target can be judged from 20 jobs on. Review a longer period.",
+        "too few jobs whose waits count have run",
+        "Waits can be judged from 20 jobs on. Review a longer period.",
     ),
     "short": (
         "it covers less than a week",
@@ -66,6 +66,9 @@ class Case:
     @property
     def is_question(self) -> bool:
         return self.study.bench.promises.is_question
+
+    def goal(self, targets: str) -> str:
+        return "the wait in question" if self.is_question else targets
 
     def where(self, pool: str) -> str:
         return f" in the {pool} pool" if len(self.study.pools) > 1 else ""

@@ -18,6 +18,7 @@ from slurmcap.sources.source import Reader, Source
 _SETTING = re.compile(r"\s*([A-Za-z][\w\[\]]*)\s*=\s*(.*?)\s*")
 _UNSET = ("", "(null)", "(null type)", "N/A")
 _NOT_SETTINGS = ("nodename", "partitionname", "nodeset", "downnodes", "frontendname")
+_INCLUDE = re.compile(r'(?i)include\s+(?:\S*/)?"?([^\s"]+)')
 _SECRET = re.compile(r"pass|token|secret")
 _CONF_LINE = (
     r"(?:ClusterName|SlurmctldHost|ControlMachine)\s*=\s*\S+\s*(?:#|$)"
@@ -62,6 +63,9 @@ def _read_conf(source: Source, _: ReadOptions) -> Iterator[Reading]:
     lines = _conf_lines(numbered(source, source.text()))
     # Where slurm.conf sets a key twice, Slurm takes the last.
     settings = parse_settings("\n".join(text for _, text in reversed(lines)))
+    includes = [found[1] for _, text in lines if (found := _INCLUDE.match(text))]
+    if includes:
+        settings["include"] = ",".join(includes)
     nodes = listing_of(_entries(lines, "nodename"))
     add_node_names(nodes, nodes.text("nodename"))
     partitions = listing_of(_with_node_sets(_entries(lines, "partitionname"), lines, nodes))
@@ -70,7 +74,6 @@ def _read_conf(source: Source, _: ReadOptions) -> Iterator[Reading]:
         "partition_records": partition_records(partitions),
     }
     tables["node_records"] = _in_partitions(_conf_nodes(nodes), tables["partition_records"])
-    includes = sum(text.lower().startswith("include") for _, text in lines)
     rejected = pl.concat([nodes.rejected, partitions.rejected]).sort("line")
     yield Reading(
         "slurm.conf",
@@ -80,7 +83,7 @@ def _read_conf(source: Source, _: ReadOptions) -> Iterator[Reading]:
         rejected=rejected,
         warnings=nodes.warnings
         + partitions.warnings
-        + Counter({"Include lines are not followed. Load those files too.": includes}),
+        + Counter({"Include lines are not followed. Load those files too.": len(includes)}),
     )
 
 
