@@ -1,8 +1,7 @@
 """Use that an export leaves out, although it has jobs of every partition."""
 
-from histories import HOUR, job, write_export
-
 from evidence.test_gaps import MAIN, NODES, missing
+from histories import HOUR, job, write_export
 
 
 def test_an_export_of_some_accounts_retires_nothing(tmp_path):

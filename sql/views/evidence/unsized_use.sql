@@ -21,4 +21,5 @@ select
 from (select pool, list(distinct partition_name) as names from period_attempts group by pool)
 join runs on partition_name is null or list_contains(names, partition_name)
 group by pool
-having unsized_share > 0;
+-- Where no job has a size, there is no figure of use to doubt.
+having unsized_share > 0 and unsized_share < 1;
