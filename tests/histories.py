@@ -71,7 +71,9 @@ def write_export(path, jobs):
 @contextmanager
 def opened(folder, jobs, settings=None, **selection):
     """The `History` of these jobs, or of these files. The period is all of it, unless chosen."""
-    config = Config.model_validate({"timezone": "UTC", **(settings or {})})
+    # On so few rows, a second thread only adds to the time.
+    usual = {"timezone": "UTC", "machine": {"threads": 1}}
+    config = Config.model_validate(usual | (settings or {}))
     is_text = isinstance(jobs[0], str)
     files = [write_export(folder / "jobs.psv", jobs)] if is_text else jobs
     site = pipeline.Site(folder / "history.duckdb", config)

@@ -36,6 +36,7 @@ def test_excluded_days_count_in_no_wait_or_rate_and_are_no_gap(tmp_path):
 def test_an_excluded_account_is_no_load_but_its_hours_add_up(tmp_path):
     jobs = [*JOBS, job(500, 0, wait=DAY, run=10 * DAY, account="burn-in")]
     settings = {"review": {"exclude": [{"account": "burn*", "reason": "acceptance tests"}]}}
+    settings["tiers"] = [{"name": "gpu", "partition": "gpu", "target": "p95=2h"}]
     with opened(tmp_path, jobs, settings, quarter="2026Q1", capacity={None: 2}) as history:
         result = measure(history)[None]
     assert result.totals.resource_hours == 90 + 240
