@@ -17,6 +17,8 @@ from slurmcap.pipeline.timetable import latest_due
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
+# The mail has its chart only where the cluster's size is known.
+CAPACITY = "[[capacity]]\ngpus = 8"
 
 
 def clean_environment(**more):
@@ -75,9 +77,10 @@ def drop_export(folder):
 class Api:
     def __init__(self, port, login):
         self.url, self.login = f"http://127.0.0.1:{port}/api", login
+        self.client = httpx.Client(timeout=60, trust_env=False, headers={"Connection": "close"})
 
     def post(self, path, auth, **body):
-        return httpx.post(f"{self.url}/{path}", json=body, auth=auth, timeout=60, trust_env=False)
+        return self.client.post(f"{self.url}/{path}", json=body, auth=auth)
 
     def list(self, kind, **filters):
         answer = self.post(f"{kind}/filter", tuple(self.login.split(":", 1)), **filters)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from flows.processes import ROOT, Api, clean_environment, drop_export, running, wait_for
+from flows.processes import CAPACITY, ROOT, Api, clean_environment, drop_export, running, wait_for
 from mail.rig import CFO, DIRECTOR, Received, assert_images_resolve, free_port, write_config
 
 # With the characters that would break a password inside a URL.
@@ -109,7 +109,7 @@ def test_the_services_deliver_a_review_as_plain_processes(services, tmp_path, re
         require(shutil.which(program), program)
     login = f"slurmcap:{PASSWORDS['PREFECT_PASSWORD']}"
     with Stack(services, tmp_path) as stack:
-        write_config(tmp_path, stack.ports[1025], security="none")
+        write_config(tmp_path, stack.ports[1025], more=CAPACITY, security="none")
         quarter = drop_export(tmp_path)
         stack.start_postgres()
         stack.start("mailpit", ["mailpit"])

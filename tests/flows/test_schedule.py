@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 from aiosmtpd.smtp import AuthResult
-from flows.processes import ROOT, Api, clean_environment, drop_export, running, wait_for
+from flows.processes import CAPACITY, ROOT, Api, clean_environment, drop_export, running, wait_for
 from mail.rig import (
     ADMIN,
     CFO,
@@ -49,7 +49,8 @@ def story(tmp_path_factory, require):
     command = [*TRACE, "-s0", "-o", "network.trace", "slurmcap", "schedule"]
     with MailServer(authenticator=let_in, auth_require_tls=False) as mail:
         # A sixth field is seconds.
-        write_config(folder, mail.port, {"port": port, "nightly": "* * * * * */20"}, user="ana")
+        schedule = {"port": port, "nightly": "* * * * * */20"}
+        write_config(folder, mail.port, schedule, CAPACITY, user="ana")
         with running(command, folder, environment, "schedule") as service:
             login = wait_for((folder / "slurmcap-archive/prefect/password").read_text, "a password")
             told = SimpleNamespace(
