@@ -171,6 +171,7 @@ def tries(story):
     """The review script, which first fails at its very last step and is then run again."""
     (story.folder / "out/review.json").mkdir(parents=True)
     words = "review.py", "drop/jobs.csv", "--db", "other.duckdb", "--out", "out"
+    words += "--quarter", story.quarter
     assert "review.json" in script(story, *words, status=1).stderr
     (story.folder / "out/review.json").rmdir()
     script(story, *words)

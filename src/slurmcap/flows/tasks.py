@@ -62,7 +62,7 @@ def _subject(site: Site, first: object, *, is_load: bool) -> str:
         case [Path(), *_] if is_hidden or len(first) > _MOST_FILES_NAMED:
             what = counted(len(first), "file")
         case [Path(), *_]:
-            what = ", ".join(path.name for path in first)
+            what = ", ".join(Path(str(path)).name for path in first)
         case _ if is_load and folder:
             what = "the drop folder" if is_hidden else folder.name
         case _:

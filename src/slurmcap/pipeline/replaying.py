@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from slurmcap.planning.accuracy import Backtest
     from slurmcap.planning.simulation import Question, Simulation
 
-REPLAYING = "Replaying the jobs (the first time takes a minute, to compile the simulator)"
+REPLAYING = "Replaying the jobs (the first time takes half a minute, to compile the simulator)"
 
 
 def simulate(site: Site, selection: Selection, question: "Question") -> "Simulation":

@@ -83,16 +83,18 @@ def explain_and_replay(
     from slurmcap.analysis.causes.summary import summarise
     from slurmcap.analysis.evidence import find_missing_evidence
     from slurmcap.analysis.recorded import read_recorded
+    from slurmcap.compiling import compiling_meanwhile
     from slurmcap.planning.accuracy import measure_accuracy
     from slurmcap.planning.fitting import fit
     from slurmcap.planning.planner import Evidence
 
     with data.open() as history:
-        site.progress("Explaining the waits")
-        recorded = read_recorded(history)
-        explanation = explain(history, recorded)
-        waiting = summarise(history, recorded, explanation)
-        missing = find_missing_evidence(history, recorded, explanation, target)
+        with compiling_meanwhile("replay", site.progress):
+            site.progress("Explaining the waits")
+            recorded = read_recorded(history)
+            explanation = explain(history, recorded)
+            waiting = summarise(history, recorded, explanation)
+            missing = find_missing_evidence(history, recorded, explanation, target)
         site.progress(REPLAYING)
         fitted = fit(history, recorded, explanation)
         with open_earlier(data) as earlier:
@@ -117,14 +119,14 @@ def weigh_options(
     site: Site, data: Snapshot, evidence: "Evidence", target: Target | None
 ) -> "Plan":
     """Replays the options, and makes the plan."""
-    from slurmcap.planning.options.replays import threads
+    from slurmcap.planning.options.replays import Workers, threads
     from slurmcap.planning.planner import make_plan
     from slurmcap.review.withholding import supported_plan
 
     def progress(count: int) -> None:
         site.progress(f"Weighing the options: {count} replays")
 
-    workers = partial(threads, site.config.machine.threads)
+    workers: Workers = partial(threads, site.config.machine.threads)
     if site.workers:
         workers = partial(site.workers, data.period.label)
     with data.open() as history:
