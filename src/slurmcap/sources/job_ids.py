@@ -18,6 +18,9 @@ def as_ids(column: pl.Series) -> pl.Series:
     if column.cast(pl.UInt64, strict=False).null_count() == column.null_count():
         return column
     column = column.str.strip_chars()
+    # 12.345 could be a step, unless a neighbour such as 12.045 shows that the dot marks thousands.
+    if column.str.contains(r"^[0-9]{1,3}\.(?:0[0-9]{2}|[0-9]{3}\.[0-9]{3})$").any():
+        column = column.str.replace(r"^([0-9]{1,3})\.([0-9]{3})$", "${1}${2}")
     changed = column.filter(column.str.contains(f"^(?:{_SCIENTIFIC}|{_GROUPED}|{_DECIMAL_COMMA})$"))
     if len(changed):
         column = column.replace({text: _digits(text, column.name) for text in changed})
