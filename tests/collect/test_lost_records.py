@@ -81,16 +81,16 @@ def test_purged_events_are_unknown_outages_and_purged_totals_are_dropped(fake):
     def review(*dates):
         out = fake.folder / "out"
         run_cli("review", "--db", fake.folder / "history.duckdb", "--out", out, "--no-plan", *dates)
-        hardware = json.loads((out / "review.json").read_text())["hardware"]
-        return hardware, (out / "review.html").read_text()
+        found = json.loads((out / "review.json").read_text())
+        return found["hardware"], (out / "review.html").read_text()
 
     hardware, page = review("--from", "2026-03-01", "--to", "2026-03-29")
-    assert hardware["all"] is None
+    assert "node_failures" not in hardware
     assert "Outages are unknown from 1 March 2026 to 20 March 2026" in page
     assert "Reservations are unknown from 1 March 2026 to 25 March 2026" in page
     assert "No node failed" not in page
     hardware, page = review("--from", "2026-03-21", "--to", "2026-03-29")
-    assert hardware["has_outage_records"]
+    assert "Median repair (seconds)" in hardware["node_failures"][0]  # only events can give it
     assert "Outages are unknown" not in page
 
 

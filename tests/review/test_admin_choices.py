@@ -69,7 +69,7 @@ def numbers(value):
 def test_anonymize_hides_every_name_and_changes_no_figure(cli, data, tmp_path):
     lab = data / "slurm-lab" / "25.11"
     cli("ingest", lab / "closed", lab / "config", "--timezone", "UTC")
-    options = ["review", "--quarter", "all", "--json"]
+    options = ["review", "--quarter", "all", "--no-plan", "--json"]
     named, hidden = (cli(*options, *flag).stdout for flag in ([], ["--anonymize"]))
     query = "select distinct unnest([user_name, account]) as name from attempts"
     names = {row["name"] for row in json.loads(cli("sql", query, "--json").stdout)} - {"root"}

@@ -16,7 +16,8 @@ from slurmcap.assets import asset_dir
 from slurmcap.config import Config
 from slurmcap.planning.demand.forecast import forecast_pools
 from slurmcap.quality.checks import validate
-from slurmcap.warehouse.history import open_period
+from slurmcap.warehouse import settings
+from slurmcap.warehouse.history import attach_history, open_period
 from slurmcap.warehouse.period import Selection
 
 CONFIG = Config.model_validate({"timezone": "UTC", "capacity": [{"gpus": 64}]})
@@ -139,7 +140,8 @@ def test_a_database_of_format_3_loses_the_span_that_a_stray_gave_it(tmp_path):
         pipeline.Site(tmp_path / "history.duckdb", CONFIG),
         [write_export(tmp_path / "other", STEADY)],
     )
-    with duckdb.connect(tmp_path / "history.duckdb") as con:
+    with attach_history(tmp_path / "history.duckdb", CONFIG) as con:
+        settings.apply_rules(con, CONFIG, Selection())
         last = datetime(2026, 3, 31, tzinfo=UTC)
         assert con.sql("select to_at from coverage where cluster = 'c'").fetchall() == [(last,)]
         observed = "select distinct observed_at from merged_records where cluster = 'c'"

@@ -18,7 +18,7 @@ from slurmcap.planning.whatif import WORK
 from slurmcap.units import WEEK
 
 # Why a whole history supports no advice, and why nothing is to be bought for a pool that misses.
-Lack = Literal["blocked", "no_starts", "no_sizes", "few_jobs", "short"]
+Lack = Literal["blocked", "no_starts", "no_sizes", "no_run_times", "few_jobs", "short"]
 Bar = Literal[
     "error",
     "outgrown",
@@ -71,6 +71,8 @@ class Decision:
 def find_lack(study: Study) -> Lack | None:
     if not study.pools and not study.bench.recorded.jobs["size"].gt(0).any():
         return "no_sizes"
+    if study.bench.recorded.jobs["run_seconds"].max() == 0:
+        return "no_run_times"
     if not any(pool.observed.promises for pool in study.pools.values()):
         is_replayed = any(pool.replayed.promises for pool in study.pools.values())
         return "no_starts" if is_replayed else "few_jobs"

@@ -30,6 +30,10 @@ LACKS: dict[Lack, tuple[str, str]] = {
         "it lacks the jobs' sizes. Export them from sacct, with AllocTRES",
         "A replay needs to know what each job held.",
     ),
+    "no_run_times": (
+        "none of its jobs took any time. Export them from sacct, with Start and End",
+        "A replay needs to know how long each job ran.",
+    ),
     "few_jobs": (
         "too few jobs whose waits count have run",
         "Waits can be judged from 20 jobs on. Review a longer period.",
