@@ -22,6 +22,7 @@ from slurmcap.sources.stamp import parse_stamp
 MIB = 1 << 20
 HEAD_BYTES = 64 << 10
 ENCODING_SAMPLE_BYTES = 4 * MIB
+DECODED_BYTES = 256 << 10
 CHUNK_BYTES = 64 * MIB
 MAX_LINE_BYTES = 16 * MIB
 MAX_WHOLE_TEXT_BYTES = 256 * MIB
@@ -72,19 +73,24 @@ class Source:
 
     def chunks(self) -> Iterator[bytes]:
         """Valid UTF-8 in whole lines, each of which ends in LF."""
-        rest = b""
-        for block, is_last in with_last(self.blocks(CHUNK_BYTES)):
+        pieces: list[bytes] = []
+        size = 0
+        # Decoding copies a block twice, which is far quicker while it fits the processor's cache.
+        for block, is_last in with_last(self.blocks(min(CHUNK_BYTES, DECODED_BYTES))):
+            size += len(block)
             end = block.rfind(b"\r" if self._ends_lines_with_cr else b"\n") + 1
-            if end or is_last:
+            if is_last or (end and size >= CHUNK_BYTES):
                 end = len(block) if is_last else end
-                chunk, rest = self._tidy(rest + memoryview(block)[:end]), block[end:]
+                chunk = self._tidy(b"".join([*pieces, block[:end]]))
+                pieces, size = [block[end:]], len(block) - end
                 _check_line_lengths(chunk)
                 _check_line_count(chunk)
                 self.lacks_final_newline = not chunk.endswith(b"\n")
                 yield chunk + b"\n" if self.lacks_final_newline else chunk
             else:
-                rest += block
-            _check_line_lengths(rest)
+                pieces.append(block)
+                if size > CHUNK_BYTES + MAX_LINE_BYTES + len(block):
+                    raise _line_too_long()
 
     def text(self) -> str:
         """The whole file, for formats that are always small."""
@@ -243,7 +249,11 @@ def _check_line_lengths(data: bytes) -> None:
     while len(data) - start > MAX_LINE_BYTES:
         start = data.rfind(b"\n", start, start + MAX_LINE_BYTES + 1) + 1
         if not start:
-            raise SlurmcapError(
-                f"it has a line of over {MAX_LINE_BYTES // MIB} MiB, which Slurm never writes. "
-                "Check that it is the file you meant."
-            )
+            raise _line_too_long()
+
+
+def _line_too_long() -> SlurmcapError:
+    return SlurmcapError(
+        f"it has a line of over {MAX_LINE_BYTES // MIB} MiB, which Slurm never writes. "
+        "Check that it is the file you meant."
+    )

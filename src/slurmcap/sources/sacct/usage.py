@@ -69,7 +69,11 @@ def _measures(columns: Columns) -> dict[str, pl.Expr]:
     # The first adds up all of a step's tasks. The others, and MaxRSS, are for one task.
     name = next((name for name in _USAGE if name in columns), "")
     usage, tasks = columns.text(name), columns.count("NTasks").replace(0, None)
-    memory = size_mib(cells.tres(usage, "mem"))
+    # Computed now, or polars would cut each entry out again whenever its parser mentions it.
+    entries = columns.frame.with_columns(
+        mem=cells.tres(usage, "mem"), gpuutil=cells.tres(usage, "gres/gpuutil")
+    )
+    memory = size_mib(pl.lit(entries["mem"]))
     return {
         "cpu": seconds("TotalCPU")
         if "TotalCPU" in columns
@@ -78,7 +82,7 @@ def _measures(columns: Columns) -> dict[str, pl.Expr]:
             memory * tasks.fill_null(1) if name == "TRESUsageInAve" else memory,
             columns.parse("MaxRSS", size_mib).cast(pl.Float64),
         ),
-        "percent": cells.count(cells.tres(usage, "gres/gpuutil")),
+        "percent": cells.count(pl.lit(entries["gpuutil"])),
         "times": pl.lit(1) if name == "TRESUsageInTot" else tasks,
         "is_unrecorded": usage.is_null(),
     }
