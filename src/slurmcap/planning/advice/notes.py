@@ -51,7 +51,7 @@ def notes(study: Study, serving: Serving | None) -> list[str]:
 def left_out(quality: Quality) -> list[str]:
     """Rules of the config that match no job, and outages that do not count as demand."""
     checks = (c for c in quality.failed if c.suite == "config" or "outage" in c.check)
-    return [f"{check.problem}: {'; '.join(check.examples[:2])}." for check in checks]
+    return [f"{c.problem}{': ' * bool(c.examples)}{'; '.join(c.examples[:2])}." for c in checks]
 
 
 def _interactive(study: Study) -> str:
