@@ -1,7 +1,7 @@
 """Shortens the first run, in which numba compiles the replay and the sweep for the waits' causes.
 
-numba compiles on one core, so a second process compiles whichever of the two is needed later. It
-does that by running it on one job, which leaves the result in numba's cache.
+numba compiles on one core, so a second process compiles one of the two. It does that by running it
+on one job, which leaves the result in numba's cache.
 """
 
 import gc
@@ -9,7 +9,6 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from typing import Any, Literal
 
 import polars as pl
@@ -89,7 +88,3 @@ def run_on_one_job(part: str) -> None:
 if __name__ == "__main__":
     gc.disable()
     run_on_one_job(sys.argv[1])
-    if sys.argv[1] == "sweep":
-        # It is the quicker of the two, which leaves time for the largest libraries' bytecode.
-        for name in ("slurmcap.quality.checks", "matplotlib.figure"):
-            import_module(name)

@@ -1,3 +1,4 @@
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -18,7 +19,7 @@ from slurmcap.config import load_config
 def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
     """Generate a synthetic cluster's exports, and review them the ordinary way."""
     from slurmcap import pipeline
-    from slurmcap.compiling import compiling_meanwhile
+    from slurmcap.compiling import compiling_meanwhile, run_on_one_job
     from slurmcap.demo import place, write_history
     from slurmcap.demo.site import CLUSTER
     from slurmcap.warehouse.period import Selection
@@ -26,12 +27,17 @@ def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
     db = db or out / "slurmcap.duckdb"
     place.require_unused(out, db)
     with progress() as report:
-        with compiling_meanwhile("sweep", report):
-            report("Generating a synthetic cluster")
-            history = write_history(out)
-            place.remove_outdated(db, history.files)
-            site = pipeline.Site(db, load_config(history.config), report)
-            pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
+        # The jobs cannot be made up without the replay, so the wait for it readies the review.
+        with compiling_meanwhile("replay", report):
+            run_on_one_job("sweep")
+            report("Loading the libraries")
+            import_module("slurmcap.quality.checks")
+            import_module("slurmcap.review.chart")
+        report("Generating a synthetic cluster")
+        history = write_history(out)
+        place.remove_outdated(db, history.files)
+        site = pipeline.Site(db, load_config(history.config), report)
+        pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
         result = pipeline.review(site, Selection(cluster=CLUSTER), out, with_plan=not no_plan)
     print_review(result, out, as_json=as_json)
     if not as_json:
