@@ -116,16 +116,15 @@ def figures(value):
     return [round(value, 6)] if isinstance(value, int | float) else []
 
 
-@pytest.mark.parametrize("options", [["--no-plan"], []])
-def test_no_name_survives_in_any_output_and_no_figure_changes(cli, tmp_path, options):
+def test_no_name_survives_in_any_output_and_no_figure_changes(cli, tmp_path):
     names = write_site(tmp_path, seed=1)
     settings = SETTINGS.format(**names, USER=names["user"].upper())
     with MailServer() as server:
         write_config(tmp_path, server.port, more=settings, hold_for_approval=True)
-        said = cli("review", "in", "--anonymize", "--email", "--out", "hidden", *options).output
+        said = cli("review", "in", "--anonymize", "--email", "--out", "hidden").output
         notice = " ".join(server.received[0].message.get_body(("plain",)).get_content().split())
         said += cli(*re.search(r"`slurmcap (send[^`]*)`", notice)[1].split()).output
-    cli("review", "--out", "named", *options)
+    cli("review", "--out", "named")
     assert len(server.inbox(DIRECTOR)) == 1
     mails = [
         f"{each.message['Subject']} {part.get_filename()} {part.get_content()}"

@@ -2,6 +2,7 @@
 
 from histories import DAY, job, opened
 
+from slurmcap.quality.checks import validate
 from slurmcap.quality.rules import check_rules
 from slurmcap.warehouse import queries
 
@@ -38,7 +39,7 @@ def test_each_entry_that_matches_nothing_is_named_with_the_nearest_name(tmp_path
 def test_an_anonymized_review_gives_only_the_entry_s_place(tmp_path):
     settings = WRONG | {"review": WRONG["review"] | {"anonymize": True}}
     with opened(tmp_path, JOBS, settings) as history:
-        check = check_rules(history)
+        [check] = (each for each in validate(history).checks if each.suite == "config")
     assert check.failures == 6
     assert "[[classes]], number 1 has a value of user" in check.problem
     assert not [name for name in ("grcae", "grace", "sics", "theirs") if name in check.problem]
