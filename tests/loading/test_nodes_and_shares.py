@@ -347,3 +347,19 @@ def test_host_lists_with_two_pairs_of_brackets_or_cut_short(db):
     )
     assert list(map(sorted, expanded)) == [sorted(hostlist.expand(each)) for each in lists]
     assert cut == []
+
+
+def test_a_job_with_two_types_uses_both_pools(tmp_path):
+    """For ten hours, one job holds 3 of 4 A100s and 1 of 2 T4s."""
+    both = "gres/gpu=4,gres/gpu:a100=3,gres/gpu:t4=1"
+    jobs, nodes = tmp_path / "jobs.psv", tmp_path / "nodes.psv"
+    hours = [f"2026-03-02T{hour:02}" for hour in range(11)]
+    jobs.write_text(JOBS + "".join(job(n, "n1", both, *hours[n : n + 2]) for n in range(10)))
+    nodes.write_text("NODELIST|GRES\nn1|gpu:a100:4,gpu:t4:2\n")
+    with opened(tmp_path, [jobs, nodes]) as history:
+        totals = history.frame("totals", "pool", "attempts", "resource_hours", "utilization")
+    assert {pool: tuple(rest) for pool, *rest in totals.rows()} == {
+        "a100": (10, 30, 0.75),
+        "t4": (0, 10, 0.5),
+        None: (10, 40, pytest.approx(4 / 6)),
+    }

@@ -4,3 +4,6 @@ alter table records add column gpu_shards bigint;
 alter table records add column mps_count bigint;
 alter table merged_records add column gpu_shards bigint;
 alter table merged_records add column mps_count bigint;
+
+alter table records add column mixed_gpus varchar;
+alter table merged_records add column mixed_gpus varchar;

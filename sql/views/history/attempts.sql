@@ -210,6 +210,7 @@ select
     is_gpu_shared,
     gpu_shards,
     mps_count,
+    mixed_gpus,
     gpus * gpu_fraction * used_seconds / 3600 as gpu_hours,
     cpus * used_seconds / 3600 as cpu_hours,
     user_name as "user",

@@ -16,7 +16,7 @@ with used as (
         count(wait_seconds) > 0 as has_waits,
         sum(if(has_run, size * shared_seconds(used_from_at, used_until_at, from_at, to_at), 0)) / 3600
             as hours
-    from period_attempts cross join covered_spans
+    from held_by_pool cross join covered_spans
     group by all
 ),
 

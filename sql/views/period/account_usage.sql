@@ -8,7 +8,7 @@ with summed as (
         count(distinct user_name) as users,
         coalesce(sum(resource_hours), 0) as resource_hours,
         coalesce(sum(resource_hours) filter (is_filler), 0) as filler_hours
-    from period_attempts
+    from held_by_pool
     group by coalesce(account, 'unknown'), rollup (pool)
 )
 

@@ -6,7 +6,7 @@ with peaks as (
 
 pools_on_hardware as (
     select pool, hardware_pool, coalesce(peak, 0) as peak
-    from (select distinct pool, hardware_pool from period_attempts)
+    from (select distinct pool, hardware_pool from held_by_pool)
     left join peaks using (pool, hardware_pool)
 ),
 

@@ -7,7 +7,7 @@ with changes as (
         unnest([greatest(used_from_at, from_at), least(used_until_at, to_at)]) as changed_at,
         -- Exact decimals, so that slices of GPUs add back to nothing.
         unnest([size, -size])::decimal(18, 6) as change
-    from period_attempts cross join period
+    from held_by_pool cross join period
     where used_seconds > 0 and size > 0
 ),
 

@@ -19,7 +19,7 @@ guesses as (
     from (select pool, hardware_pool, max(in_use) as in_use from sustained group by all)
     group by all
     union all
-    select hardware_pool, max(if(used_seconds > 0, size, 0)) from period_attempts group by all
+    select hardware_pool, max(if(used_seconds > 0, size, 0)) from held_by_pool group by all
 )
 
 select hardware_pool, coalesce(round(max(size), 3), 0) as size from guesses group by all;

@@ -10,7 +10,7 @@ held as (
         tier,
         sum(size * shared_seconds(used_from_at, used_until_at, spans.from_at, spans.to_at))
             as resource_seconds
-    from period_attempts cross join covered_spans as spans
+    from held_by_pool cross join covered_spans as spans
     where used_seconds > 0
     group by all
 )

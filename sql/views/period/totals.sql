@@ -12,7 +12,7 @@ with work as (
         sum(resource_hours) filter (started_at is null) / nullif(sum(resource_hours), 0)
             as placed_from_submit_share,
         count(*) filter (has_run and size is null) as unsized
-    from period_attempts
+    from held_by_pool
     group by rollup (pool)
 ),
 

@@ -6,6 +6,6 @@ select
     is_filler,
     bin_at,
     sum(size * shared_seconds(used_from_at, used_until_at, from_at, to_at)) / 3600 as resource_hours
-from period_attempts join covered_bins on used_from_at < to_at and used_until_at > from_at
+from held_by_pool join covered_bins on used_from_at < to_at and used_until_at > from_at
 where size is not null
 group by all;

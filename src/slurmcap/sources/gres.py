@@ -20,7 +20,9 @@ _AMOUNTS = {
     "mps_count": pl.Int64(),
 }
 _COUNTS = {"gpu": "gpus", "shard": "gpu_shards", "mps": "mps_count"}
-_TOTAL = pl.Struct({**_AMOUNTS, "names_gpus": pl.Boolean(), "per": pl.String()})
+_TOTAL = pl.Struct(
+    {**_AMOUNTS, "mixed_gpus": pl.String(), "names_gpus": pl.Boolean(), "per": pl.String()}
+)
 
 # Some versions print the number that "gpu" hashes to in its place.
 _ENTRY = re.compile(
@@ -87,6 +89,7 @@ def _total(text: str) -> dict[str, Any]:
     gpus, whole_gpus = counts["gpu"].total(), sum(whole.values())
     sizes = whole if gpus else counts["shard"] + counts["mps"]
     types = sorted(kind for kind in sizes if kind)
+    mixed = [f"{kind}={whole[kind]:g}" for kind in types if whole.get(kind)]
     has_slices = any(map(_slice_fraction, counts["gpu"]))
     return {
         "gpu_type": max(types, key=lambda kind: sizes[kind], default=None),
@@ -94,6 +97,7 @@ def _total(text: str) -> dict[str, Any]:
         "gpu_fraction": whole_gpus / gpus if gpus and has_slices else None,
         "gpu_shards": counts["shard"].total() or None,
         "mps_count": counts["mps"].total() or None,
+        "mixed_gpus": ",".join(mixed) if len(mixed) > 1 else None,
         "names_gpus": bool(counts["gpu"]),
         "per": per or None,
     }

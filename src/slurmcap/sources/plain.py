@@ -175,6 +175,7 @@ def _resources(columns: Columns) -> dict[str, pl.Expr]:
             name: pl.coalesce(columns.count(name).replace(0, None), listed(name))
             for name in ("gpu_shards", "mps_count")
         },
+        "mixed_gpus": listed("mixed_gpus"),
         "requested_gpus": requested.ceil(),
         "cpus": pl.coalesce(amount("cpus").ceil(), cells.count(cells.tres(tres, "cpu"))),
         "nodes": nodes,

@@ -43,6 +43,7 @@ RECORDS = pl.Schema(
         "gpus": pl.Int64(),
         "gpu_type": pl.String(),
         "gpu_fraction": pl.Float64(),  # of a whole GPU, for each of `gpus`; null means 1
+        "mixed_gpus": pl.String(),  # `a100=3,t4=2` in whole GPUs, and null for one type
         "gpu_shards": pl.Int64(),  # gres/shard, and null for none
         "mps_count": pl.Int64(),  # gres/mps, likewise
         "requested_gpus": pl.Int64(),

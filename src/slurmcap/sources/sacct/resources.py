@@ -7,7 +7,7 @@ import polars as pl
 from slurmcap.sources import cells, gres
 from slurmcap.sources.batches import Columns, map_distinct
 
-_GPU_FIELDS = ("gpus", "gpu_type", "gpu_fraction", "gpu_shards", "mps_count")
+_GPU_FIELDS = ("gpus", "gpu_type", "gpu_fraction", "mixed_gpus", "gpu_shards", "mps_count")
 _UNCOUNTED = (
     "Jobs asked for GPUs for each task or socket, and the export does not say how many they got, "
     "so one task or socket on each node was counted. Export again with AllocGRES."
