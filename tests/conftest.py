@@ -18,7 +18,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # These test the database's file itself, or open it without slurmcap.
-WITH_STORED_VIEWS = ("cli/*", "flows/*", "formats/*", "warehouse/*", "loading/test_command.py")
+WITH_STORED_VIEWS = (
+    *("cli/*", "flows/*", "formats/*", "warehouse/*"),
+    *("collect/test_lost_records.py", "loading/test_command.py"),
+)
 
 
 @pytest.fixture(scope="module", autouse=True)
