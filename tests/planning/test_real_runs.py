@@ -22,8 +22,13 @@ def loaded(folder, *files):
 
 
 @pytest.fixture(scope="module", params=["", "sacct.psv"], ids=["all files", "sacct alone"])
-def base(request, data, tmp_path_factory):
-    return loaded(tmp_path_factory.mktemp("base"), data / "what-if" / "32gpu" / request.param)
+def export(request, data):
+    return data / "what-if" / "32gpu" / request.param
+
+
+@pytest.fixture(scope="module")
+def base(export, tmp_path_factory):
+    return loaded(tmp_path_factory.mktemp("base"), export)
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +67,11 @@ def test_preemption_does_what_it_did_on_real_slurm(data, base):
         assert predicted["by_tier"][qos]["p95_seconds"] == close_to(real)
 
 
-def test_the_replay_sizes_the_cluster_as_real_slurm_needed(data, base):
+def test_the_replay_sizes_the_cluster_as_real_slurm_needed(data, export, base):
     needed = next(n for n in (32, 40, 48) if np.percentile(real_waits(data, f"{n}gpu"), 95) <= 60)
-    assert ask("plan", "--target", "p95=60s", *base)["sizing"]["replay"] == needed
+    # From sacct alone the size would be a guess, which buys nothing.
+    size = [] if export.is_dir() else ["--capacity", 32]
+    assert ask("plan", "--target", "p95=60s", *size, *base)["sizing"]["replay"] == needed
 
 
 def test_gaia_is_not_advised_to_buy(gaia):
