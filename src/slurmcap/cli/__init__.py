@@ -3,7 +3,6 @@
 Commands import the heavy libraries in their bodies, so that --help answers at once.
 """
 
-import atexit
 import gc
 import io
 import os
@@ -56,11 +55,10 @@ def _cleaning_up_when_stopped() -> Iterator[None]:
 
 
 def _spare_idle_work() -> None:
-    """Together these save a fifth of a small review's CPU time."""
+    """These save a good part of a small review's CPU time."""
     # Importing and compiling make millions of objects that stay, which the collector would
-    # otherwise search again and again, and once more at the exit.
+    # otherwise search again and again.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     # Nothing here multiplies large matrices, and OpenBLAS's threads spin while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
