@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 # These test the database's file itself, or open it without slurmcap.
 WITH_STORED_VIEWS = (
     *("cli/*", "flows/*", "formats/*", "warehouse/*"),
-    *("collect/test_lost_records.py", "loading/test_command.py"),
+    *("collect/test_lost_records.py", "loading/test_command.py", "test_docs.py"),
 )
 
 

@@ -20,7 +20,7 @@ covered as (
     select
         pool,
         sum(capacity_hours) as capacity_hours,
-        sum(capacity_hours) / sum(covered_hours) as capacity,
+        round(sum(capacity_hours) / sum(covered_hours), 6) as capacity,
         is_guess(sum(capacity_hours), sum(guessed_hours)) as is_size_guessed,
         share_of_known(sum(resource_hours) filter (not is_use_unknown), sum(capacity_hours), sum(guessed_hours))
             as utilization,
