@@ -43,7 +43,7 @@ def main():
     parser.add_argument("earlier", help="the revision to compare with")
     earlier = parser.parse_args().earlier
     costs = {revision: first_demo(revision) for revision in (earlier, "HEAD")}
-    report(costs, ("HEAD", earlier, "0.5 of d958fa0's wall time"))
+    report(costs, ("HEAD", earlier, "0.5 of the first release's wall time"))
 
 
 if __name__ == "__main__":
