@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 import slurmcap
+from slurmcap import own_files
 from slurmcap.assets import asset_dir
 from slurmcap.config import Target
 from slurmcap.errors import SlurmcapError
@@ -88,6 +89,6 @@ def _contents(path: Path, pattern: str = "*") -> dict[str, str]:
     """The checksum of a file, or of each in a folder. What cannot be read is left out."""
     found = {}
     for each in (path, *sorted(path.rglob(pattern))):
-        with suppress(OSError), each.open("rb") as file:
-            found[str(each.relative_to(path))] = hashlib.file_digest(file, "sha256").hexdigest()
+        with suppress(OSError):
+            found[str(each.relative_to(path))] = own_files.checksum(each)
     return found
