@@ -10,7 +10,7 @@ from histories import run_cli
 from planning.planted import plan
 
 from slurmcap.config import Config
-from slurmcap.planning.fitting import fit
+from slurmcap.model.fitting import fit
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection
 

@@ -7,10 +7,10 @@ from slurmcap.cli.output import print_table, say
 from slurmcap.units import counted, duration, number, percent
 
 if TYPE_CHECKING:
-    from slurmcap.planning.accuracy import Backtest
-    from slurmcap.planning.simulation import Figures, Simulation
-    from slurmcap.planning.whatif import Stats, Waits
-    from slurmcap.planning.whatif.model import Mechanism
+    from slurmcap.model import Stats, Waits
+    from slurmcap.model.accuracy import Backtest
+    from slurmcap.model.model import Mechanism
+    from slurmcap.model.simulation import Figures, Simulation
 
 
 def print_simulation(result: "Simulation") -> None:
@@ -52,8 +52,8 @@ def print_simulation(result: "Simulation") -> None:
 
 
 def print_backtest(result: "Backtest") -> None:
+    from slurmcap.model.accuracy import ratio
     from slurmcap.phrases import UNIT
-    from slurmcap.planning.accuracy import ratio
     from slurmcap.planning.wording import cautions
     from slurmcap.units import times
 
@@ -88,7 +88,7 @@ def print_backtest(result: "Backtest") -> None:
 
 
 def _by_tier(sides: Sequence["Waits"]) -> dict[str, list["Stats"]]:
-    from slurmcap.planning.whatif import Stats
+    from slurmcap.model import Stats
 
     tiers = dict.fromkeys(tier for side in sides for tier in side.by_tier)
     rows = {tier: [side.by_tier.get(tier, Stats()) for side in sides] for tier in tiers}

@@ -11,7 +11,7 @@ from slurmcap.config import Config
 from slurmcap.units import parse_duration
 
 if TYPE_CHECKING:
-    from slurmcap.planning.simulation import Question
+    from slurmcap.model.simulation import Question
     from slurmcap.warehouse.period import Selection
 
 FACTORS = ("qos", "partition", "age", "fair_share", "size")
@@ -121,8 +121,8 @@ def _check(asked: dict[str, Any]) -> None:
 
 
 def _question(asked: dict[str, Any]) -> "Question":
-    from slurmcap.planning.simulation import Question
-    from slurmcap.planning.whatif import Change, Checkpoints, Split
+    from slurmcap.model import Change, Checkpoints, Split
+    from slurmcap.model.simulation import Question
 
     split = asked["split"] and Split(job_classes=asked["split"])
     if split and len(split.job_classes) == 1 and split.job_classes[0].isdecimal():

@@ -15,14 +15,14 @@ from slurmcap.warehouse.quarters import Quarter
 from slurmcap.warehouse.snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
-    from slurmcap.planning.accuracy import Backtest
-    from slurmcap.planning.simulation import Question, Simulation
+    from slurmcap.model.accuracy import Backtest
+    from slurmcap.model.simulation import Question, Simulation
 
 REPLAYING = "Replaying the jobs (the first time takes half a minute, to compile the simulator)"
 
 
 def simulate(site: Site, selection: Selection, question: "Question") -> "Simulation":
-    from slurmcap.planning import simulation
+    from slurmcap.model import simulation
 
     with open_period(site.db, site.config, selection) as history:
         site.progress(REPLAYING)
@@ -32,7 +32,7 @@ def simulate(site: Site, selection: Selection, question: "Question") -> "Simulat
 def backtest(site: Site, selection: Selection, fit: str | None) -> "Backtest":
     """Predicts the selected quarter from the one named, by default the one before it."""
     from slurmcap.analysis.comparison import compare
-    from slurmcap.planning import accuracy
+    from slurmcap.model import accuracy
 
     with take_snapshot(site.db, site.config, selection) as data, data.open() as unseen:
         earlier = _before(unseen.period, selection, site.config.first_month)

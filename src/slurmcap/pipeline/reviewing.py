@@ -84,8 +84,8 @@ def explain_and_replay(
     from slurmcap.analysis.evidence import find_missing_evidence
     from slurmcap.analysis.recorded import read_recorded
     from slurmcap.compiling import compiling_meanwhile
-    from slurmcap.planning.accuracy import measure_accuracy
-    from slurmcap.planning.fitting import fit
+    from slurmcap.model.accuracy import measure_accuracy
+    from slurmcap.model.fitting import fit
     from slurmcap.planning.planner import Evidence
 
     with data.open() as history:

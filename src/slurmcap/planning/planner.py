@@ -7,13 +7,13 @@ from slurmcap.analysis.causes import Explanation
 from slurmcap.analysis.evidence import MissingEvidence
 from slurmcap.analysis.targets import QUESTION
 from slurmcap.config import Target
-from slurmcap.planning.accuracy import Accuracy
+from slurmcap.model.accuracy import Accuracy
+from slurmcap.model.fitting import Fitted
 from slurmcap.planning.advice import notes, reasons, sizing, wording
 from slurmcap.planning.advice.decision import Decision, Lack, decide, find_lack, supported, withheld
 from slurmcap.planning.advice.describing import describe, in_pool
 from slurmcap.planning.advice.outlook import Outlook, outlooks
 from slurmcap.planning.demand.forecast import combined
-from slurmcap.planning.fitting import Fitted
 from slurmcap.planning.options.candidates import Candidates, find_candidates
 from slurmcap.planning.options.preparation import prepare
 from slurmcap.planning.options.replays import Replays, Work, Workers, both, together

@@ -1,8 +1,8 @@
 """Sentences about a replay that the commands and the review share."""
 
+from slurmcap.model import Change
+from slurmcap.model.simulation import Simulation
 from slurmcap.phrases import listed
-from slurmcap.planning.simulation import Simulation
-from slurmcap.planning.whatif import Change
 from slurmcap.units import counted, duration, number, percent, times
 
 

@@ -12,8 +12,8 @@ from slurmcap.analysis.evidence import MissingEvidence
 from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.waits import Tier, read_tiers
 from slurmcap.config import Resource
+from slurmcap.model.accuracy import Accuracy, AllPredictions, Score, beside
 from slurmcap.phrases import UNIT
-from slurmcap.planning.accuracy import Accuracy, AllPredictions, Score, beside
 from slurmcap.planning.results import Plan
 from slurmcap.quality.results import Quality
 from slurmcap.review.withholding import supported_causes, supported_measures

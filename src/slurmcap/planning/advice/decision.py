@@ -8,13 +8,13 @@ import polars as pl
 
 from slurmcap.analysis.evidence import Conclusion
 from slurmcap.analysis.prices import prices_of
+from slurmcap.model import WORK
 from slurmcap.planning.options.candidates import Candidates, is_enforceable
 from slurmcap.planning.options.replays import Work, replayed, together
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import Choice, Trial
 from slurmcap.planning.options.weighing import Weighed, weigh
 from slurmcap.planning.results import Verdict
-from slurmcap.planning.whatif import WORK
 from slurmcap.units import WEEK
 
 # Why a whole history supports no advice, and why nothing is to be bought for a pool that misses.

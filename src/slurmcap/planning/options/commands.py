@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Sequence
 
 from slurmcap.analysis.recorded.limits import LimitRule
-from slurmcap.planning.whatif import Model
+from slurmcap.model import Model
 
 _TRES = {"gpus": "gres/gpu", "cpus": "cpu", "memory_mib": "mem", "nodes": "node"}
 _PER = {"user_name": "PerUser", "account": "PerAccount"}

@@ -12,12 +12,12 @@ from slurmcap.analysis.causes import Explanation
 from slurmcap.analysis.proposal import usual_place
 from slurmcap.analysis.recorded.limits import LimitRule
 from slurmcap.config.plan import Checkpoint
+from slurmcap.model import WORK, Checkpoints
+from slurmcap.model.fitting.scheduler import levels
 from slurmcap.phrases import listed
-from slurmcap.planning.fitting.scheduler import levels
 from slurmcap.planning.options import commands, splits
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import Bench, Lever
-from slurmcap.planning.whatif import WORK, Checkpoints
 from slurmcap.units import counted, duration
 
 USUAL_CHECKPOINT = Checkpoint.model_validate({"every": "15m"})

@@ -9,8 +9,8 @@ import polars as pl
 from slurmcap.analysis.targets import Promises, achieved_seconds
 from slurmcap.cluster.arrays import Floats
 from slurmcap.config import Target
+from slurmcap.model import WORK, Result
 from slurmcap.planning.results import TierOutlook
-from slurmcap.planning.whatif import WORK, Result
 from slurmcap.units import HOUR
 
 # With fewer jobs than this a p95 is one job's wait, which is no ground for a purchase.

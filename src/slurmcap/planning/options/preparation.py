@@ -11,19 +11,19 @@ from slurmcap.analysis.targets import promises_of
 from slurmcap.analysis.usage import Totals
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.config import Config, Target
-from slurmcap.planning.accuracy import Accuracy
+from slurmcap.model import Result, Workload
+from slurmcap.model.accuracy import Accuracy
+from slurmcap.model.fitting import Fitted
 from slurmcap.planning.cost import price_of
 from slurmcap.planning.demand.forecast import forecast_pools
 from slurmcap.planning.demand.rules import concurrent_demand, whole_nodes
 from slurmcap.planning.demand.series import QUARTER_WEEKS
-from slurmcap.planning.fitting import Fitted
 from slurmcap.planning.options.levers import filler_lever
 from slurmcap.planning.options.outcome import FEWEST_JOBS, Outcome, summarize
 from slurmcap.planning.options.scenarios import BUSIER, QUIETER, drawn
 from slurmcap.planning.options.study import Load, PoolFacts, Study
 from slurmcap.planning.options.trials import Bench, Choice, Scenario, Trial
 from slurmcap.planning.options.trust import is_filler_in_the_way, measure_trust
-from slurmcap.planning.whatif import Result, Workload
 from slurmcap.serving.demand import Serving
 from slurmcap.units import WEEK
 from slurmcap.warehouse.history import History

@@ -6,10 +6,10 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
+from slurmcap.model import WORK, Workload
 from slurmcap.planning.demand.forecast import INTERVAL_SHARE
 from slurmcap.planning.options.trials import Scenario, by_pool
 from slurmcap.planning.results import Forecast
-from slurmcap.planning.whatif import WORK, Workload
 from slurmcap.units import WEEK
 
 # Each stands for a fifth of the forecast's range. The expected quarter is the one in the middle.

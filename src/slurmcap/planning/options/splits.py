@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from slurmcap.model import WORK
 from slurmcap.phrases import UNIT
 from slurmcap.planning.options import commands
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.trials import Apart, Lever
-from slurmcap.planning.whatif import WORK
 from slurmcap.units import HOUR, MINUTE, counted, duration
 
 SMALL_SIZE = 3

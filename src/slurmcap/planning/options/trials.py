@@ -8,8 +8,8 @@ from typing import Any, Self
 import polars as pl
 
 from slurmcap.analysis.targets import Promises
+from slurmcap.model import Change, Model, Result, Split, Workload, predict
 from slurmcap.planning.options.outcome import Corrections, Outcome, summarize
-from slurmcap.planning.whatif import Change, Model, Result, Split, Workload, predict
 
 ByPool = tuple[tuple[str, float], ...]
 

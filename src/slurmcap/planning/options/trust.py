@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from slurmcap.planning.accuracy import Accuracy
+from slurmcap.model.accuracy import Accuracy
 from slurmcap.planning.options.outcome import Kept, PoolOutcome
 from slurmcap.planning.results import ReplayError
 from slurmcap.units import times

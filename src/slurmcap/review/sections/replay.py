@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from slurmcap.model.accuracy import Accuracy, WeekScore, miss_factor
 from slurmcap.phrases import listed
-from slurmcap.planning.accuracy import Accuracy, WeekScore, miss_factor
 from slurmcap.planning.wording import cautions
 from slurmcap.review import palette
 from slurmcap.review.chart import Chart, Key, drawing, linear_durations, week_ticks

@@ -9,11 +9,11 @@ from slurmcap.analysis.recorded import Recorded, read_recorded
 from slurmcap.analysis.recorded.layout import read_capacity
 from slurmcap.analysis.recorded.reading import read_attempts
 from slurmcap.errors import SlurmcapError
-from slurmcap.planning.fitting import fit
-from slurmcap.planning.fitting.fitted import covered_spans
-from slurmcap.planning.fitting.unexplained import borrowed_seconds
-from slurmcap.planning.fitting.whole_jobs import numbered_attempts, resuming_tiers, whole_jobs
-from slurmcap.planning.whatif import Change, Model, Result, Workload, predict
+from slurmcap.model import Change, Model, Result, Workload, predict
+from slurmcap.model.fitting import fit
+from slurmcap.model.fitting.fitted import covered_spans
+from slurmcap.model.fitting.unexplained import borrowed_seconds
+from slurmcap.model.fitting.whole_jobs import numbered_attempts, resuming_tiers, whole_jobs
 from slurmcap.warehouse.history import History
 
 _DECIDED_BY_THE_SCHEDULER = (

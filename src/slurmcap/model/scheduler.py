@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from slurmcap.analysis.recorded.limits import LimitRule
-from slurmcap.planning.whatif.change import Change
-from slurmcap.planning.whatif.model import Kind, Model
+from slurmcap.model.change import Change
+from slurmcap.model.model import Kind, Model
 from slurmcap.replay import EASY, FCFS, Policy, Tier
 
 

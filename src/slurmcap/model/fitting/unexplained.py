@@ -5,7 +5,7 @@ import polars as pl
 
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import Floats, floats
-from slurmcap.planning.whatif import Result
+from slurmcap.model import Result
 from slurmcap.replay import Policy
 from slurmcap.units import MINUTE
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from slurmcap.errors import SlurmcapError
-from slurmcap.planning.whatif.change import Change
-from slurmcap.planning.whatif.hardware import whole_nodes
-from slurmcap.planning.whatif.model import Model
-from slurmcap.planning.whatif.workload import Workload
+from slurmcap.model.change import Change
+from slurmcap.model.hardware import whole_nodes
+from slurmcap.model.model import Model
+from slurmcap.model.workload import Workload
 from slurmcap.units import number
 
 # Far beyond any purchase, yet a slip of the finger cannot fill the memory.

@@ -9,11 +9,11 @@ from slurmcap.analysis.causes import Explanation
 from slurmcap.analysis.causes.names import LIMIT
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import Floats, floats
-from slurmcap.planning.fitting import configured, preemption, priorities, timing
-from slurmcap.planning.fitting.configured import Configuration
-from slurmcap.planning.fitting.overtaking import FEWEST_CONTESTS, measure_overtaking
-from slurmcap.planning.fitting.whole_jobs import IS_PREEMPTED, KIND
-from slurmcap.planning.whatif.model import Kind, Source
+from slurmcap.model.fitting import configured, preemption, priorities, timing
+from slurmcap.model.fitting.configured import Configuration
+from slurmcap.model.fitting.overtaking import FEWEST_CONTESTS, measure_overtaking
+from slurmcap.model.fitting.whole_jobs import IS_PREEMPTED, KIND
+from slurmcap.model.model import Kind, Source
 from slurmcap.replay import Policy
 from slurmcap.replay.priority import size_factors
 

@@ -8,8 +8,8 @@ import polars as pl
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import Floats
-from slurmcap.planning.fitting.whole_jobs import IS_PREEMPTED
-from slurmcap.planning.whatif.model import Kind
+from slurmcap.model.fitting.whole_jobs import IS_PREEMPTED
+from slurmcap.model.model import Kind
 from slurmcap.replay import Policy, Tier
 from slurmcap.units import MINUTE
 

@@ -10,9 +10,9 @@ from slurmcap.cluster.arrays import Bools, Ints, bools, ints
 from slurmcap.cluster.calendar import ABSENT, Outages, make_outages, make_reservations
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import make_nodes, node_sets
-from slurmcap.planning.whatif.change import Change, Split
-from slurmcap.planning.whatif.model import Model, Pool
-from slurmcap.planning.whatif.workload import WORK
+from slurmcap.model.change import Change, Split
+from slurmcap.model.model import Model, Pool
+from slurmcap.model.workload import WORK
 
 # Who may use a node: any job of an undivided pool, one side of a split, or the spot tiers.
 SHARED, APART, REST, SPOT = range(4)

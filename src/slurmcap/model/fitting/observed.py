@@ -4,10 +4,10 @@ import polars as pl
 
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import NONE, ints
-from slurmcap.planning.fitting.whole_jobs import IS_PREEMPTED
-from slurmcap.planning.whatif import WORK, Model, Result, Workload
-from slurmcap.planning.whatif.prediction import NAMES
-from slurmcap.planning.whatif.usage import mean_capacity, mean_use
+from slurmcap.model import WORK, Model, Result, Workload
+from slurmcap.model.fitting.whole_jobs import IS_PREEMPTED
+from slurmcap.model.prediction import NAMES
+from slurmcap.model.usage import mean_capacity, mean_use
 from slurmcap.units import HOUR
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from slurmcap.cluster.arrays import Floats, Ints, floats
 from slurmcap.cluster.calendar import ABSENT
 from slurmcap.cluster.model import Cluster
-from slurmcap.planning.whatif.model import Model
-from slurmcap.planning.whatif.workload import Workload
+from slurmcap.model.model import Model
+from slurmcap.model.workload import Workload
 
 
 def mean_capacity(model: Model, cluster: Cluster, workload: Workload) -> dict[str, float]:

@@ -7,8 +7,8 @@ import numpy as np
 from slurmcap.cluster.arrays import Floats, Ints, ints
 from slurmcap.cluster.calendar import ABSENT, Outages, Reservations, make_outages, make_reservations
 from slurmcap.cluster.model import Cluster
-from slurmcap.planning.whatif.model import Model
-from slurmcap.planning.whatif.workload import Workload
+from slurmcap.model.model import Model
+from slurmcap.model.workload import Workload
 from slurmcap.units import WEEK
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from slurmcap.planning.fitting.overtaking import (
+from slurmcap.model.fitting.overtaking import (
     FEWEST_CONTESTS,
     SAMPLED_STARTS,
     SAMPLED_WAITS,

@@ -12,15 +12,15 @@ from slurmcap.analysis.recorded import Recorded, read_recorded
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.cluster.nodes import GPU, node_sets
-from slurmcap.planning.fitting.configured import account_shares, read_configuration
-from slurmcap.planning.fitting.observed import observed_result
-from slurmcap.planning.fitting.scheduler import Scheduler, fit_scheduler, levels
-from slurmcap.planning.fitting.unexplained import carried_seconds
-from slurmcap.planning.fitting.whole_jobs import numbered_attempts, resuming_tiers, whole_jobs
-from slurmcap.planning.fitting.wording import describe
-from slurmcap.planning.whatif import Model, Result, Workload, predict
-from slurmcap.planning.whatif.calendar import absent_at_end
-from slurmcap.planning.whatif.model import Pool
+from slurmcap.model import Model, Result, Workload, predict
+from slurmcap.model.calendar import absent_at_end
+from slurmcap.model.fitting.configured import account_shares, read_configuration
+from slurmcap.model.fitting.observed import observed_result
+from slurmcap.model.fitting.scheduler import Scheduler, fit_scheduler, levels
+from slurmcap.model.fitting.unexplained import carried_seconds
+from slurmcap.model.fitting.whole_jobs import numbered_attempts, resuming_tiers, whole_jobs
+from slurmcap.model.fitting.wording import describe
+from slurmcap.model.model import Pool
 from slurmcap.warehouse.history import History
 
 

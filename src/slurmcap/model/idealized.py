@@ -7,7 +7,7 @@ from slurmcap.cluster.arrays import Bools, Ints
 from slurmcap.cluster.calendar import ABSENT, make_outages, make_reservations
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import GPU, RESOURCES, Nodes, flat_pools, node_sets
-from slurmcap.planning.whatif.change import Change
+from slurmcap.model.change import Change
 
 
 def idealized(cluster: Cluster, change: Change) -> Cluster:

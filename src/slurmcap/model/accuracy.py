@@ -10,10 +10,10 @@ from slurmcap.analysis.comparison import Comparison, Prediction, Predictions
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.config import Resource
 from slurmcap.errors import SlurmcapError
-from slurmcap.planning.fitting import Fitted
-from slurmcap.planning.unseen import predict_unseen
-from slurmcap.planning.whatif import WORK, Model, Result, Stats, Waits
-from slurmcap.planning.whatif.model import Mechanism
+from slurmcap.model import WORK, Model, Result, Stats, Waits
+from slurmcap.model.fitting import Fitted
+from slurmcap.model.model import Mechanism
+from slurmcap.model.unseen import predict_unseen
 from slurmcap.units import WEEK
 from slurmcap.warehouse.history import History
 

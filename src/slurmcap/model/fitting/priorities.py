@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from slurmcap.cluster.arrays import Floats, floats
-from slurmcap.planning.fitting.ageing import priority_per_second
-from slurmcap.planning.fitting.overtaking import Overtaking
-from slurmcap.planning.whatif.model import Kind
+from slurmcap.model.fitting.ageing import priority_per_second
+from slurmcap.model.fitting.overtaking import Overtaking
+from slurmcap.model.model import Kind
 from slurmcap.replay import Policy
 from slurmcap.units import DAY
 

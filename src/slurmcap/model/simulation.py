@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from slurmcap.config import Resource
 from slurmcap.errors import SlurmcapError
-from slurmcap.planning.accuracy import dependent_work_share, ratio
-from slurmcap.planning.fitting import fit
-from slurmcap.planning.whatif import Change, Checkpoints, Model, Result, Waits, predict
-from slurmcap.planning.whatif.hardware import whole_nodes
-from slurmcap.planning.whatif.model import Mechanism
+from slurmcap.model import Change, Checkpoints, Model, Result, Waits, predict
+from slurmcap.model.accuracy import dependent_work_share, ratio
+from slurmcap.model.fitting import fit
+from slurmcap.model.hardware import whole_nodes
+from slurmcap.model.model import Mechanism
 from slurmcap.warehouse.history import History
 
 

@@ -9,16 +9,16 @@ from slurmcap.analysis.recorded.limits import apply_rules
 from slurmcap.cluster.arrays import NONE, Floats, Ints, floats, ints
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import amounts, make_requests
-from slurmcap.planning.whatif.calendar import cluster_for
-from slurmcap.planning.whatif.change import Change
-from slurmcap.planning.whatif.checks import check_change
-from slurmcap.planning.whatif.hardware import changed_hardware
-from slurmcap.planning.whatif.idealized import flattened, idealized
-from slurmcap.planning.whatif.model import Kind, Model
-from slurmcap.planning.whatif.result import Result
-from slurmcap.planning.whatif.scheduler import changed_kinds, changed_limits, changed_policy
-from slurmcap.planning.whatif.usage import mean_capacity, mean_use
-from slurmcap.planning.whatif.workload import Workload
+from slurmcap.model.calendar import cluster_for
+from slurmcap.model.change import Change
+from slurmcap.model.checks import check_change
+from slurmcap.model.hardware import changed_hardware
+from slurmcap.model.idealized import flattened, idealized
+from slurmcap.model.model import Kind, Model
+from slurmcap.model.result import Result
+from slurmcap.model.scheduler import changed_kinds, changed_limits, changed_policy
+from slurmcap.model.usage import mean_capacity, mean_use
+from slurmcap.model.workload import Workload
 from slurmcap.replay import Jobs, Outcome, Schedule, make_jobs, replay
 from slurmcap.units import HOUR, MINUTE
 

@@ -1,5 +1,5 @@
 """Fits a model of the scheduler to one period. docs/replay.md says how."""
 
-from slurmcap.planning.fitting.fitted import Fitted, fit
+from slurmcap.model.fitting.fitted import Fitted, fit
 
 __all__ = ["Fitted", "fit"]

@@ -2,9 +2,9 @@
 
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.limits import LimitRule
+from slurmcap.model.fitting.scheduler import Scheduler, levels
+from slurmcap.model.model import Mechanism
 from slurmcap.phrases import listed
-from slurmcap.planning.fitting.scheduler import Scheduler, levels
-from slurmcap.planning.whatif.model import Mechanism
 from slurmcap.units import counted, duration
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from slurmcap.cluster.arrays import Floats, floats
-from slurmcap.planning.fitting.overtaking import Overtaking
+from slurmcap.model.fitting.overtaking import Overtaking
 from slurmcap.replay import Policy
 from slurmcap.units import MINUTE
 

@@ -8,7 +8,7 @@ from typing import Any
 from slurmcap.analysis.recorded.layout import partitions_of
 from slurmcap.analysis.recorded.tables import read_latest
 from slurmcap.cluster.arrays import Floats, floats
-from slurmcap.planning.whatif.model import Kind
+from slurmcap.model.model import Kind
 from slurmcap.replay import Policy, Tier
 from slurmcap.units import DAY, HOUR, MINUTE
 from slurmcap.warehouse.history import History
