@@ -5,7 +5,11 @@ import pytest
 from histories import DATA, run_cli
 from hypothesis import HealthCheck, settings
 
+from slurmcap import pipeline
+from slurmcap.config import load_config
 from slurmcap.warehouse import load
+from slurmcap.warehouse.history import open_period
+from slurmcap.warehouse.period import Selection
 
 settings.register_profile(
     "seeded",
@@ -55,6 +59,27 @@ def data(require):
     """Real traces and real Slurm output, which are other people's and stay outside the project."""
     require(DATA.is_dir(), "the reference data in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def university(data, tmp_path_factory):
+    """A synthetic centre with CPUs, GPUs and condos, as a `Site`. Tests share it, and only read.
+
+    Its `slurmcap.toml` and `exports` lie beside its `db`.
+    """
+    folder = shutil.copytree(data / "sites/university", tmp_path_factory.mktemp("sites") / "site")
+    site = pipeline.Site(folder / "slurmcap.duckdb", load_config(folder / "slurmcap.toml"))
+    pipeline.ingest(site, sorted((folder / "exports").iterdir()))
+    loaded = site.db.stat().st_mtime_ns
+    yield site
+    assert site.db.stat().st_mtime_ns == loaded, "a test changed the shared database"
+
+
+@pytest.fixture(scope="session")
+def university_history(university):
+    """Its 2026Q3, whose views are computed once for all tests."""
+    with open_period(university.db, university.config, Selection(quarter="2026Q3")) as history:
+        yield history
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ follow today's config and today's slurmcap, and reading never writes.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from slurmcap.config import Config
+from slurmcap.config import Config, Resource
 from slurmcap.errors import SlurmcapError
 from slurmcap.warehouse import anonymizing, settings, storage, views
 from slurmcap.warehouse.aliases import Aliases
 from slurmcap.warehouse.period import Period, Selection, require_data
 from slurmcap.warehouse.spill import spill_folder
-from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts
+from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts, run
 
 if TYPE_CHECKING:
     import polars as pl
@@ -68,6 +68,16 @@ class History:
         ready = anonymizing.FROM_REAL_NAMES if hidden else views.needed_by(["attempts", "coverage"])
         self._computed = set(ready)
         self._fetched: dict[str, list[dict[str, Any]]] = {}
+        self.resources: tuple[Resource, ...] = (period.resource,)
+        self.opened: dict[Resource, History] = {period.resource: self}
+        self.open_other: Callable[[Resource], History]
+
+    def of(self, resource: Resource) -> "History":
+        """The same period, with one resource's jobs and capacity."""
+        if resource not in self.opened:
+            other = self.opened[resource] = self.open_other(resource)
+            other.resources, other.opened = self.resources, self.opened
+        return self.opened[resource]
 
     def compute(self, *names: str) -> None:
         """Makes these views ready for queries on `con`."""
@@ -124,13 +134,13 @@ def open_period(
 def _open(
     attach: Callable[[], Connection], config: Config, selection: Selection, *, with_aliases: bool
 ) -> Iterator[History]:
-    with _explaining_memory(config), attach() as con:
+    with _explaining_memory(config), attach() as con, ExitStack() as stack:
         if with_aliases and selection.cluster:
             # The commands in an anonymized mail give the cluster by its alias.
             real = anonymizing.read_aliases(con, config).real(selection.cluster)
             selection = replace(selection, cluster=real)
         settings.apply_rules(con, config, selection)
-        period, hidden = settings.apply_period(con, config, selection), None
+        period, hidden, named = settings.apply_period(con, config, selection), None, config
         if with_aliases:
             open_named = partial(_open, attach, config, selection, with_aliases=False)
             aliases, config = anonymizing.anonymize(con, config)
@@ -140,6 +150,14 @@ def _open(
         history.compute("period_attempts")
         require_data(con, config, history.period)
         _require_known_pools(history, selection)
+        if not (selection.resource or config.resource) and run(con, "settings/has_both")[0][0]:
+            history.resources = ("gpu", "cpu") if period.resource == "gpu" else ("cpu", "gpu")
+
+        def open_other(resource: Resource) -> History:
+            other = replace(selection, resource=resource, capacity={})
+            return stack.enter_context(_open(attach, named, other, with_aliases=with_aliases))
+
+        history.open_other = open_other
         yield history
 
 
