@@ -3,9 +3,8 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -18,6 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Nothing is called from C, and a wrapper for that would compile each function a second time.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_COMPILERS = (__name__, "slurmcap.cluster.reference")
+_KERNELS: set[Callable[..., Any]] = set()
 # numba annotates neither.
 _numba: Any = numba
 _FunctionCache: Any = FunctionCache
@@ -34,8 +35,9 @@ class _OptionalCache(_FunctionCache):  # type: ignore[misc]
 def compiled(function: Function) -> Function:
     """Compiles a function that Python calls. It releases the GIL and is cached on disk."""
     # numba notices edits to the function's own file only, not to the kernels that it calls.
-    # The cache is filed under this name, so any edit nearby starts a new one.
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+    # The cache is filed under this name, so an edit to any of those starts a new one.
+    sources = _compiled_from(sys.modules[function.__module__], set(), has_kernels=True)
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(sorted({*sources}))).hexdigest()[:12]
     dispatcher = _numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # Neither the install nor the home folder is writable.
         dispatcher._cache = _OptionalCache(function)
@@ -58,15 +60,36 @@ def kernel(function: Function) -> Function:
     A kernel may not create or return an array. In exchange it does no reference counting,
     which would otherwise cost more than the work of a small function.
     """
+    _KERNELS.add(function)
     return register_jitable(_nrt=False, **_OPTIONS)(function)
 
 
 def inlined_kernel(function: Function) -> Function:
     """A kernel that is run for every node in a loop, where a call costs as much as its work."""
+    _KERNELS.add(function)
     return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
-@cache
-def _digest(folder: Path) -> str:
-    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+def _compiled_from(module: ModuleType, seen: set[str], has_kernels: bool) -> Iterator[bytes]:
+    """What a module's compiled code depends on: files of kernels, constants and tuples' fields."""
+    if has_kernels:
+        yield Path(inspect.getfile(module)).read_bytes()
+    if module.__name__ in seen:
+        return
+    seen.add(module.__name__)
+    for name, value in vars(module).items():
+        if _is_numeric(value):
+            yield f"{module.__name__}.{name}={value!r}".encode()
+        elif inspect.ismodule(value) and value.__name__.startswith("slurmcap."):
+            yield from _compiled_from(value, seen, has_kernels=False)
+        elif inspect.isfunction(value) and (value in _KERNELS or value.__module__ in _COMPILERS):
+            yield from _compiled_from(sys.modules[value.__module__], seen, has_kernels=True)
+        elif inspect.isclass(value) and hasattr(value, "_fields"):
+            yield f"{value.__name__}{value._fields}".encode()
+            yield from _compiled_from(sys.modules[value.__module__], seen, has_kernels=False)
+
+
+def _is_numeric(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(_is_numeric, value))
+    return isinstance(value, int | float)
