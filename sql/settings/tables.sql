@@ -36,7 +36,16 @@ create or replace table rules (
     is_filler boolean,
     is_interactive boolean
 );
-comment on table rules is 'One row for each rule in the config that names a tier, a job class or a pool.';
+comment on table rules is 'One row for each rule in the config that names a tier, a job class, a pool or a group, or picks the attempts that pay a rate.';
+
+create or replace table rates (
+    position integer not null,
+    since date not null,
+    cpu_hour double,
+    gpu_hour double,
+    billing_hour double
+);
+comment on table rates is 'One row for each rate in the config.';
 
 create or replace table stated_capacity (
     pool varchar,

@@ -211,6 +211,9 @@ select
     gpu_shards,
     mps_count,
     mixed_gpus,
+    billing,
+    list_transform(list_filter(own_rules, lambda rule: rule.kind = 'rate'), lambda rule: rule.position)
+        as matching_rates,
     gpus * gpu_fraction * used_seconds / 3600 as gpu_hours,
     cpus * used_seconds / 3600 as cpu_hours,
     user_name as "user",

@@ -9,10 +9,9 @@ from slurmcap.config.plan import Checkpoint
 from slurmcap.config.values import ConfigPath, DateOrder, Name, Patterns, Section, Target, as_list
 
 
-class Rule(Section):
-    """Names the attempts that meet every condition given. Text conditions are glob patterns."""
+class Conditions(Section):
+    """Picks the attempts that meet every condition given. Text conditions are glob patterns."""
 
-    name: Name
     qos: Patterns = ()
     partition: Patterns = ()
     account: Patterns = ()
@@ -22,6 +21,10 @@ class Rule(Section):
     min_gpus: int | None = Field(None, ge=0)
     max_gpus: int | None = Field(None, ge=0)
     min_nodes: int | None = Field(None, ge=0)
+
+
+class Rule(Conditions):
+    name: Name
 
 
 class Tier(Rule):

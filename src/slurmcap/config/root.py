@@ -12,6 +12,7 @@ from slurmcap.config.plan import Planning
 from slurmcap.config.review import Review
 from slurmcap.config.schedule import Schedule
 from slurmcap.config.serving import Workloads
+from slurmcap.config.usage import Group, Rate, by_precedence
 from slurmcap.config.values import ConfigPath, Resource, Section, Target, check_timezone
 from slurmcap.private_files import Readers
 
@@ -33,6 +34,8 @@ class Config(Section):
     classes: tuple[Rule, ...] = ()
     pools: tuple[Rule, ...] = ()
     capacity: tuple[Capacity, ...] = ()
+    groups: tuple[Group, ...] = ()
+    rates: Annotated[tuple[Rate, ...], AfterValidator(by_precedence)] = ()
     csv: Csv = Csv()
     collect: Collect = Collect()
     quality: Quality = Quality()

@@ -50,6 +50,7 @@ RECORDS = pl.Schema(
         "requested_gpu_type": pl.String(),
         "cpus": pl.Int64(),
         "memory_mib": pl.Float64(),
+        "billing": pl.Int64(),
         "nodes": pl.Int64(),
         "node_list": pl.String(),  # null, not "None assigned"
         "constraints": pl.String(),

@@ -19,13 +19,14 @@ from slurmcap.warehouse.aliases import Aliases
 from slurmcap.warehouse.statements import Connection, append, identifier, literal, run
 
 # These are worked out from the real names, and every other view from the aliases.
-FROM_REAL_NAMES = ("attempts", "coverage", "node_outages", "outage_kinds")
+FROM_REAL_NAMES = ("attempts", "coverage", "node_outages", "outage_kinds", "account_departments")
 
 # What a text column holds, by `column` or `table.column`. Any other holds labels, so that a new
 # column is safe until someone says otherwise.
 _COLUMNS = {
     "user": "user user_name allowed_users",
     "account": "account parent_account allowed_accounts",
+    "department": "department",
     "reservation": "reservation",
     "file": "path file",
     "job_name": "name",
@@ -119,10 +120,14 @@ def _changes(aliases: Aliases, values: dict[str, set[str]]) -> dict[str, dict[st
         hidden = [hidden_hosts[host] for host in lists[text]]
         return text if hidden == lists[text] else ",".join(hidden)
 
+    def department(name: str) -> str:
+        return aliases.of("account" if name in values["account"] else "group", name)
+
     # Sentences come last, as they may quote any label.
     ways: dict[str, Callable[[str], str]] = {
         **{kind: partial(aliases.of, kind) for kind in ("user", "account", "reservation", "file")},
         **dict.fromkeys(("cluster", "label", "host"), aliases.in_label),
+        "department": department,
         "host_list": in_host_list,
         "prose": aliases.in_prose,
         "message": aliases.in_message,

@@ -1,11 +1,12 @@
 """Puts the config's rules and the chosen period where the views can read them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 from slurmcap.config import Config, Rule, Tier
+from slurmcap.config.history import Conditions
 from slurmcap.config.review import EXCLUDED_TIER
 from slurmcap.warehouse import views
 from slurmcap.warehouse.period import Period, Selection, choose_period, clusters, site_timezone
@@ -24,6 +25,7 @@ def apply_rules(con: Connection, config: Config, selection: Selection) -> None:
     site = {"timezone": timezone, "resource": selection.resource or config.resource}
     insert(con, "site", [site])
     insert(con, "rules", list(_rule_rows(config)))
+    insert(con, "rates", list(_rate_rows(config)))
     insert(con, "excluded_spans", _excluded_rows(config, ZoneInfo(timezone)))
     views.create_macros(con)
     views.create_views(con, views.needed_by(["attempts", "coverage"]))
@@ -76,10 +78,21 @@ def _rule_rows(config: Config) -> Iterator[dict[str, object]]:
         for each in config.review.exclude
         if each.account
     ]
-    kinds = {"tier": (*excluded, *config.tiers), "job_class": config.classes, "pool": config.pools}
+    kinds: dict[str, Sequence[Conditions]] = {
+        "tier": (*excluded, *config.tiers),
+        "job_class": config.classes,
+        "pool": config.pools,
+        "group": [Rule(name=each.name, account=each.accounts) for each in config.groups],
+        "rate": [each.where_it_charges() for each in config.rates],
+    }
     for kind, rules in kinds.items():
         for position, rule in enumerate(rules, start=1):
             yield {"kind": kind, "position": position, **_conditions(rule), **_promise(rule)}
+
+
+def _rate_rows(config: Config) -> Iterator[dict[str, object]]:
+    for position, rate in enumerate(config.rates, start=1):
+        yield {"position": position, "since": rate.since, **rate.prices}
 
 
 def _excluded_rows(config: Config, zone: ZoneInfo) -> list[dict[str, object]]:
@@ -90,9 +103,9 @@ def _excluded_rows(config: Config, zone: ZoneInfo) -> list[dict[str, object]]:
     ]
 
 
-def _conditions(rule: Rule) -> dict[str, object]:
+def _conditions(rule: Conditions) -> dict[str, object]:
     return {
-        "label": rule.name,
+        "label": rule.name if isinstance(rule, Rule) else "rate",
         "qos_patterns": list(rule.qos),
         "partition_patterns": list(rule.partition),
         "account_patterns": list(rule.account),
@@ -105,7 +118,7 @@ def _conditions(rule: Rule) -> dict[str, object]:
     }
 
 
-def _promise(rule: Rule) -> dict[str, object]:
+def _promise(rule: Conditions) -> dict[str, object]:
     if not isinstance(rule, Tier):
         return {}
     return {

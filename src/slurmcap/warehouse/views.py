@@ -58,7 +58,8 @@ def mentioned_repeatedly(names: Collection[str]) -> set[str]:
 
 def stored() -> set[str]:
     """The views that belong to no period, and so are kept in the database's file."""
-    return needed_by(v.name for v in catalog().values() if v.folder in ("history", "cluster"))
+    own = (v.name for v in catalog().values() if v.folder in ("history", "cluster"))
+    return needed_by([*own, "usage"])
 
 
 @cache

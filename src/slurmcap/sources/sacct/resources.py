@@ -29,6 +29,7 @@ def with_resources(records: pl.DataFrame, jobs: Columns, warnings: Counter[str])
     records = records.with_columns(
         cpus=size("cpus", "AllocCPUS", "NCPUS", "ReqCPUS"),
         nodes=size("nodes", "AllocNodes", "NNodes", "ReqNodes"),
+        billing=_billing(),
     )
     memory = pl.coalesce(_held("memory_mib"), _requested_memory_mib(jobs))
     records = records.with_columns(memory_mib=pl.when(memory > 0).then(memory))
@@ -47,6 +48,11 @@ def _held(name: str) -> pl.Expr:
     return pl.coalesce(pl.when("has_run").then(given), asked, given)
 
 
+def _billing() -> pl.Expr:
+    """Only as allocated: a request's is a guess, made before the nodes were chosen."""
+    return pl.when("has_run").then(pl.col("given").struct["billing"])
+
+
 def _first_count(jobs: Columns, *names: str) -> pl.Expr:
     return pl.coalesce(pl.when(count > 0).then(count) for count in map(jobs.count, names))
 
@@ -63,6 +69,7 @@ def _parse_tres(lists: pl.Series) -> pl.Series:
         cpus=cells.count(cells.tres(cell, "cpu")),
         nodes=cells.count(cells.tres(cell, "node")),
         memory_mib=cells.size_mib(cells.tres(cell, "mem")),
+        billing=cells.count(cells.tres(cell, "billing")),
     )
     return parsed.to_struct()
 
