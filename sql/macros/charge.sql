@@ -3,9 +3,9 @@ create or replace macro rate_in_force(matching_rates, latest_begun) as
     list_min(list_filter(matching_rates, lambda own: own >= latest_begun));
 
 -- Null with no rate, or where the rate prices CPUs or billing that the record does not give.
-create or replace macro charge_of(rate, cpu_hours, gpu_hours, billing_hours) as
+create or replace macro hourly_charge(rate, cpus, gpus, billing) as
     case when rate.position is not null then
-        case when rate.cpu_hour > 0 then rate.cpu_hour * cpu_hours else 0 end
-        + coalesce(rate.gpu_hour * gpu_hours, 0)
-        + case when rate.billing_hour > 0 then rate.billing_hour * billing_hours else 0 end
+        case when rate.cpu_hour > 0 then rate.cpu_hour * cpus else 0 end
+        + coalesce(rate.gpu_hour * gpus, 0)
+        + case when rate.billing_hour > 0 then rate.billing_hour * billing else 0 end
     end;

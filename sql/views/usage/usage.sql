@@ -44,7 +44,7 @@ candidates as (
 daily as (
     select
         cluster, day, account, user_name, partition_name, cpus, gpus, billing,
-        shared_seconds(used_from_at, used_until_at, from_at, to_at) / 3600 as hours,
+        shared_seconds(used_from_at, used_until_at, from_at, to_at) as seconds,
         rate_in_force(matching_rates, latest_begun) as position
     from candidates join days using (day_number)
 ),
@@ -52,12 +52,12 @@ daily as (
 summed as (
     select
         cluster, day, account, user_name, partition_name,
-        sum(cpus * hours) as cpu_hours,
-        sum(gpus * hours) as gpu_hours,
-        sum(billing * hours) as billing_hours,
-        sum(charge_of(rates, cpus * hours, gpus * hours, billing * hours)) as charge
+        sum(cpus * seconds) / 3600 as cpu_hours,
+        sum(gpus * seconds) / 3600 as gpu_hours,
+        sum(billing * seconds) / 3600 as billing_hours,
+        sum(hourly_charge(rates, cpus, gpus, billing) * seconds) / 3600 as charge
     from daily left join rates using (position)
-    where hours > 0
+    where seconds > 0
     group by all
 )
 
