@@ -304,8 +304,9 @@ def test_a_trial_is_no_delivery_and_undoes_none(run, server, tmp_path):
 def test_an_archive_that_kept_neither_settings_nor_servers(run, server, tmp_path):
     def as_format_3():
         path = tmp_path / "slurmcap-archive/reviews/hopper/2025Q3/delivery.json"
-        record = dict(list(json.loads(path.read_text()).items())[:10])
-        assert list(record)[-2:] == ["to", "admin"]
+        record = json.loads(path.read_text())
+        kept = "cluster period last_day is_interim headline blocking_problems edition written_at"
+        record = {key: record[key] for key in (*kept.split(), "to", "admin")}
         for receipt in (*record["to"].values(), *record["admin"].values()):
             del receipt["server"]
         path.write_text(json.dumps(record))

@@ -14,9 +14,8 @@ from slurmcap.config.mail import Mail
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.mail import message
 from slurmcap.mail.connection import read_password
-from slurmcap.mail.release import addresses
 from slurmcap.mail.servers import Server
-from slurmcap.mail.smtp import Receipt, deliver
+from slurmcap.mail.smtp import Outgoing, Receipt, deliver
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
 
@@ -28,8 +27,9 @@ def settings(folder, port, **mail):
 
 
 def post(mail, text="Hello"):
-    receipts = dict.fromkeys(addresses(mail.to), Receipt())
-    deliver(mail, message.addressed(message.plain_message("Hi", text), mail, mail.to), receipts)
+    receipts = dict.fromkeys(message.addresses(mail.to), Receipt())
+    wire = message.addressed(message.plain_message("Hi", text), mail, mail.to)
+    deliver(mail, [Outgoing(wire, receipts)])
     return {address: each.status for address, each in receipts.items()}
 
 

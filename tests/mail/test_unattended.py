@@ -200,7 +200,7 @@ def test_the_schedule_releases_nothing_outdated_or_rejected_and_no_trial_counts(
 
     # The same relay under another name, which is never reached: there is nothing to send.
     # A test's server can only be on this machine, which would make it a trial.
-    monkeypatch.setattr("slurmcap.mail.servers.Server._is_for_trials", False)
+    monkeypatch.setattr("slurmcap.mail.servers.Server.is_for_trials", False)
     record = json.loads(page.with_name("delivery.json").read_text())
     for receipt in record["to"].values():
         receipt["server"]["host"] = "old-name.example.org"

@@ -8,8 +8,7 @@ from datetime import datetime, timedelta
 from slurmcap.config.mail import Mail
 from slurmcap.errors import SlurmcapError
 from slurmcap.mail import message
-from slurmcap.mail.release import addresses
-from slurmcap.mail.smtp import Receipt, deliver
+from slurmcap.mail.smtp import Outgoing, Receipt, deliver
 
 # A little under a week, so that the reminder does not slip a night.
 REMIND_AFTER = timedelta(days=6, hours=20)
@@ -35,8 +34,8 @@ def alert(
         "each week while it lasts.",
     ]
     mail = message.plain_message(f"[slurmcap] {news[0].title}{more}", "\n\n".join(paragraphs))
-    receipts = dict.fromkeys(addresses(settings.admin), Receipt())
-    deliver(settings, message.addressed(mail, settings, settings.admin), receipts)
+    receipts = dict.fromkeys(message.addresses(settings.admin), Receipt())
+    deliver(settings, [Outgoing(message.addressed(mail, settings, settings.admin), receipts)])
     if any(each.status == "sent" for each in receipts.values()):
         told_at.update({each.title: now for each in problems})
     if failed := [

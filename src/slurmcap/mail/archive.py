@@ -13,9 +13,10 @@ from typing import Literal
 from slurmcap.errors import SlurmcapError
 from slurmcap.locks import locked
 from slurmcap.mail import message
+from slurmcap.mail.once import Delivered
 from slurmcap.mail.records import read_record, write_record
 from slurmcap.mail.servers import Server
-from slurmcap.mail.smtp import Receipt, Receipts
+from slurmcap.mail.smtp import Receipts
 from slurmcap.private_files import replacing, write_text
 from slurmcap.review.templates import environment
 
@@ -26,7 +27,7 @@ State = Literal["archived", "blocked", "held", "rejected", "unsent", "sent"]
 
 
 @dataclass
-class Entry:
+class Entry(Delivered):
     """One archived review, and who has had it."""
 
     cluster: str
@@ -39,10 +40,7 @@ class Entry:
     # Changes whenever the admin would need to see the review again.
     edition: str
     written_at: datetime
-    to: Receipts = field(default_factory=dict)
     admin: Receipts = field(default_factory=dict)
-    # Receipts for a copy that this one replaced, or from another server than the one in use.
-    earlier_to: list[tuple[str, Receipt]] = field(default_factory=list)
     # Of the config that it was written under. Older archives do not say.
     settings_digest: str | None = None
     is_anonymized: bool = False
@@ -66,22 +64,8 @@ class Entry:
     def is_out(self) -> bool:
         return any(each.may_have_arrived for each in self.to.values())
 
-    @property
-    def arrivals(self) -> list[tuple[str, Receipt]]:
-        """Each time that a copy may have reached one of the leadership, through any server."""
-        return [pair for pair in (*self.earlier_to, *self.to.items()) if pair[1].may_have_arrived]
-
-    def had_by(self, server: Server) -> Receipts:
-        """Those of the leadership who have a copy, if mail goes through this server."""
-        return {address: each for address, each in self.arrivals if each.counts_for(server)}
-
     def is_released(self, server: Server) -> bool:
         return any(each.counts_for(server) for each in self.to.values())
-
-    def forget_deliveries(self, server: Server) -> None:
-        """So that everyone gets it again. A trial does not make it forget the real delivery."""
-        self.earlier_to = [pair for pair in self.arrivals if not pair[1].counts_for(server)]
-        self.to.clear()
 
     def is_outdated(self, settings_digest: str, must_anonymize: bool) -> bool:
         """Whether today's config asks for another review than this one."""

@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 # Seven bits pass through every relay unchanged.
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
-_TYPES = {"html": ("text", "html"), "pdf": ("application", "pdf")}
+_TYPES = {"html": ("text", "html"), "csv": ("text", "csv"), "pdf": ("application", "pdf")}
 _LONGEST_SUBJECT = 200
 
 
 def compose(body: "Body", attachments: Mapping[str, bytes]) -> EmailMessage:
-    """A review's mail, not yet addressed."""
+    """A mail with its attachments, not yet addressed."""
     message = plain_message(body.subject, body.text)
     message.add_alternative(body.html, subtype="html", cte="quoted-printable")
     page = _part(message, "html")
@@ -82,6 +82,15 @@ def addressed(message: EmailMessage, settings: Mail, to: Sequence[str]) -> bytes
     ready["Date"] = formatdate(localtime=True)
     ready["Message-ID"] = make_msgid(domain=origin.domain)
     return ready.as_bytes()
+
+
+def addresses(mailboxes: Sequence[str]) -> list[str]:
+    """Each once, however it was spelt."""
+    found: dict[str, str] = {}
+    for each in mailboxes:
+        address = parse_address(each).addr_spec
+        found.setdefault(address.lower(), address)
+    return list(found.values())
 
 
 def sender(settings: Mail) -> Address:

@@ -3,21 +3,18 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
 from pathlib import Path
 from typing import Literal
 
-from slurmcap.config.mail import Mail, parse_address
+from slurmcap.config.mail import Mail
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.mail import message
 from slurmcap.mail.archive import MAIL, Archive, Entry
+from slurmcap.mail.once import Delivered, Mailing, send_once, shortfalls
 from slurmcap.mail.servers import Server
-from slurmcap.mail.smtp import Receipt, Receipts, deliver
+from slurmcap.mail.smtp import Receipts
 from slurmcap.own_files import replacing
-
-# Nothing can settle an unconfirmed mail, so it stops counting as a failure.
-DOUBT_LASTS = timedelta(days=6)
 
 Hold = Literal["blocked", "held"]
 
@@ -58,8 +55,7 @@ def hold_of(entry: Entry, settings: Mail) -> Hold | None:
 
 def lacking(entry: Entry, settings: Mail) -> list[str]:
     """Those of the leadership who have had no copy."""
-    had = {address.lower() for address in entry.had_by(Server.of(settings))}
-    return [address for address in addresses(settings.to) if address.lower() not in had]
+    return entry.lacking(settings.to, Server.of(settings))
 
 
 def everyone_has_it(entry: Entry, settings: Mail) -> bool:
@@ -82,28 +78,17 @@ def doubt_about_server(entry: Entry, settings: Mail) -> str | None:
 
 def release(archive: Archive, entry: Entry, settings: Mail, hold: Hold | None) -> Delivery:
     """Sends to those who lack it, and raises afterwards if any still do. Call it under the lock."""
-    to, server = recipients(settings, hold), Server.of(settings)
-    if hold:
-        receipts = entry.admin
-        had = {a: r for a, r in receipts.items() if r.may_have_arrived and r.counts_for(server)}
-    else:
-        receipts, had = entry.to, entry.had_by(server)
-        entry.earlier_to = [pair for pair in entry.arrivals if not pair[1].counts_for(server)]
-    spelt = {address.lower(): address for address in had}
-    wanted = [spelt.get(address.lower(), address) for address in addresses(to)]
-    receipts.clear()
-    receipts.update(dict.fromkeys(wanted, Receipt(server=server)) | had)
-    new = [address for address in wanted if address not in had]
+    to, record = recipients(settings, hold), Delivered(to=entry.admin) if hold else entry
+    new = record.lacking(to, Server.of(settings))
+    read, save = lambda: _marked(archive.mail(entry), entry, hold), lambda: archive.save(entry)
     try:
-        archive.save(entry)
-        if new:
-            wire = message.addressed(_marked(archive.mail(entry), entry, hold), settings, to)
-            deliver(settings, wire, receipts, lambda: archive.save(entry))
+        send_once(settings, [Mailing(read, to, record, save)])
     finally:
         archive.write_index()
-    _require_delivered(entry, receipts, hold)
+    _require_delivered(entry, record.to, hold)
     note = None if hold else doubt_about_server(entry, settings)
-    return Delivery(entry.title, hold, new, [each for each in wanted if each in had], note=note)
+    had = [address for address in message.addresses(to) if address not in new]
+    return Delivery(entry.title, hold, new, had, note=note)
 
 
 def rehearse(
@@ -128,15 +113,6 @@ def recipients(settings: Mail, hold: Hold | None) -> Sequence[str]:
             'Add to = ["name@example.org"] under [mail] in the config, or look with --dry-run.'
         )
     return settings.admin if hold else settings.to
-
-
-def addresses(mailboxes: Sequence[str]) -> list[str]:
-    """Each once, however it was spelt."""
-    found: dict[str, str] = {}
-    for each in mailboxes:
-        address = parse_address(each).addr_spec
-        found.setdefault(address.lower(), address)
-    return list(found.values())
 
 
 def send_command(entry: Entry, *options: str) -> str:
@@ -177,19 +153,9 @@ def _marked(mail: EmailMessage, entry: Entry, hold: Hold | None) -> EmailMessage
 
 
 def _require_delivered(entry: Entry, receipts: Receipts, hold: Hold | None) -> None:
-    lines, statuses = [], set()
-    for address, each in receipts.items():
-        is_recent = each.changed_at and datetime.now(UTC) - each.changed_at < DOUBT_LASTS
-        if each.status == "unconfirmed" and is_recent:
-            lines.append(f"{address} may not have it: the server's answer never came.")
-        elif not each.may_have_arrived:
-            verb = "refused" if each.status == "refused" else "put off"
-            lines.append(f"{address} was {verb}: {each.reply}.")
-        else:
-            continue
-        statuses.add(each.status)
-    if not lines:
+    if not (failed := shortfalls(receipts)):
         return
+    lines, statuses = list(failed.values()), {receipts[address].status for address in failed}
     if sent := [address for address, each in receipts.items() if each.status == "sent"]:
         lines.append(f"It was sent to {', '.join(sent)}.")
     if statuses != {"unconfirmed"}:

@@ -20,12 +20,12 @@ class Server:
         return cls(host, settings.chosen_port)
 
     @property
-    def _is_for_trials(self) -> bool:
+    def is_for_trials(self) -> bool:
         return "mailpit" in self.host or (self.host == "localhost" and self.port >= 1024)
 
     def may_be(self, other: "Server") -> bool:
         """Whether both could be the site's relay, before and after a change of name or security."""
-        if self._is_for_trials or other._is_for_trials:
+        if self.is_for_trials or other.is_for_trials:
             return self == other
         return self.port == other.port or {self.port, other.port} <= _RELAY_PORTS
 

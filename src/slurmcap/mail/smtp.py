@@ -1,10 +1,11 @@
-"""Hands one message to the mail server, and keeps track of who has it."""
+"""Hands messages to the mail server, and keeps track of who has each."""
 
 import re
 import smtplib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 
 from tenacity import Retrying, retry_if_exception_type, retry_if_result, stop_after_attempt
@@ -44,28 +45,44 @@ Receipts = dict[str, Receipt]  # by address
 _Note = Callable[[Sequence[str], Status, str | None], None]
 
 
-def deliver(
-    settings: Mail, message: bytes, receipts: Receipts, save: Callable[[], None] = lambda: None
-) -> None:
-    """Sends to those who are pending, updates `receipts`, and calls `save` after each change."""
+@dataclass(frozen=True)
+class Outgoing:
+    message: bytes
+    receipts: Receipts
+    save: Callable[[], None] = lambda: None  # called after each change to the receipts
 
-    def note(addresses: Sequence[str], status: Status, reply: str | None) -> None:
-        receipt = Receipt(status, datetime.now(UTC), reply, Server.of(settings))
-        receipts.update(dict.fromkeys(addresses, receipt))
-        save()
+    @property
+    def pending(self) -> list[str]:
+        return [address for address, each in self.receipts.items() if each.status == "pending"]
 
-    def pending() -> list[str]:
-        return [address for address, each in receipts.items() if each.status == "pending"]
+    def note(
+        self, server: Server, addresses: Sequence[str], status: Status, reply: str | None
+    ) -> None:
+        receipt = Receipt(status, datetime.now(UTC), reply, server)
+        self.receipts.update(dict.fromkeys(addresses, receipt))
+        self.save()
 
-    def try_once() -> list[str]:
-        try:
-            with session(settings) as smtp:
-                if accepted := _envelope(smtp, sender(settings).addr_spec, pending(), note):
-                    _data(smtp, message, accepted, note)
-        except TemporaryError:
-            if pending():
-                raise
-        return pending()
+
+def deliver(settings: Mail, outgoing: Sequence[Outgoing]) -> None:
+    """Sends each to those who are pending. All are tried before any is tried again."""
+
+    def try_once() -> bool:
+        failure = None
+        for each in (each for each in outgoing if each.pending):
+            note, is_reached = partial(each.note, Server.of(settings)), False
+            try:
+                with session(settings) as smtp:
+                    is_reached = True
+                    if accepted := _envelope(smtp, sender(settings).addr_spec, each.pending, note):
+                        _data(smtp, each.message, accepted, note)
+            except TemporaryError as error:
+                # A server that hangs up on one address may still take the others.
+                if not is_reached:
+                    raise
+                failure = error if each.pending else failure
+        if failure:
+            raise failure
+        return any(each.pending for each in outgoing)
 
     pauses = (*settings.retry_seconds, 0)
     Retrying(

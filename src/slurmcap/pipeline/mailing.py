@@ -15,7 +15,6 @@ from slurmcap.mail.archive import MAIL, Archive, Entry, file_name
 from slurmcap.mail.connection import read_password
 from slurmcap.mail.release import (
     Delivery,
-    addresses,
     everyone_has_it,
     hold_of,
     lacking,
@@ -115,7 +114,7 @@ def mail_review(site: Site, archived: Entry) -> Delivery:
             _require_fit_to_mail(site, entry)
         elif not entry.is_released(Server.of(settings)):
             # They have an earlier copy, and this one is not approved by that.
-            return Delivery(entry.title, None, already_sent_to=addresses(settings.to))
+            return Delivery(entry.title, None, already_sent_to=message.addresses(settings.to))
         return release(archive, entry, settings, hold_of(entry, settings))
 
 
