@@ -56,9 +56,15 @@ def _pool_capacity(text: str) -> tuple[str | None, float]:
 
 
 def _quarter(text: str) -> str:
-    from slurmcap.warehouse.quarters import Quarter
+    from slurmcap.warehouse.quarters import quarter_or_year
 
-    return "all" if text.lower() == "all" else str(Quarter.parse(text))
+    return "all" if text.lower() == "all" else str(quarter_or_year(text))
+
+
+def _year(text: str) -> str:
+    from slurmcap.warehouse.quarters import Year
+
+    return str(Year.parse(text))
 
 
 QUARTER = Parsed("quarter", _quarter)
@@ -73,11 +79,6 @@ db = click.option(
 )
 config = click.option(
     "--config", type=FILE, help="The settings. Default: slurmcap.toml, if there is one."
-)
-quarter = click.option(
-    "--quarter",
-    type=QUARTER,
-    help="2026Q3, or all. Default: the latest complete quarter, else the latest with data.",
 )
 timezone = click.option(
     "--timezone",
@@ -118,6 +119,28 @@ def limit_threads(config: Config) -> Config:
     for variable in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, threads)
     return config
+
+
+def quarter(command: Command) -> Command:
+    """Adds --quarter and --year, and passes either as `quarter`."""
+
+    @functools.wraps(command)
+    def named(quarter: str | None, year: str | None, **rest: Any) -> None:
+        if quarter and year:
+            raise click.UsageError("Give either --quarter or --year.")
+        command(quarter=quarter or year, **rest)
+
+    return with_options(
+        named,
+        click.option(
+            "--quarter",
+            type=QUARTER,
+            help="2026Q3, or all. Default: the latest complete quarter, else the latest with data.",
+        ),
+        click.option(
+            "--year", type=Parsed("year", _year), help="2026: the quarters 2026Q1 to 2026Q4."
+        ),
+    )
 
 
 def selection(command: Command) -> Command:
@@ -161,7 +184,7 @@ def _selection(
     from slurmcap.warehouse.period import Selection
 
     if quarter and (first or last):
-        raise click.UsageError("Give either --quarter, or --from and --to.")
+        raise click.UsageError("Give either --quarter or --year, or --from and --to.")
     if first and last and first > last:
         raise click.UsageError("--from is after --to.")
     if any(day and not 1900 <= day.year < 3000 for day in (first, last)):

@@ -59,7 +59,7 @@ def mail_options(command: options.Command) -> options.Command:
 
 
 @click.command()
-@click.option("--quarter", help="The review's period, such as 2026Q3. Default: the latest.")
+@click.option("--quarter", help="The review's period, such as 2026Q3 or 2026. Default: the latest.")
 @click.option("--cluster", metavar="NAME", help="Picks one of several clusters in the archive.")
 @resend
 @click.option("--force", is_flag=True, help="Mail it although its data failed a blocking check.")

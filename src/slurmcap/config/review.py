@@ -58,4 +58,4 @@ class Review(Section):
 
 
 def _is_period(label: str) -> bool:
-    return bool(re.fullmatch(r"\d{4}Q[1-4]|all|[\d-]{10} to [\d-]{10}", label))
+    return bool(re.fullmatch(r"\d{4}(Q[1-4])?|all|[\d-]{10} to [\d-]{10}", label))

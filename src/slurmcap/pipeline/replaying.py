@@ -5,13 +5,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 from slurmcap.errors import SlurmcapError, TemporaryError
 from slurmcap.pipeline.site import Site
 from slurmcap.warehouse.history import History, open_period
 from slurmcap.warehouse.period import Period, Selection
-from slurmcap.warehouse.quarters import Quarter
+from slurmcap.warehouse.quarters import quarter_or_year
 from slurmcap.warehouse.snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
@@ -59,9 +58,8 @@ def open_earlier(data: Snapshot) -> Iterator[History | None]:
 
 def _before(period: Period, selection: Selection, first_month: int) -> Selection:
     same_site = Selection(selection.cluster, period.resource, capacity=selection.capacity)
-    if period.kind == "quarter":
-        return replace(same_site, quarter=str(Quarter.parse(period.label, first_month).shifted(-1)))
-    first, end = (
-        at.astimezone(ZoneInfo(period.timezone)).date() for at in (period.from_at, period.to_at)
-    )
-    return replace(same_site, first_day=first - (end - first), last_day=first - timedelta(days=1))
+    if period.kind in ("quarter", "year"):
+        before = quarter_or_year(period.label, first_month).shifted(-1)
+        return replace(same_site, quarter=str(before))
+    last = period.first_day - timedelta(days=1)
+    return replace(same_site, first_day=last - (period.last_day - period.first_day), last_day=last)

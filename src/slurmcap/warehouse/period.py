@@ -10,7 +10,7 @@ import tzlocal
 
 from slurmcap.config import Config, Resource
 from slurmcap.errors import SlurmcapError
-from slurmcap.warehouse.quarters import Quarter, midnight
+from slurmcap.warehouse.quarters import Quarter, Year, midnight, quarter_or_year
 from slurmcap.warehouse.statements import Connection, fetch, run
 
 COMPLETE_SHARE = 0.95
@@ -22,7 +22,7 @@ class Selection:
 
     cluster: str | None = None
     resource: Resource | None = None
-    quarter: str | None = None
+    quarter: str | None = None  # or a year, or `all`
     first_day: date | None = None
     last_day: date | None = None
     capacity: Mapping[str | None, float] = field(default_factory=dict)  # None is the total
@@ -38,7 +38,7 @@ class Period:
     resource: Resource
     timezone: str
     label: str
-    kind: Literal["quarter", "dates", "all"]
+    kind: Literal["quarter", "year", "dates", "all"]
     from_at: datetime
     to_at: datetime
 
@@ -46,6 +46,14 @@ class Period:
     def is_synthetic(self) -> bool:
         """By the cluster's name, so that the label stays with the data wherever it is loaded."""
         return self.cluster.startswith("synthetic")
+
+    @property
+    def first_day(self) -> date:
+        return self.from_at.astimezone(ZoneInfo(self.timezone)).date()
+
+    @property
+    def last_day(self) -> date:
+        return (self.to_at - timedelta(seconds=1)).astimezone(ZoneInfo(self.timezone)).date()
 
 
 @dataclass(frozen=True)
@@ -96,12 +104,13 @@ def choose_period(con: Connection, config: Config, selection: Selection) -> Peri
         return Period(*site, f"{first} to {last}", "dates", *bounds)
 
     if selection.quarter:
-        quarter = Quarter.parse(selection.quarter, config.first_month)
+        named = quarter_or_year(selection.quarter, config.first_month)
     else:
         shares = covered_quarters(con, cluster.cluster, zone, config.first_month)
         complete = [each for each, share in shares.items() if share >= COMPLETE_SHARE]
-        quarter = max(complete or shares)
-    return Period(*site, str(quarter), "quarter", *quarter.bounds(zone))
+        named = max(complete or shares)
+    kind: Literal["year", "quarter"] = "year" if isinstance(named, Year) else "quarter"
+    return Period(*site, str(named), kind, *named.bounds(zone))
 
 
 def covered_quarters(

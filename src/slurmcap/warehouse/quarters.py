@@ -1,6 +1,7 @@
-"""Quarters in a site's time zone and fiscal calendar."""
+"""Quarters and years in a site's time zone and fiscal calendar."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from typing import Self
@@ -48,6 +49,43 @@ class Quarter:
 
     def __str__(self) -> str:
         return f"{self.year}Q{self.number}"
+
+
+@dataclass(frozen=True, order=True)
+class Year:
+    """The four quarters that bear its number."""
+
+    year: int
+    first_month: int = 1
+
+    @classmethod
+    def parse(cls, label: str, first_month: int = 1) -> Self:
+        found = re.fullmatch(r"(?:FY ?)?((?:19|2\d)\d\d)", label.strip(), re.IGNORECASE)
+        if not found:
+            raise SlurmcapError(f"{label!r} is not a year. Write it as 2026.")
+        return cls(int(found[1]), first_month)
+
+    def shifted(self, years: int) -> Self:
+        return type(self)(self.year + years, self.first_month)
+
+    @property
+    def first_day(self) -> date:
+        return Quarter(self.year, 1, self.first_month).first_day
+
+    def bounds(self, zone: ZoneInfo) -> tuple[datetime, datetime]:
+        return midnight(self.first_day, zone), midnight(self.shifted(1).first_day, zone)
+
+    def __str__(self) -> str:
+        return str(self.year)
+
+
+def quarter_or_year(label: str, first_month: int = 1) -> Quarter | Year:
+    for kind in (Quarter, Year):
+        with suppress(SlurmcapError):
+            return kind.parse(label, first_month)
+    raise SlurmcapError(
+        f"{label!r} is not a quarter or a year. Write it as 2026Q3 or 2026, or say `all`."
+    )
 
 
 def _lead_months(first_month: int) -> int:
