@@ -1,4 +1,4 @@
-"""The one place that says how slurmcap uses numba."""
+"""How slurmcap uses numba: functions that Python calls, and the kernels that they call."""
 
 import hashlib
 import inspect
@@ -11,13 +11,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+
+from slurmcap.cluster.linking import link_into_callers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Nothing is called from C, and a wrapper for that would compile each function a second time.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_COMPILERS = (__name__, "slurmcap.cluster.reference")
+_COMPILERS = (__name__, link_into_callers.__module__, "slurmcap.cluster.reference")
 _KERNELS: set[Callable[..., Any]] = set()
 # numba annotates neither.
 _numba: Any = numba
@@ -38,7 +37,8 @@ def compiled(function: Function) -> Function:
     # The cache is filed under this name, so an edit to any of those starts a new one.
     sources = _compiled_from(sys.modules[function.__module__], set(), has_kernels=True)
     function.__qualname__ += "_" + hashlib.sha256(b"".join(sorted({*sources}))).hexdigest()[:12]
-    dispatcher = _numba.njit(nogil=True, **_OPTIONS)(function)
+    # Nothing is called from C, and a wrapper for that would compile each function a second time.
+    dispatcher = _numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # Neither the install nor the home folder is writable.
         dispatcher._cache = _OptionalCache(function)
     return cast(Function, dispatcher)
@@ -61,13 +61,15 @@ def kernel(function: Function) -> Function:
     which would otherwise cost more than the work of a small function.
     """
     _KERNELS.add(function)
-    return register_jitable(_nrt=False, **_OPTIONS)(function)
+    link_into_callers(function, is_inlined=False)
+    return function
 
 
 def inlined_kernel(function: Function) -> Function:
     """A kernel that is run for every node in a loop, where a call costs as much as its work."""
     _KERNELS.add(function)
-    return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
+    link_into_callers(function, is_inlined=True)
+    return function
 
 
 def _compiled_from(module: ModuleType, seen: set[str], has_kernels: bool) -> Iterator[bytes]:
