@@ -76,10 +76,10 @@ def run_on_one_job(part: str) -> None:
         **dict.fromkeys(MATCHED_COLUMNS, ""),
         **{"eligible_at": 0, "started_at": 1, "used_from_at": 1, "used_until_at": 2},
         **{"nodes": 1, "queued_seconds": 1, "time_limit_seconds": 1},
-        **{"is_measured": True, "is_arrival": True, "is_filler": False},
+        **{"resource": "gpu", "is_arrival": True, "is_filler": False},
     }
     recorded = Recorded(
-        cluster, [], [], [], False, pl.DataFrame(attempt), requests, ints([0]), 0, 2
+        cluster, [], [], [], [], False, pl.DataFrame(attempt), requests, ints([0]), 0, 2
     )
     traits = JobTraits(floats([0]), bools([False]), ints([0]), bools([False]))
     sweep.sweep(recorded, traits, make_limits(requests))

@@ -31,7 +31,8 @@ def draw_jobs(random):
             "eligible_at": at, "queued_seconds": start - at, "on": on.tolist(), "nodes": len(on),
             "used_from_at": start if has_run else None,
             "used_until_at": start + random.integers(0, 20) if has_run else None,
-            "gpus": len(on) * random.choice([1, 1, 2, 4]), "cpus": len(on) * random.choice([1, 5]),
+            "gpus": len(on) * random.choice([0, 0, 1, 1, 2, 4]),
+            "cpus": len(on) * random.choice([1, 5]),
             "node_set": node_set, "user_name": random.choice(["ann", "bob", "cy"]),
             "priority": random.integers(2), "time_limit_seconds": random.choice([3, 12]),
             "is_filler": random.random() < 0.2, "can_preempt": random.random() < 0.5,
@@ -45,7 +46,8 @@ def swept(jobs, down, reserved, watched=-1):
         *(pl.lit(None, pl.String).alias(name)
  for name in ("qos", "account", "partition_name", "gpu_type")
 ),
-        is_measured=True, is_arrival=True, memory_mib=0, started_at=None,
+        resource=pl.when(gpus=0).then(pl.lit("cpu")).otherwise(pl.lit("gpu")),
+        is_arrival=True, memory_mib=0, started_at=None,
     )  # fmt: skip
     sets = [[node in own for node in range(4)] for own in SETS]
     nodes = make_nodes(amounts([4] * 4, 8), pool=POOLS, sets=sets)
@@ -54,7 +56,7 @@ def swept(jobs, down, reserved, watched=-1):
         amounts(frame["gpus"], frame["cpus"]), nodes=frame["nodes"], node_set=frame["node_set"]
     )
     ran_on = ints([node for job in jobs for node in job["on"]])
-    recorded = Recorded(cluster, [], [], [], False, frame, requests, ran_on, 0.0, 100.0)
+    recorded = Recorded(cluster, [], [], [], [], False, frame, requests, ran_on, 0.0, 100.0)
     nothing = [0] * len(jobs)
     traits = JobTraits(
         floats(frame["priority"]), bools(frame["can_preempt"]), ints(nothing), bools(nothing)
@@ -64,7 +66,8 @@ def swept(jobs, down, reserved, watched=-1):
 
 
 def obstacle(job, running, now, down, reserved):
-    if job["gpus"] + sum(x["gpus"] for x in running if x["user_name"] == job["user_name"]) > CAP:
+    held = sum(x["gpus"] for x in running if x["user_name"] == job["user_name"])
+    if job["gpus"] and job["gpus"] + held > CAP:
         return "limit"
     free = np.tile(SIZE, (4, 1))
     for other in running:
@@ -87,6 +90,8 @@ def obstacle(job, running, now, down, reserved):
     if fits(set()):
         return "down" if fits(is_near) else "reserved"
     usable = allowed - is_down - is_taken
+    if not job["gpus"]:
+        return "full" if sum(free[node, 1] for node in usable) < job["cpus"] else "fragmented"
     most = max(sum(free[node, 0] for node in usable if POOLS[node] == pool) for pool in POOLS)
     return "full" if most < job["gpus"] else "fragmented"
 

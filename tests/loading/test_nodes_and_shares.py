@@ -131,7 +131,7 @@ def test_the_university_before_it_grew(data, tmp_path):
         sizes = {pool: own[0][0] for pool, own in capacities(history).items()}
         assert sizes == {"a100": 24, "h100": 8, "v100": 16}
         assert history.frame("period_nodes").height == 12
-        assert len(read_recorded(history).node_names) == 12
+        assert (read_recorded(history).cluster.nodes.capacity[:, 0] > 0).sum() == 12
 
 
 def test_a_total_in_the_past_leaves_out_the_nodes_that_came_later(tmp_path):

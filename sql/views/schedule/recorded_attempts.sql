@@ -20,7 +20,7 @@ select
     -- Without ReqTRES, the type that it got is the only one known to suit it.
     if(requested_gpus is null, gpu_type, requested_gpu_type) as wanted_gpu_type,
     date_trunc('week', timezone(timezone, eligible_at))::date as week,
-    coalesce(resource = 'cpu' or gpus > 0, false) as is_measured,
+    if(gpus > 0 and (select resource from site) is distinct from 'cpu', 'gpu', 'cpu') as resource,
     attempt_id in (select attempt_id from period_attempts where is_arrival) as is_arrival,
     least(eligible_at, used_from_at) >= to_at as is_later,
     fillers.tier is not null as is_filler
@@ -28,8 +28,7 @@ from attempts
 join period using (cluster)
 cross join horizon
 left join fillers using (tier)
-where (is_measured or (has_run and node_list is not null))
-    and may_last_until(period_start(), eligible_at, started_at, ended_at)
+where may_last_until(period_start(), eligible_at, started_at, ended_at)
     and least(eligible_at, used_from_at) < greatest(to_at, last_wait_at)
     and greatest(eligible_at, attempts.used_until_at, seconds_after(eligible_at, queued_seconds))
         >= from_at;

@@ -141,8 +141,9 @@ def _waits(history: History, recorded: Recorded, explanation: Explanation) -> pl
     is_unknown = pl.col("attempt_id").is_in(unknown.implode())
     return recorded.attempts.select(
         *("is_arrival", "pool", "tier", "week", "tasks", "has_run", "queued_seconds"),
+        "resource",
         sure_seconds=pl.when(is_unknown).then(sure).otherwise(queued),
-    ).filter("is_arrival")
+    ).filter("is_arrival", resource=history.period.resource)
 
 
 def _holds(waits: pl.DataFrame, promises: Promises) -> MissingEvidence:

@@ -77,7 +77,7 @@ def _blinded(unseen: History) -> pl.DataFrame:
     was_running = pl.col("used_from_at") < unseen.period.from_at.timestamp()
     attempts = (
         read_attempts(unseen)
-        .filter("has_run", "is_measured", ~pl.col("is_later"), ~pl.col("is_continuation"))
+        .filter("has_run", ~pl.col("is_later"), ~pl.col("is_continuation"))
         .with_columns(
             job_id="unseen " + pl.col("job_id"),
             run_seconds=pl.when(pl.col("ended_at").is_null())

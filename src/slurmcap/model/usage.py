@@ -14,7 +14,7 @@ def mean_capacity(model: Model, cluster: Cluster, workload: Workload) -> dict[st
     missing = outages.amount[:, nodes.resource] * (outages.kind == ABSENT)
     missing = missing * _covered_share(workload, outages.start_at, outages.end_at)
     had = nodes.capacity[:, nodes.resource] - np.bincount(outages.node, missing, len(nodes.pool))
-    totals = np.bincount(nodes.pool, had.clip(0), len(model.pools))
+    totals = np.bincount(nodes.pool, had.clip(0), len(model.pools))[: len(model.pools)]
     return {
         name: float(total * pool.fraction)
         for (name, pool), total in zip(model.pools.items(), totals, strict=True)
@@ -25,7 +25,7 @@ def mean_use(
     model: Model, workload: Workload, pool: Ints, size: Floats, start_at: Floats, end_at: Floats
 ) -> dict[str, float]:
     held = np.nan_to_num(size * _covered_share(workload, start_at, end_at))
-    return dict(zip(model.pools, np.bincount(pool, held, len(model.pools)).tolist(), strict=True))
+    return dict(zip(model.pools, np.bincount(pool, held, len(model.pools)).tolist(), strict=False))
 
 
 def _covered_share(workload: Workload, start_at: Floats, end_at: Floats) -> Floats:

@@ -36,15 +36,14 @@ from slurmcap.cluster.model import Cluster
 @kernel
 def find_obstacles(node_state: NodeState, queue: Queue) -> None:
     """Sets each group's CAUSE from the nodes alone. UNEXPLAINED stands for "it fits"."""
-    table = queue.table
+    table, parts = queue.table, node_state.parts
     for row in range(queue.rows[0]):
         if _fits(table, row, s.FITTING):
             table[row, s.CAUSE] = UNEXPLAINED
         elif _fits(table, row, s.FITTING_IF_UP):
             table[row, s.CAUSE] = DOWN
         else:
-            view, node_set = table[row, s.VIEW], table[row, s.NODE_SET]
-            free = most_free(node_state.part_first, node_state.part_free, view, node_set)
+            free = most_free(parts.first, parts.free, table[row, s.VIEW], table[row, s.REACH])
             table[row, s.CAUSE] = FULL if free < table[row, s.WIDTH] else FRAGMENTED
 
 
@@ -93,10 +92,7 @@ def _fits_unreserved(
     is_repaired: bool,
 ) -> bool:
     nodes, node_set = cluster.nodes, table[row, s.NODE_SET]
-    need, larger = (
-        need_of(table, row, node_state.resource, 0),
-        need_of(table, row, node_state.resource, 1),
-    )
+    need, larger = need_of(table, row, 0), need_of(table, row, 1)
     missing, missing_larger = table[row, s.NODES], table[row, s.LARGER_NODES]
     for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
         node = nodes.set_nodes[member]
@@ -123,7 +119,7 @@ def run_clocks(
     seconds: float,
 ) -> None:
     """Puts limits before the other causes, and counts the interval."""
-    table = queue.table
+    table, parts = queue.table, node_state.parts
     for row in range(queue.rows[0]):
         group, cause, unlisted = (
             table[row, s.GROUP],
@@ -132,7 +128,7 @@ def run_clocks(
         )
         is_fit = cause == UNEXPLAINED
         is_short = cause == FULL and table[row, s.WIDTH] > most_free(
-            node_state.part_first, node_state.part_free, WITHOUT_FILLER, table[row, s.NODE_SET]
+            parts.first, parts.free, WITHOUT_FILLER, table[row, s.REACH]
         )
         limit = blocking_limit(limits, queue.limit_used, table[row, s.JOB], now)
         if (
@@ -143,8 +139,10 @@ def run_clocks(
             cause = table[row, s.CAUSE] = LIMIT
             queue.clocks[group, FULL_ANYWAY] += seconds * is_short
             if limit != NONE:
-                totals.limit_seconds[limit, 0] += seconds * table[row, s.COUNTED]
-                totals.limit_seconds[limit, 1] += seconds * table[row, s.COUNTED] * is_short
+                queue.last_limit[group] = limit
+                counted, resource = seconds * table[row, s.COUNTED], table[row, s.RESOURCE]
+                totals.limit_seconds[limit, resource, 0] += counted
+                totals.limit_seconds[limit, resource, 1] += counted * is_short
         elif cause == FULL and not is_short:
             queue.clocks[group, FULL_OF_FILLER] += seconds
         queue.clocks[group, cause] += seconds

@@ -13,7 +13,7 @@ from slurmcap.analysis.causes.sweep import sweep
 from slurmcap.analysis.causes.traits import read_traits
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.limits import LimitRule, apply_rules, stated_rules
-from slurmcap.cluster.arrays import Floats, bools
+from slurmcap.cluster.arrays import NONE, Floats, Ints, bools
 from slurmcap.warehouse.history import History
 
 
@@ -22,7 +22,8 @@ class Explanation:
     rules: list[LimitRule]  # stated, then inferred
     traits: JobTraits
     seconds: Floats  # (attempt, clock): see names.py; from the period's start on
-    rule_seconds: Floats  # (rule, 2): of the period's jobs but filler; in all, and full anyway
+    rule_seconds: Floats  # (rule, resource, 2): of arrivals but filler; in all, and full anyway
+    last_rule: Ints  # (attempt): the last that held it, or NONE
 
 
 def explain(history: History, recorded: Recorded, *, infer: bool = True) -> Explanation:
@@ -46,9 +47,11 @@ def explain(history: History, recorded: Recorded, *, infer: bool = True) -> Expl
             traits = traits._replace(unlisted_limit=unlisted)
             limits, rule_of = apply_rules(rules, recorded.attempts)
             totals = sweep(recorded, traits, limits)
-    rule_seconds = np.zeros((len(rules), 2))
+    rule_seconds = np.zeros((len(rules), 2, 2))
     np.add.at(rule_seconds, rule_of, totals.limit_seconds)
-    return Explanation(rules, traits, totals.seconds, rule_seconds)
+    last_limit = np.where(totals.seconds[:, LIMIT] > 0, totals.last_limit, NONE)
+    last_rule = np.append(rule_of, NONE)[last_limit]
+    return Explanation(rules, traits, totals.seconds, rule_seconds, last_rule)
 
 
 def _dated_from_last_breach(rules: list[LimitRule], recorded: Recorded) -> list[LimitRule]:

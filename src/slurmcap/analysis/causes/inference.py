@@ -18,7 +18,7 @@ from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.limits import LimitRule, Measure, amounts_of
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import Bools, Floats, Ints, floats, ints, offsets
-from slurmcap.cluster.nodes import GPU
+from slurmcap.cluster.nodes import CPU, GPU
 from slurmcap.units import WEEK
 
 # Longer than a scheduler takes to notice that a job fits: Slurm's slowest pass comes each minute.
@@ -134,12 +134,23 @@ def infer_from_plateaus(
     recorded: Recorded, last_fit_seconds: Floats, is_covered: Bools
 ) -> list[LimitRule]:
     """`is_covered` marks the jobs whose waiting other limits account for."""
+    is_tried = recorded.flags("is_arrival") & (recorded.numbers("started_at") < recorded.to_at)
+    is_tried &= ~is_covered
+    # Each kind is tested apart, as the chance of waiting with room can differ a lot between them.
+    rules = [
+        *_tested(recorded, "gpus", is_tried & (recorded.resources == GPU), last_fit_seconds),
+        *_tested(recorded, "cpus", is_tried & (recorded.resources == CPU), last_fit_seconds),
+    ]
+    return list(dict.fromkeys(rules))
+
+
+def _tested(
+    recorded: Recorded, resource: Measure, is_tried: Bools, last_fit_seconds: Floats
+) -> list[LimitRule]:
     started_at = recorded.numbers("started_at")
-    is_tried = recorded.flags("is_arrival") & (started_at < recorded.to_at) & ~is_covered
     is_held = is_tried & (last_fit_seconds >= SCHEDULER_DELAY_SECONDS)
     if is_held.sum() < FEWEST_RELEASES:
         return []
-    resource: Measure = "gpus" if recorded.cluster.nodes.resource == GPU else "cpus"
     plateaus = [
         plateau
         for measure in (resource, "jobs")

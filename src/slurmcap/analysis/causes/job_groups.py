@@ -52,7 +52,7 @@ def group_jobs(recorded: Recorded, traits: JobTraits, limits: Limits) -> JobGrou
     eligible_at = recorded.numbers("eligible_at")
     enter_at = np.maximum(eligible_at, recorded.from_at)
     leave_at = eligible_at + recorded.numbers("queued_seconds")
-    waited = np.flatnonzero((leave_at > enter_at) & recorded.flags("is_measured"))
+    waited = np.flatnonzero(leave_at > enter_at)
     band = _bands(traits.priority)
     horizon = _horizons(recorded, enter_at, leave_at)
     is_filler = recorded.flags("is_filler")

@@ -9,47 +9,65 @@ from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, ints, offsets
 from slurmcap.cluster.calendar import Reservations, reserved_from
 from slurmcap.cluster.fit import Amount
 from slurmcap.cluster.jit import kernel
-from slurmcap.cluster.nodes import CPU, GPU, MEMORY, RESOURCES, common_nodes, node_sets
+from slurmcap.cluster.nodes import CPU, GPU, MEMORY, Nodes, common_nodes, node_sets
 
 # Two views of the cluster: as it was, and as it looked to a job that could preempt the filler.
 AS_IT_WAS, WITHOUT_FILLER = 0, 1
 
 
-class NodeState(NamedTuple):
-    """A part is the nodes that one node set has in one pool."""
+class Parts(NamedTuple):
+    """A part is the GPUs that one node set has in one pool, or the CPUs that it has in all.
 
-    resource: int
+    No job spans two types of GPU, but any may span two kinds of CPU. Flat pools are kept apart.
+    """
+
+    first: Ints  # the jobs of `reach` r can use the parts first[r] to first[r + 1]
+    resource: Ints  # (part)
+    free: Ints  # (view, part)
+    node_first: Ints  # node n is in the parts of_node[node_first[n] : node_first[n + 1]]
+    of_node: Ints
+
+
+class NodeState(NamedTuple):
     free: Ints  # (view, node, resource): what was installed, less what ran
     down: Ints  # (node, resource)
-    reserved: Ints  # (node): of the measured resource, at this moment
+    reserved: Ints  # (node, resource): at this moment
     known_at: Floats  # (reservation row): before this it had evidently not been made
     is_member: Bools  # (node set, node)
     overlaps: Bools  # (node set, node set)
-    part_first: Ints  # node set s has the parts part_first[s] to part_first[s + 1]
-    part_of: Ints  # (node, node set): or NONE
-    part_free: Ints  # (view, part): of the measured resource
+    parts: Parts
+
+
+def reaches(recorded: Recorded) -> Ints:
+    """For each job, one number for its node set and its resource."""
+    return ints(2 * recorded.requests.node_set + recorded.resources)
 
 
 def empty_node_state(recorded: Recorded) -> NodeState:
     nodes = recorded.cluster.nodes
     is_member = node_sets(nodes)
-    node_set, node = np.nonzero(is_member)
-    pools = nodes.pool.max() + 1
-    parts, part = np.unique(node_set * pools + nodes.pool[node], return_inverse=True)
-    part_of = np.full(is_member.T.shape, NONE)
-    part_of[node, node_set] = part
-    sizes = np.bincount(part, nodes.capacity[node, nodes.resource])
     return NodeState(
-        resource=nodes.resource,
         free=ints([nodes.capacity] * 2),
-        down=np.zeros((len(nodes.pool), RESOURCES), np.int64),
-        reserved=np.zeros(len(nodes.pool), np.int64),
+        down=np.zeros_like(nodes.capacity),
+        reserved=np.zeros_like(nodes.capacity),
         known_at=_known_at(recorded),
         is_member=is_member,
         overlaps=common_nodes(nodes) > 0,
-        part_first=offsets(np.bincount(parts // pools, minlength=len(is_member))),
-        part_of=ints(part_of),
-        part_free=ints([sizes] * 2),
+        parts=_parts(nodes, is_member, np.unique(reaches(recorded))),
+    )
+
+
+def _parts(nodes: Nodes, is_member: Bools, used: Ints) -> Parts:
+    node, place = np.nonzero(is_member[used // 2].T)
+    reach, pools = used[place], nodes.pool.max() + 1
+    pool = nodes.pool[node] * ((reach % 2 == GPU) | nodes.is_flat[node])
+    keys, part = np.unique(reach * pools + pool, return_inverse=True)
+    return Parts(
+        first=offsets(np.bincount(keys // pools, minlength=2 * len(is_member))),
+        resource=ints(keys // pools % 2),
+        free=ints([np.bincount(part, nodes.capacity[node, reach % 2])] * 2),
+        node_first=offsets(np.bincount(node, minlength=len(nodes.pool))),
+        of_node=ints(part),
     )
 
 
@@ -91,22 +109,23 @@ def holds(free: Amount, need: Amount) -> int:
 
 @kernel
 def count_in_parts(node_state: NodeState, node: int, sign: int) -> None:
-    """Adds the node's free GPUs to its parts' totals (sign 1), or takes them out (sign -1)."""
-    closed = node_state.down[node, node_state.resource] + node_state.reserved[node]
-    for view in (AS_IT_WAS, WITHOUT_FILLER):
-        # An even split can leave a node below zero, making up for one that it left too high.
-        free = node_state.free[view, node, node_state.resource]
-        usable = max(0, free - closed) if closed else free
-        for node_set in range(node_state.part_of.shape[1]):
-            if node_state.part_of[node, node_set] != NONE:
-                node_state.part_free[view, node_state.part_of[node, node_set]] += sign * usable
+    """Adds what the node has free to its parts' totals (sign 1), or takes it out (sign -1)."""
+    parts = node_state.parts
+    for place in range(parts.node_first[node], parts.node_first[node + 1]):
+        part = parts.of_node[place]
+        resource = parts.resource[part]
+        closed = node_state.down[node, resource] + node_state.reserved[node, resource]
+        for view in (AS_IT_WAS, WITHOUT_FILLER):
+            # An even split can leave a node below zero, making up for one that it left too high.
+            free = node_state.free[view, node, resource]
+            parts.free[view, part] += sign * (max(0, free - closed) if closed else free)
 
 
 @kernel
-def most_free(part_first: Ints, part_free: Ints, view: int, node_set: int) -> int:
-    """The free GPUs of the emptiest pool that the node set reaches."""
+def most_free(part_first: Ints, part_free: Ints, view: int, reach: int) -> int:
+    """The free GPUs, or CPUs, of the emptiest part that a job can use."""
     most = 0
-    for part in range(part_first[node_set], part_first[node_set + 1]):
+    for part in range(part_first[reach], part_first[reach + 1]):
         most = max(most, part_free[view, part])
     return most
 

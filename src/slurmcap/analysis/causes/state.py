@@ -6,19 +6,20 @@ import numpy as np
 
 from slurmcap.analysis.causes.job_groups import NO_LIMIT, JobGroups, JobTraits
 from slurmcap.analysis.causes.names import CLOCKS
+from slurmcap.analysis.causes.node_state import reaches
+from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, ints
-from slurmcap.cluster.nodes import Requests
 
 # The columns of `Queue.table`. One row has all that decides a group's cause, side by side in
 # memory, because every event looks at every group that has a job waiting.
 (
-    GROUP, JOB, NODE_SET, VIEW, BAND, UNLISTED_LIMIT, IS_FILLER, CAN_BLOCK, WIDTH,
-    NODES, LARGER_NODES, NEED_GPU, NEED_CPU, NEED_MEMORY,
-    # How many nodes can hold a share, and a share with one more GPU; then the same, had no node
-    # been down.
+    GROUP, JOB, NODE_SET, VIEW, BAND, UNLISTED_LIMIT, IS_FILLER, CAN_BLOCK,
+    RESOURCE, REACH, WIDTH, NODES, LARGER_NODES, NEED_GPU, NEED_CPU, NEED_MEMORY,
+    # How many nodes can hold a share, and a share with one more GPU or CPU; then the same, had
+    # no node been down.
     FITTING, LARGER_FITTING, FITTING_IF_UP, LARGER_FITTING_IF_UP,
     WAITING, COUNTED, HEAD, CAUSE, COLUMNS,
-) = range(23)  # fmt: skip
+) = range(25)  # fmt: skip
 
 
 class Queue(NamedTuple):
@@ -30,6 +31,7 @@ class Queue(NamedTuple):
     clocks: Floats  # (group, clock): the time for which each has applied to the group so far
     behind: Floats  # a Fenwick tree over `JobGroups.members`: each place's time behind another job
     fits_since: Floats  # (group): infinite while it does not fit
+    last_limit: Ints  # (group): the last that held it
     earliest: Ints  # (is filler, node set): the first to arrive of the jobs that cannot start
     highest: Ints  # (is filler, node set): the one of them with the highest priority
     limit_used: Ints
@@ -38,15 +40,15 @@ class Queue(NamedTuple):
 class WaitTotals(NamedTuple):
     seconds: Floats  # (job, clock)
     last_fit_seconds: Floats  # (job): how long it had fitted without a break when it left
-    limit_seconds: Floats  # (limit, 2): of the counted jobs; in all, and with the pool full anyway
+    last_limit: Ints  # (job): the last that held it, if any did
+    limit_seconds: Floats  # (limit, resource, 2): of the counted jobs; in all, and full anyway
     trace_at: Floats  # an interval of the watched jobs' waiting begins
-    trace: Ints  # (interval, 3): its cause or NONE, the limit or job in the way, the free GPUs
+    trace: Ints  # (interval, 3): its cause or NONE, the limit or job in the way, what was free
 
 
-def empty_queue(
-    groups: JobGroups, traits: JobTraits, requests: Requests, resource: int, sets: int, limits: int
-) -> Queue:
-    job = groups.members[groups.first[:-1]]
+def empty_queue(recorded: Recorded, groups: JobGroups, traits: JobTraits, limits: int) -> Queue:
+    job, requests = groups.members[groups.first[:-1]], recorded.requests
+    resource, sets = recorded.resources[job], len(recorded.cluster.nodes.set_first) - 1
     initial_rows = np.zeros((len(job), COLUMNS), np.int64)
     columns = {
         GROUP: np.arange(len(job)),
@@ -57,6 +59,8 @@ def empty_queue(
         UNLISTED_LIMIT: traits.unlisted_limit[job],
         IS_FILLER: groups.is_filler[job],
         CAN_BLOCK: ~traits.is_impossible[job] & (traits.unlisted_limit[job] == NO_LIMIT),
+        RESOURCE: resource,
+        REACH: reaches(recorded)[job],
         WIDTH: requests.total[job, resource],
         NODES: requests.nodes[job],
         LARGER_NODES: requests.remainder[job, resource],
@@ -73,6 +77,7 @@ def empty_queue(
         clocks=np.zeros((len(job), CLOCKS)),
         behind=np.zeros(len(groups.members) + 2),
         fits_since=np.full(len(job), np.inf),
+        last_limit=ints(NONE, len(job)),
         earliest=np.full((2, sets), NONE),
         highest=np.full((2, sets), NONE),
         limit_used=np.zeros(limits, np.int64),
@@ -83,7 +88,8 @@ def empty_totals(jobs: int, limits: int, intervals: int) -> WaitTotals:
     return WaitTotals(
         seconds=np.zeros((jobs, CLOCKS)),
         last_fit_seconds=np.zeros(jobs),
-        limit_seconds=np.zeros((limits, 2)),
+        last_limit=ints(NONE, jobs),
+        limit_seconds=np.zeros((limits, 2, 2)),
         trace_at=np.full(intervals, np.nan),
         trace=np.full((intervals, 3), NONE),
     )

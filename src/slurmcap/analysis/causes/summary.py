@@ -10,8 +10,10 @@ from slurmcap.analysis.causes.explanation import Explanation
 from slurmcap.analysis.causes.names import CAUSES
 from slurmcap.analysis.causes.verdict import Verdict, pool_verdict
 from slurmcap.analysis.recorded import Recorded
+from slurmcap.analysis.recorded.schedule import PLACES
 from slurmcap.analysis.usage import Totals
 from slurmcap.analysis.waits import Tier, read_tiers
+from slurmcap.config import Resource
 from slurmcap.units import HOUR
 from slurmcap.warehouse.history import History
 
@@ -75,16 +77,18 @@ class Waiting:
 
 
 def summarise(history: History, recorded: Recorded, explanation: Explanation) -> Waiting:
+    """Of the jobs of the history's resource."""
+    resource = history.period.resource
     clocks = pl.DataFrame(
         explanation.seconds, [*CAUSES, "full_anyway", "full_of_filler"], orient="row"
     )
     waits = (
         recorded.attempts.select(
             "is_arrival", "pool", "tier", "week", "user_name", "is_filler", "has_run", "tasks",
-            "queued_seconds", is_impossible=explanation.traits.is_impossible,
+            "resource", "queued_seconds", is_impossible=explanation.traits.is_impossible,
         )
         .hstack(clocks)
-        .filter("is_arrival", pl.col("queued_seconds").is_not_null())
+        .filter("is_arrival", pl.col("queued_seconds").is_not_null(), resource=resource)
     )  # fmt: skip
     if waits.is_empty():
         return Waiting()
@@ -96,7 +100,7 @@ def summarise(history: History, recorded: Recorded, explanation: Explanation) ->
         pools[pool] = PoolCauses(*_breakdowns(own, tiers), pool_verdict(own, tiers, load))
     overall, by_tier, weekly = _breakdowns(waits, tiers)
     seconds = overall.waited_hours * HOUR or math.inf
-    limits = _limits(explanation, seconds)
+    limits = _limits(explanation, resource, seconds)
     impossible = waits.filter("is_impossible", is_filler=False)["queued_seconds"].sum()
     causes = Causes(
         overall,
@@ -143,7 +147,7 @@ def _breakdown(waits: pl.DataFrame) -> Breakdown:
     )
 
 
-def _limits(explanation: Explanation, total_seconds: float) -> list[Limit]:
+def _limits(explanation: Explanation, resource: Resource, total_seconds: float) -> list[Limit]:
     limits = [
         Limit(
             name=rule.name,
@@ -155,7 +159,7 @@ def _limits(explanation: Explanation, total_seconds: float) -> list[Limit]:
             full_anyway_share=anyway / seconds,
         )
         for rule, (seconds, anyway) in zip(
-            explanation.rules, explanation.rule_seconds.tolist(), strict=True
+            explanation.rules, explanation.rule_seconds[:, PLACES[resource]].tolist(), strict=True
         )
         if seconds
     ]

@@ -26,7 +26,7 @@ from slurmcap.analysis.causes.updates import NOTHING
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import NONE, Floats, Ints
 from slurmcap.cluster.calendar import ABSENT
-from slurmcap.cluster.fit import amount_at, share
+from slurmcap.cluster.fit import add, amount_at, share
 from slurmcap.cluster.jit import compiled, kernel
 from slurmcap.cluster.limits import Limits, blocking_limit, charge
 from slurmcap.cluster.model import Cluster
@@ -39,9 +39,7 @@ def sweep(recorded: Recorded, traits: JobTraits, limits: Limits, watched: int = 
     groups = group_jobs(recorded, traits, limits)
     events = list_events(recorded, groups, np.unique([limits.since, limits.until]))
     node_state = empty_node_state(recorded)
-    queue = empty_queue(
-        groups, traits, requests, node_state.resource, len(node_state.is_member), len(limits.cap)
-    )
+    queue = empty_queue(recorded, groups, traits, len(limits.cap))
     totals = empty_totals(len(groups.group), len(limits.cap), len(events.at) * (watched != NONE))
     if len(groups.members):
         placed = recorded.first_slot, recorded.ran_on
@@ -143,7 +141,7 @@ def _close(
     if kind == RESERVATION:
         node = cluster.reservations.node[row]
         count_in_parts(node_state, node, -1)
-        node_state.reserved[node] += sign * cluster.reservations.amount[row, node_state.resource]
+        add(node_state.reserved, node, amount_at(cluster.reservations.amount, row), sign)
         count_in_parts(node_state, node, 1)
         return
     amount = amount_at(cluster.outages.amount, row)
@@ -174,5 +172,5 @@ def _trace(
     totals.trace[event, 0] = cause
     totals.trace[event, 1] = obstacle
     totals.trace[event, 2] = most_free(
-        node_state.part_first, node_state.part_free, table[row, s.VIEW], table[row, s.NODE_SET]
+        node_state.parts.first, node_state.parts.free, table[row, s.VIEW], table[row, s.REACH]
     )

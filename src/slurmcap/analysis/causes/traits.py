@@ -64,10 +64,10 @@ def _can_preempt_filler(history: History, attempts: pl.DataFrame) -> Bools:
 def _is_too_large(recorded: Recorded) -> Bools:
     nodes, requests = recorded.cluster.nodes, recorded.requests
     members = node_sets(nodes)
-    total = members @ nodes.capacity[:, nodes.resource]
+    total = members @ nodes.capacity
     largest = np.array([nodes.capacity[own].max(axis=0, initial=0) for own in members])
     return bools(
-        (requests.total[:, nodes.resource] > total[requests.node_set])
+        (recorded.widths > total[requests.node_set, recorded.resources])
         | (requests.nodes > members.sum(axis=1)[requests.node_set])
         | (requests.per_node > largest[requests.node_set]).any(axis=1)
     )

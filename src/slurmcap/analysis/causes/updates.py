@@ -24,8 +24,9 @@ NOTHING = (0, 0, 0)
 
 
 @kernel
-def need_of(table: Ints, row: int, resource: int, more: int) -> Amount:
-    """A group's share of one node, with so much more of the measured resource."""
+def need_of(table: Ints, row: int, more: int) -> Amount:
+    """A group's share of one node, with so much more of its own resource."""
+    resource = table[row, s.RESOURCE]
     return (
         table[row, s.NEED_GPU] + more * (resource == GPU),
         table[row, s.NEED_CPU] + more * (resource == CPU),
@@ -34,12 +35,10 @@ def need_of(table: Ints, row: int, resource: int, more: int) -> Amount:
 
 
 @kernel
-def _count_fitting(
-    table: Ints, row: int, resource: int, free: Amount, down: Amount, sign: int
-) -> None:
-    need = need_of(table, row, resource, 0)
+def _count_fitting(table: Ints, row: int, free: Amount, down: Amount, sign: int) -> None:
+    need = need_of(table, row, 0)
     if holds(free, need):
-        larger, working = need_of(table, row, resource, 1), less(free, down)
+        larger, working = need_of(table, row, 1), less(free, down)
         table[row, s.FITTING] += sign * holds(working, need)
         table[row, s.LARGER_FITTING] += sign * holds(working, larger)
         table[row, s.FITTING_IF_UP] += sign
@@ -53,13 +52,13 @@ def _count_node(node_state: NodeState, queue: Queue, node: int, sign: int) -> No
         free_on(node_state.free, AS_IT_WAS, node),
         free_on(node_state.free, WITHOUT_FILLER, node),
     )
-    if views[WITHOUT_FILLER][node_state.resource] < 0:
+    if not holds(views[WITHOUT_FILLER], NOTHING):
         return
     table, down = queue.table, amount_at(node_state.down, node)
     for row in range(queue.rows[0]):
         if node_state.is_member[table[row, s.NODE_SET], node]:
             free = views[WITHOUT_FILLER] if table[row, s.VIEW] else views[AS_IT_WAS]
-            _count_fitting(table, row, node_state.resource, free, down, sign)
+            _count_fitting(table, row, free, down, sign)
 
 
 @kernel
@@ -115,7 +114,7 @@ def _open_group(nodes: Nodes, node_state: NodeState, queue: Queue, group: int, h
     for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
         node = nodes.set_nodes[member]
         free = free_on(node_state.free, table[row, s.VIEW], node)
-        _count_fitting(table, row, node_state.resource, free, amount_at(node_state.down, node), 1)
+        _count_fitting(table, row, free, amount_at(node_state.down, node), 1)
 
 
 @kernel
@@ -125,6 +124,7 @@ def leave(groups: JobGroups, queue: Queue, totals: WaitTotals, job: int) -> None
     _read_clocks(groups, queue, totals, job, 1)
     fits_since = max(queue.fits_since[group], groups.enter_at[job])
     totals.last_fit_seconds[job] = max(0.0, groups.leave_at[job] - fits_since)
+    totals.last_limit[job] = queue.last_limit[group]
     queue.is_waiting[job] = False
     table[row, s.WAITING] -= 1
     table[row, s.COUNTED] -= groups.is_counted[job]

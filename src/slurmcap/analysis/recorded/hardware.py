@@ -21,10 +21,10 @@ class Hardware:
     since: Floats  # when the listings first show it, which for a copy is never
     until: Floats
     copy_of: Ints  # itself, or for a node known only from the capacity, the one that it copies
-    resource: int
+    resource: Ints  # that of its pool
 
     def whole_sizes(self) -> Floats:
-        return floats(self.size[:, self.resource] * self.fraction)
+        return floats(self.size[np.arange(len(self.size)), self.resource] * self.fraction)
 
     def with_copies(self, node: int, count: int) -> "Hardware":
         rows = ints([*range(len(self.copy_of)), *[node] * count])
@@ -36,7 +36,7 @@ class Hardware:
             since=np.where(is_copy, np.inf, self.since[rows]),
             until=self.until[rows],
             copy_of=self.copy_of[rows],
-            resource=self.resource,
+            resource=self.resource[rows],
         )
 
 
@@ -47,7 +47,7 @@ def reconcile(
     placed: Placements,
     sets: Bools,
 ) -> tuple[Hardware, list[NodeInterval]]:
-    """Each group is some pools, and the nodes that they have between them."""
+    """Each group is some pools of one resource, and the nodes that they have between them."""
     targets = _targets(hardware, groups, capacity)
     for (_, members), target in zip(groups, targets, strict=True):
         if not np.isnan(target).all():
@@ -67,7 +67,7 @@ def _targets(
 ) -> Floats:
     """(group, stretch): NaN where only a guess is known, which the nodes improve on."""
     targets = np.full((len(groups), len(capacity.edges) - 1), np.nan)
-    has = floats([hardware.whole_sizes()[members].sum() for _, members in groups])
+    has = floats([hardware.whole_sizes()[np.flatnonzero(own)].sum() for _, own in groups])
     for at, stretch in enumerate(targets.T):
         is_shared = np.zeros(len(groups), np.bool_)
         for row, (pools, _) in enumerate(groups):
@@ -84,7 +84,7 @@ def _targets(
 
 def _grow_to_target(hardware: Hardware, own: Ints, target: float, sets: Bools) -> Hardware:
     """Brings little-used nodes up to the usual size, then adds nodes like the usual one."""
-    size, resource = hardware.size, hardware.resource
+    size, resource = hardware.size, hardware.resource[own[0]]
     kinds = {node: (size[node, resource], sets[:, node].tobytes()) for node in own}
     counts = Counter(kinds.values())
     usual = max(own, key=lambda node: counts[kinds[node]] * size[node, resource])
@@ -114,7 +114,7 @@ def _surplus(
     seconds = (np.minimum(placed.end_at, end) - np.maximum(placed.start_at, start)).clip(0)
     used = np.bincount(placed.node, seconds, len(hardware.copy_of))
     for node in own[np.lexsort((-own, used[own], is_present))]:
-        whole = hardware.size[node, hardware.resource]
+        whole = hardware.size[node, hardware.resource[node]]
         taken = min(whole, round(excess / hardware.fraction[node]))
         if taken > 0:
             gaps.append(NodeInterval(node, start, end, hardware.size[node] * taken // whole))

@@ -8,8 +8,11 @@ import polars as pl
 
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.cluster.arrays import Floats, Ints, floats
-from slurmcap.cluster.nodes import CPU, GPU, Nodes, Requests
+from slurmcap.cluster.nodes import Nodes, Requests
+from slurmcap.config import Resource
 from slurmcap.warehouse.history import History
+
+Pool = tuple[Resource, str]
 
 
 class NodeInterval(NamedTuple):
@@ -25,10 +28,9 @@ class NodeInterval(NamedTuple):
 class Layout:
     nodes: Nodes
     node_names: list[str]
-    pool_names: list[str]
+    pools: list[Pool]
     absences: list[NodeInterval]
     hosts: dict[str, list[tuple[int, Ints]]]  # each host's rows of `nodes`, and its size in each
-    attempts: pl.DataFrame
     requests: Requests
     ran_on: Ints
     has_inferred_nodes: bool = False
@@ -73,9 +75,9 @@ def read_node_sizes(history: History) -> pl.DataFrame:
     )
 
 
-def measured_resource(history: History) -> tuple[int, str]:
-    """Its place in an amount, and its column."""
-    return (GPU, "gpu_parts") if history.period.resource == "gpu" else (CPU, "cpus")
+def resources_of(history: History, attempts: pl.DataFrame) -> list[Resource]:
+    """The history's own, then the other if any attempt asks for it."""
+    return list(dict.fromkeys([history.period.resource, *attempts["resource"].unique()]))
 
 
 def partitions_of(partition_name: str | None) -> list[str]:

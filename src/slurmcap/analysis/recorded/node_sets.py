@@ -40,15 +40,21 @@ def allowed_nodes(
                 shared[place] |= bool(entry["gpu_shards"] or entry["mps_count"])
 
     keys = ["partition_name", "wanted_gpu_type", "constraints", "hardware_pool"]
-    keys += ["is_gpu_shared", "gpu_fraction"]
+    keys += ["resource", "is_gpu_shared", "gpu_fraction"]
     kinds, kind = row_kinds(attempts.select(keys))
     table = np.ones((kinds.height, nodes.height), np.bool_)
     for allowed, row in zip(table, kinds.iter_rows(), strict=True):
-        partition, gpu_type, wanted, hardware, is_shared, part_size = row
+        partition, gpu_type, wanted, hardware, resource, is_shared, part_size = row
         own = np.any([partitions[name] for name in partitions_of(partition)], axis=0)
-        _narrow(allowed, own if own.any() else bools(nodes["hardware_pool"] == hardware))
-        # A request is one number, so it only suits nodes that count GPUs in the same parts.
-        _narrow(allowed, bools(nodes["part_size"] == part_size))
+        is_of_resource = bools(nodes["resource"] == resource)
+        if resource == "gpu":
+            _narrow(allowed, is_of_resource)
+        if not (own & allowed).any():
+            own = is_of_resource & bools(nodes["hardware_pool"] == hardware)
+        _narrow(allowed, own)
+        if resource == "gpu":
+            # A request is one number, so it only suits nodes that count GPUs in the same parts.
+            _narrow(allowed, bools(nodes["part_size"] == part_size))
         if is_shared:
             _narrow(allowed, shared)
         if gpu_type:

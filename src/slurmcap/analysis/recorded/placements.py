@@ -66,7 +66,7 @@ def place(attempts: pl.DataFrame, hosts: pl.DataFrame, from_at: float) -> Placem
     )
 
 
-def seen_sizes(placed: Placements, pool: Ints, resource: int) -> Ints:
+def seen_sizes(placed: Placements, pool: Ints, resource: Ints) -> Ints:
     """The most that each node is known to have held at once.
 
     An uneven split would inflate the nodes that took the smaller shares, so the shares of jobs on
@@ -74,16 +74,19 @@ def seen_sizes(placed: Placements, pool: Ints, resource: int) -> Ints:
     """
     count = len(pool)
     certain = placed.share * placed.is_alone[:, None]
-    certain[:, resource] = np.maximum(certain[:, resource], placed.share[:, resource] > 0)
+    own = np.arange(len(certain)), resource[placed.node]
+    certain[own] = np.maximum(certain[own], placed.share[own] > 0)
     sizes = _peaks(placed, placed.node, certain, count)
     np.maximum.at(sizes, placed.node, placed.share)
     if placed.is_alone.all():
         return sizes
-    pool_peaks = _peaks(placed, pool[placed.node], placed.share, pool.max() + 1)[:, resource]
-    is_short = np.bincount(pool, sizes[:, resource]) < pool_peaks
+    pool_peaks = _peaks(placed, pool[placed.node], placed.share, pool.max() + 1)
+    is_short = (
+        np.bincount(pool, sizes[np.arange(count), resource])[pool] < pool_peaks[pool, resource]
+    )
     if is_short.any():
         evenly = _peaks(placed, placed.node, placed.share, count)
-        sizes = np.where(is_short[pool, None], np.maximum(sizes, evenly), sizes)
+        sizes = np.where(is_short[:, None], np.maximum(sizes, evenly), sizes)
     return sizes
 
 

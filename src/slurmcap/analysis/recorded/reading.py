@@ -10,7 +10,7 @@ from slurmcap.analysis.recorded.by_node import lay_out_nodes
 from slurmcap.analysis.recorded.gpu_parts import in_parts
 from slurmcap.analysis.recorded.layout import Layout, NodeInterval
 from slurmcap.analysis.recorded.pools import lay_out_pools
-from slurmcap.analysis.recorded.schedule import Recorded
+from slurmcap.analysis.recorded.schedule import PLACES, Recorded
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.cluster.arrays import NONE, Ints, ints
 from slurmcap.cluster.calendar import (
@@ -36,15 +36,16 @@ def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Rec
         pl.coalesce("eligible_at", "used_from_at"), "submitted_at", "job_id_raw", "attempt_id"
     )
     layout = lay_out_nodes(history, attempts) or lay_out_pools(history, attempts)
-    reservations, names = _reservations(history, layout)
-    own = layout.attempts["reservation"].cast(pl.Enum(names), strict=False).to_physical()
+    reservations, names = _reservations(history, layout, attempts)
+    own = attempts["reservation"].cast(pl.Enum(names), strict=False).to_physical()
     return Recorded(
         cluster=Cluster(layout.nodes, _outages(history, layout), reservations),
         node_names=layout.node_names,
-        pool_names=layout.pool_names,
+        pool_names=[name for _, name in layout.pools],
+        pool_resources=[resource for resource, _ in layout.pools],
         reservation_names=names,
         has_inferred_nodes=layout.has_inferred_nodes,
-        attempts=layout.attempts,
+        attempts=attempts,
         requests=layout.requests._replace(reservation=ints(own.cast(pl.Int64).fill_null(NONE))),
         ran_on=layout.ran_on,
         from_at=history.period.from_at.timestamp(),
@@ -69,28 +70,37 @@ def _outages(history: History, layout: Layout) -> Outages:
     return make_outages(layout.nodes, **_columns(layout.absences + down), kind=kind)
 
 
-def _reservations(history: History, layout: Layout) -> tuple[Reservations, list[str]]:
+def _reservations(
+    history: History, layout: Layout, attempts: pl.DataFrame
+) -> tuple[Reservations, list[str]]:
     gaps: list[NodeInterval] = []
     names: dict[str, int] = {}
     number = []
     for row in _intervals(history, "reservations", "reservation"):
-        for node, amount in _reserved(row, layout):
+        for node, amount in _reserved(row, layout, attempts):
             gaps.append(NodeInterval(node, row["from_at"], row["to_at"], amount))
             number.append(names.setdefault(row["reservation"], len(names)))
     return make_reservations(layout.nodes, **_columns(gaps), reservation=number), list(names)
 
 
-def _reserved(row: dict[str, Any], layout: Layout) -> list[tuple[int, Ints]]:
+def _reserved(
+    row: dict[str, Any], layout: Layout, attempts: pl.DataFrame
+) -> list[tuple[int, Ints]]:
     """Whole nodes, unless it counts fewer CPUs than its nodes have: then only what it counts."""
     stated = ints([row["gpus"] or 0, row["cpus"] or 0, 0])
     if row["node_names"]:
         hosts = [host for name in row["node_names"] for host in layout.hosts.get(name, ())]
     elif layout.nodes.is_flat.any():
-        own = np.eye(RESOURCES, dtype=np.int64)[layout.nodes.resource] * stated
-        return [(0, own)] if len(layout.pool_names) == 1 and own.any() else []
+        # Only where a resource has one pool is it known which pool was meant.
+        resources = [resource for resource, _ in layout.pools]
+        return [
+            (pool, np.eye(RESOURCES, dtype=np.int64)[PLACES[own]] * stated)
+            for pool, own in enumerate(resources)
+            if resources.count(own) == 1 and stated[PLACES[own]]
+        ]
     else:
         # sacctmgr leaves the nodes out by default, but the reservation's own jobs show some.
-        is_own = (layout.attempts["reservation"] == row["reservation"]).fill_null(False)
+        is_own = (attempts["reservation"] == row["reservation"]).fill_null(False)
         ran_on = np.unique(layout.ran_on[np.repeat(is_own.to_numpy(), layout.requests.nodes)])
         hosts = [(node, layout.nodes.capacity[node]) for node in ran_on if node != NONE]
     if row["is_whole_nodes"] and not 0 < stated[CPU] < 0.9 * sum(size[CPU] for _, size in hosts):

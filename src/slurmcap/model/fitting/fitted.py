@@ -9,6 +9,7 @@ import polars as pl
 from slurmcap.analysis.causes import Explanation, explain
 from slurmcap.analysis.causes.names import UNEXPLAINED
 from slurmcap.analysis.recorded import Recorded, read_recorded
+from slurmcap.analysis.recorded.schedule import PLACES
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.cluster.nodes import GPU, node_sets
@@ -77,6 +78,8 @@ def _pools(recorded: Recorded, to_at: float) -> dict[str, Pool]:
     fractions = dict(recorded.attempts.group_by("pool").agg(pl.col("gpu_fraction").mean()).rows())
     pools = {}
     for place, name in enumerate(recorded.pool_names):
+        if PLACES[recorded.pool_resources[place]] != nodes.resource:
+            continue
         own = np.flatnonzero((nodes.pool == place) & ((missing < sizes) | nodes.is_flat)).tolist()
         shape = {node: (sizes[node], sets[:, node].tobytes()) for node in own}
         counts = Counter(shape.values())

@@ -38,6 +38,8 @@ def numbered_attempts(recorded: Recorded) -> pl.DataFrame:
         .with_columns(
             run_seconds=pl.when(is_timed).then(pl.col("run_seconds")).fill_null(held_seconds),
             size=pl.Series(size) * fraction,
+            is_arrival=pl.col("is_arrival")
+            & (recorded.resources == recorded.cluster.nodes.resource),
             kind=row_kinds(attempts.select(KIND))[1],
             user_index=row_kinds(attempts.select("user_name"))[1],
             account_index=row_kinds(attempts.select("account"))[1],

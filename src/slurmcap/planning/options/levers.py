@@ -70,7 +70,8 @@ def checkpoints(study: Study) -> dict[str, Checkpoint]:
 def _binding(explanation: Explanation, bench: Bench) -> tuple[list[LimitRule], list[LimitRule]]:
     """The limits that still hold and cause nearly all the waiting on limits, and the others."""
     rules = explanation.rules
-    seconds = explanation.rule_seconds[:, 0] - explanation.rule_seconds[:, 1]
+    held, anyway = explanation.rule_seconds.sum(axis=1).T
+    seconds = held - anyway
     seconds = seconds * [rule.until >= bench.model.to_at and rule.cap > 0 for rule in rules]
     order = np.argsort(-seconds, kind="stable")
     is_needed = seconds[order].cumsum() - seconds[order] < 0.9 * seconds.sum()
