@@ -32,7 +32,6 @@ def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
             run_on_one_job("sweep")
             report("Loading the libraries")
             import_module("slurmcap.quality.checks")
-            import_module("slurmcap.review.chart")
         report("Generating a synthetic cluster")
         history = write_history(out)
         place.remove_outdated(db, history.files)

@@ -92,6 +92,12 @@ def print_review(page: "Page", out: Path, *, as_json: bool) -> None:
     synthetic = " (synthetic data)" if result.is_synthetic else ""
     say(f"Cluster {result.cluster}{synthetic}, {result.period}:")
     say(page.memo.headline)
-    for finding in page.findings.values():
-        say(f"  {finding.headline}.")
+    by_jobs: dict[str | None, list[str]] = {}
+    for placed in page.sections.values():
+        by_jobs.setdefault(placed.jobs, []).append(placed.section.finding.headline)
+    for jobs, headlines in by_jobs.items():
+        if result.has_resources:
+            say(f"{jobs or 'The whole centre'}:")
+        for headline in headlines:
+            say(f"  {headline}.")
     say(f"Wrote {out / 'review.html'} and {out / 'review.json'}.")

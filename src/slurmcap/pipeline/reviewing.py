@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from slurmcap.config import Target
+from slurmcap.config import Resource, Target
 from slurmcap.pipeline.replaying import REPLAYING, open_earlier
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.quality.results import Quality
@@ -15,10 +15,13 @@ from slurmcap.warehouse.snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
     from slurmcap.analysis.causes.summary import Waiting
+    from slurmcap.analysis.evidence import MissingEvidence
     from slurmcap.planning.planner import Evidence
     from slurmcap.planning.results import Plan
     from slurmcap.review.page import Page
     from slurmcap.review.results import Review
+
+    Explained = dict[Resource, tuple[Waiting, MissingEvidence]]
 
 
 def review(
@@ -27,8 +30,8 @@ def review(
     """Validates, measures and plans from one period, and writes review.html and review.json."""
     site.progress("Selecting the period")
     with take_snapshot(site.db, site.config, selection) as data:
-        evidence, waiting = _gather_evidence(site, data, None, run)
-        result = run(measure, site, data, evidence, waiting)
+        evidence, explained = _gather_evidence(site, data, None, run)
+        result = run(measure, site, data, evidence, explained)
         if with_plan:
             result = replace(result, plan=_plan(site, data, None, run, evidence))
         return run(render, site, data, result, out)
@@ -42,7 +45,7 @@ def plan(site: Site, selection: Selection, target: Target | None = None) -> "Pla
 
 def _gather_evidence(
     site: Site, data: Snapshot, target: Target | None, run: Runner
-) -> tuple["Evidence", "Waiting"]:
+) -> tuple["Evidence", "Explained"]:
     return run(explain_and_replay, site, data, run(validate, site, data), target)
 
 
@@ -77,7 +80,7 @@ def validate(site: Site, data: Snapshot) -> Quality:
 
 def explain_and_replay(
     site: Site, data: Snapshot, quality: Quality, target: Target | None
-) -> tuple["Evidence", "Waiting"]:
+) -> tuple["Evidence", "Explained"]:
     """Finds why jobs waited, fits the replay, and measures its error."""
     from slurmcap.analysis.causes import explain
     from slurmcap.analysis.causes.summary import summarise
@@ -93,26 +96,39 @@ def explain_and_replay(
             site.progress("Explaining the waits")
             recorded = read_recorded(history)
             explanation = explain(history, recorded)
-            waiting = summarise(history, recorded, explanation)
-            missing = find_missing_evidence(history, recorded, explanation, target)
+            explained = {}
+            for resource in history.resources:
+                own = history.of(resource)
+                jobs = recorded if own is history else read_recorded(own)
+                why = explanation if own is history else explain(own, jobs)
+                explained[resource] = (
+                    summarise(own, jobs, why),
+                    find_missing_evidence(own, jobs, why, target),
+                )
         site.progress(REPLAYING)
         fitted = fit(history, recorded, explanation)
         with open_earlier(data) as earlier:
             accuracy = measure_accuracy(history, fitted, earlier)
-    return Evidence(quality, explanation, fitted, accuracy, missing), waiting
+    _, missing = explained[data.period.resource]
+    return Evidence(quality, explanation, fitted, accuracy, missing), explained
 
 
-def measure(site: Site, data: Snapshot, evidence: "Evidence", waiting: "Waiting") -> "Review":
-    """Measures arrivals, waits and use, and compares them with the formulas."""
+def measure(site: Site, data: Snapshot, evidence: "Evidence", explained: "Explained") -> "Review":
+    """Measures each resource's arrivals, waits and use, and compares them with the formulas."""
     from slurmcap.analysis import measures
     from slurmcap.analysis.comparison import compare
     from slurmcap.review.results import assemble
 
     site.progress("Measuring")
-    quality, accuracy, missing = evidence.quality, evidence.accuracy, evidence.missing
+    quality, accuracy, reviews = evidence.quality, evidence.accuracy, []
     with data.open() as history:
-        measured = measures.measure(history)
-        return assemble(history, quality, measured, compare(history), waiting, accuracy, missing)
+        for resource, (waiting, missing) in explained.items():
+            own = history.of(resource)
+            measured = measures.measure(own)
+            reviews.append(
+                assemble(own, quality, measured, compare(own), waiting, accuracy, missing)
+            )
+    return replace(reviews[0], others=tuple(reviews[1:]))
 
 
 def weigh_options(

@@ -12,5 +12,8 @@ def tier_colours(review: Review) -> dict[str, str]:
 
 
 def class_colours(review: Review) -> dict[str, str]:
-    names = dict.fromkeys([*review.usage.hours_by_class, *review.runtime.by_class])
+    reviews = [own for _, own in sorted(review.resources.items(), reverse=True)]
+    names = dict.fromkeys(
+        n for r in reviews for n in (*r.usage.hours_by_class, *r.runtime.by_class)
+    )
     return dict(zip(names, cycle(palette.CLASSES), strict=False))

@@ -8,8 +8,8 @@ from html import unescape
 import css_inline
 
 from slurmcap.review import palette
-from slurmcap.review.chart import as_png
 from slurmcap.review.page import Page
+from slurmcap.review.picture import as_png
 from slurmcap.review.results import Review
 from slurmcap.review.templates import environment
 

@@ -1,50 +1,101 @@
 """Builds the sections, and writes them as review.html and review.json."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
+from slurmcap.config import Resource
 from slurmcap.own_files import write_text
 from slurmcap.plain_data import to_plain
 from slurmcap.review import schema
-from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
+from slurmcap.review.schema.base import Schema
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.sections import IN_ORDER
+from slurmcap.review.sections import IN_ORDER, Scope
 from slurmcap.review.sections.memo import Memo, write_memo
 from slurmcap.review.templates import environment
 from slurmcap.warehouse.history import History
+
+_OF_EACH = Scope.EACH, Scope.EACH_FOLDED
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A section in its place on the page, with the review of the resource that it was built for."""
+
+    name: str
+    section: Section
+    review: Review
+    jobs: str | None  # "CPU jobs", where the page has another kind too
+    is_folded: bool
+
+    @property
+    def title(self) -> str:
+        if self.jobs is None or self.review.unit in self.section.title:
+            return self.section.title
+        return f"{self.section.title}: {self.jobs}"
 
 
 @dataclass(frozen=True)
 class Page:
     review: Review
     memo: Memo
-    sections: dict[str, Section]
+    sections: dict[str, Placed]  # by anchor: `waits` for the main resource, `cpu-waits` for another
 
     @property
     def findings(self) -> dict[str, Finding]:
-        return {name: section.finding for name, section in self.sections.items()}
+        return {anchor: placed.section.finding for anchor, placed in self.sections.items()}
 
     def as_html(self) -> str:
-        template = environment().get_template("review.html.j2")
-        return template.render(vars(self), tier_colours=tier_colours(self.review))
+        return environment().get_template("review.html.j2").render(vars(self))
 
     def as_json(self) -> schema.Review:
-        own = {name: s.json for name, s in self.sections.items() if s.json is not None}
-        shared = {k: v for k, v in vars(self.review).items() if k in schema.Review.model_fields}
-        words = {"memo": self.memo, "findings": self.findings}
-        return schema.Review.model_validate(shared | own | words)
+        resources = {
+            resource: schema.OneResource.model_validate(
+                _fields(own, schema.OneResource) | self._tables(resource, *_OF_EACH)
+            )
+            for resource, own in self.review.resources.items()
+        }
+        return schema.Review.model_validate(
+            _fields(self.review, schema.Review)
+            | self._tables(self.review.resource, *Scope)
+            | {"resources": resources, "memo": self.memo, "findings": self.findings}
+        )
+
+    def _tables(self, resource: str, *scopes: Scope) -> dict[str, object]:
+        return {
+            each.name: each.section.json
+            for each in self.sections.values()
+            if each.review.resource == resource
+            and IN_ORDER[each.name] in scopes
+            and each.section.json is not None
+        }
+
+
+def _fields(review: Review, model: type[Schema]) -> dict[str, object]:
+    return {name: value for name, value in vars(review).items() if name in model.model_fields}
 
 
 def build_page(history: History, review: Review) -> Page:
-    built = {
-        name: import_module(f"slurmcap.review.sections.{name}").build(history, review)
-        for name in IN_ORDER
-    }
-    sections = {name: section for name, section in built.items() if section}
-    findings = {name: section.finding for name, section in sections.items()}
+    sections, reviews = {}, review.resources
+    for name, scope in IN_ORDER.items():
+        build = import_module(f"slurmcap.review.sections.{name}").build
+        for own in reviews.values() if scope in _OF_EACH else [review]:
+            if not (section := build(history.of(own.resource), own)):
+                continue
+            prefix = "" if own is review else f"{own.resource}-"
+            tables = [replace(table, file_prefix=prefix) for table in section.tables]
+            sections[prefix + name] = Placed(
+                name,
+                replace(section, tables=tables),
+                own,
+                jobs=f"{own.unit} jobs" if review.others and scope != Scope.CENTRE else None,
+                is_folded=scope == Scope.EACH_FOLDED and own is not review,
+            )
+    findings: dict[Resource, dict[str, Finding]] = {resource: {} for resource in reviews}
+    for placed in sections.values():
+        findings[placed.review.resource][placed.name] = placed.section.finding
     return Page(review, write_memo(review, findings, history.config), sections)
 
 

@@ -1,6 +1,6 @@
 """The results that the sections share, which is what the steps before them found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from importlib.metadata import version
 from typing import TypeVar
@@ -55,6 +55,8 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Review(Measures):
+    """Of one resource. `replay` and `plan` are the main resource's."""
+
     period: str
     resource: Resource
     cluster: str
@@ -73,6 +75,17 @@ class Review(Measures):
     files: list[SourceFile]
     slurmcap_version: str
     plan: Plan | None = None
+    others: tuple["Review", ...] = ()  # of the other resource, where the site has both
+
+    @property
+    def resources(self) -> dict[Resource, "Review"]:
+        """This one first. Each knows the other."""
+        others = {other.resource: replace(other, others=(self,)) for other in self.others}
+        return {self.resource: self, **others}
+
+    @property
+    def has_resources(self) -> bool:
+        return bool(self.others)
 
     @property
     def unit(self) -> str:
@@ -106,6 +119,7 @@ def assemble(
     missing: MissingEvidence,
 ) -> Review:
     period = history.period
+    is_main = period.resource == history.resources[0]
     measures = {name: supported_measures(own, missing, name) for name, own in measures.items()}
     return Review(
         **vars(measures[None]),
@@ -115,7 +129,7 @@ def assemble(
         is_synthetic=period.is_synthetic,
         coverage=_coverage(history),
         tiers=read_tiers(history),
-        predictions=beside(comparison.predictions, accuracy.overall),
+        predictions=beside(comparison.predictions, accuracy.overall if is_main else None),
         littles_law=comparison.littles_law,
         wait_causes=waiting.overall.all.shares if waiting.overall else None,
         causes=waiting.overall,
@@ -125,12 +139,12 @@ def assemble(
                 own,
                 comparison.pools.get(name),
                 supported_causes(waiting.pools.get(name), own.waits, missing, name),
-                accuracy.pools.get(name),
+                accuracy.pools.get(name) if is_main else None,
             )
             for name, own in measures.items()
             if name is not None
         },
-        serving=measure_serving(history),
+        serving=measure_serving(history) if is_main else None,
         quality=quality,
         missing_evidence=missing,
         files=history.rows("period_files", SourceFile),

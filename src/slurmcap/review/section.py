@@ -2,12 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from slurmcap.review.chart import Chart
 from slurmcap.review.table import Table
-
-if TYPE_CHECKING:  # Commands that print only a finding should not wait for matplotlib.
-    from slurmcap.review.chart import Chart
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,6 @@ class Section:
     title: str
     finding: Finding
     tables: Sequence[Table] = ()
-    charts: Mapping[str, Sequence["Chart"]] = field(default_factory=dict)
+    charts: Mapping[str, Sequence[Chart]] = field(default_factory=dict)
     figures: object = None  # for the notes in its template
     json: object = None  # its key in review.json, unless the schema has its figures already

@@ -113,6 +113,7 @@ class Table:
     label_heading: str
     columns: Sequence[Column]
     rows: list[Row] = field(default_factory=list)
+    file_prefix: str = ""  # tells its CSV file from that of the other resource
 
     def __post_init__(self) -> None:
         self.columns = [column for column in self.columns if column.is_shown]

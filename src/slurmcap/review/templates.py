@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from slurmcap import units
 from slurmcap.assets import asset_dir
+from slurmcap.review.picture import as_svg_uri
 
 
 def environment() -> Environment:
@@ -31,6 +32,7 @@ def environment() -> Environment:
         "dollars": units.dollars,
         "counted": units.counted,
         "by_name": lambda tables: {table.name: table for table in tables},
+        "svg_uri": as_svg_uri,
         "csv_link": _csv_link,
         "day": units.long_date,
         "prose": _prose,

@@ -90,6 +90,8 @@ class Memo(Schema):
     headline: str
     reasons: list[str]
     confidence: str | None
+    scope: str | None = about("What the advice does not cover.")
+    who_used: str | None
     notes: list[str]
     exclusions: list[str]
     small_print: list[str]
@@ -105,25 +107,33 @@ class MissingEvidence(Schema):
     gaps: list[Gap]
 
 
-class Review(Measures):
+class OneResource(Measures):
     model_config = ConfigDict(extra="allow")
     # Each other section's tables, under the section's name.
     __pydantic_extra__: dict[str, dict[str, list[dict[str, Any]]]]
 
+    causes: ClusterCauses | None
+    pools: dict[str, Pool]
+    missing_evidence: MissingEvidence
+
+
+class Review(OneResource):
     period: str
     cluster: str
-    resource: str = about("`gpu` or `cpu`.")
+    resource: str = about("`gpu` or `cpu`: the one that the top level and the plan describe.")
     is_synthetic: bool
     slurmcap_version: str
     coverage: Coverage
     tiers: dict[str, Tier]
-    causes: ClusterCauses | None
-    pools: dict[str, Pool]
+    resources: dict[str, OneResource] = about(
+        "`gpu` and `cpu`, or the one that the site has. Each has the keys from `totals` to `pools`."
+    )
     serving: Serving | None
     plan: Plan | None = about("Null with `--no-plan`.")
     memo: Memo
-    findings: dict[str, Finding] = about("For each section, in the page's order.")
+    findings: dict[str, Finding] = about(
+        "For each section, in the page's order. The second resource's are named like `cpu-waits`."
+    )
     checklist: dict[str, Practice]
     quality: Quality
-    missing_evidence: MissingEvidence
     files: list[SourceFile]

@@ -1,14 +1,11 @@
 """How bursty the arrivals were."""
 
-import math
 from collections.abc import Sequence
-
-import numpy as np
-from matplotlib.axes import Axes
 
 from slurmcap.analysis.arrivals import Pattern, Rate, Rhythm
 from slurmcap.review import palette
-from slurmcap.review.chart import Chart, Key, drawing
+from slurmcap.review.axis import Axis
+from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import Column, Table
@@ -111,49 +108,39 @@ def _rates_chart(title: str, tasks: Sequence[Rate], submissions: Sequence[Rate])
     chart = Chart(
         title,
         f"Mean arrivals an hour range from {number(min(means))} to {number(max(means))}.",
-        [Key("mean", palette.CLASSES[1]), Key("p95", palette.INK, "dot")],
+        _clock_axis(tasks),
+        Axis("Jobs an hour"),
     )
-    with drawing(chart) as axes:
-        axes.bar(places, means, color=palette.CLASSES[1], width=0.8)
-        once = [rate.mean_per_hour for rate in submissions]
-        if sum(once) < 0.95 * sum(means):
-            axes.bar(places, once, color=palette.ACCENT, width=0.8)
-            chart.legend.insert(1, Key("mean, each array counted once", palette.ACCENT))
-        axes.plot(places, [r.p95_per_hour for r in tasks], "o", color=palette.INK, markersize=3.5)
-        _clock_ticks(axes, tasks)
-        axes.set(ylim=(0, None), ylabel="Jobs an hour")
+    once = [rate.mean_per_hour for rate in submissions]
+    if sum(once) < 0.95 * sum(means):
+        chart.bars(Key("mean, each array counted once", palette.ACCENT), places, once, 0.8)
+        means = [mean - own for mean, own in zip(means, once, strict=True)]
+    chart.bars(Key("mean", palette.CLASSES[1]), places, means, 0.8)
+    chart.plot(Key("p95", palette.INK, "dot"), places, [rate.p95_per_hour for rate in tasks])
     return chart
 
 
 def _cv_chart(title: str, rates: Sequence[Rate]) -> Chart:
     """Both CVs, by hour of the day or by weekday. An unknown one leaves a hole in its line."""
     places = [rate.weekday or rate.hour_of_day or 0 for rate in rates]
-    counts = np.array([rate.hourly_cv for rate in rates], dtype=float)
-    gaps = np.array([rate.interarrival_cv for rate in rates], dtype=float)
+    counts, gaps = [rate.hourly_cv for rate in rates], [rate.interarrival_cv for rate in rates]
     # A quiet hour's counts vary widely even where its jobs come at random.
-    random_counts = [rate.mean_per_hour**-0.5 if rate.mean_per_hour else math.nan for rate in rates]
-    highest = float(np.nanmax([0, *counts, *gaps]))
+    random_counts = [rate.mean_per_hour**-0.5 if rate.mean_per_hour else None for rate in rates]
+    highest = max(filter(None, [*counts, *gaps]), default=0)
     chart = Chart(
         title,
         f"The CV of hourly counts and the CV of gaps, which reach {number(highest)}.",
-        [
-            Key("hourly counts", palette.ACCENT, "line"),
-            Key("gaps", palette.KINGMAN, "line"),
-            Key("each, if arrivals were random", palette.MUTED, "dashed"),
-        ],
+        _clock_axis(rates),
+        Axis("CV", high=max(1, highest) * 1.1),
     )
-    with drawing(chart) as axes:
-        axes.plot(places, random_counts, "--", color=palette.ACCENT, linewidth=0.9)
-        axes.axhline(1, color=palette.KINGMAN, linestyle="--", linewidth=0.9)
-        axes.plot(places, counts, "o-", color=palette.ACCENT, markersize=3)
-        axes.plot(places, gaps, "o-", color=palette.KINGMAN, markersize=3)
-        _clock_ticks(axes, rates)
-        axes.set(ylim=(0, max(1, highest) * 1.1), ylabel="CV")
+    chart.dotted_line(Key("hourly counts", palette.ACCENT, "line"), places, counts)
+    chart.plot(Key("if arrivals were random", palette.ACCENT, "dashed"), places, random_counts)
+    chart.dotted_line(Key("gaps", palette.KINGMAN, "line"), places, gaps)
+    chart.level(Key("if arrivals were random", palette.KINGMAN, "dashed"), 1)
     return chart
 
 
-def _clock_ticks(axes: Axes, rates: Sequence[Rate]) -> None:
+def _clock_axis(rates: Sequence[Rate]) -> Axis:
     if rates[0].weekday:
-        axes.set_xticks(range(1, 8), [day[:3] for day in WEEKDAYS])
-    else:
-        axes.set_xticks(range(0, 24, 4), [f"{hour:02}:00" for hour in range(0, 24, 4)])
+        return Axis(ticks={number: day[:3] for number, day in enumerate(WEEKDAYS, 1)})
+    return Axis(ticks={hour: f"{hour:02}:00" for hour in range(0, 24, 4)})

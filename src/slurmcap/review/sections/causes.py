@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-from matplotlib.ticker import FuncFormatter
-
 from slurmcap.analysis.causes.summary import Breakdown, Causes, Limit, PoolCauses, Week
 from slurmcap.analysis.causes.verdict import HEALTHY, HELD_BACK, SHORT, Verdict
 from slurmcap.phrases import jobs_of, listed, sentence
 from slurmcap.review import gaps, palette
-from slurmcap.review.chart import Chart, Key, drawing, week_ticks
+from slurmcap.review.axis import Axis, week_axis, week_places
+from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import SHARE, TEXT, Column, Status, Table
@@ -271,21 +269,16 @@ def _caveats(review: Review, causes: Causes, unit: str, *, is_unhealthy: bool) -
 
 def _chart(title: str, weeks: Sequence[Week]) -> Chart:
     worst = max(weeks, key=lambda week: week.waited_hours)
+    days = [week.week for week in weeks]
     chart = Chart(
         title,
         f"Hours waited by each week's jobs, by cause. The most was {number(worst.waited_hours)}, "
         f"in the week of {worst.week.day} {worst.week:%B}.",
+        week_axis("Week of arrival", days),
+        Axis("Hours waited"),
     )
-    places = [(week.week - weeks[0].week).days / 7 for week in weeks]
-    with drawing(chart) as axes:
-        floor = np.zeros(len(weeks))
-        for cause, colour in _COLOURS.items():
-            hours = np.array([week.waited_hours * week.shares[cause] for week in weeks])
-            if hours.any():
-                axes.bar(places, hours, bottom=floor, color=colour, width=0.72)
-                chart.legend.append(Key(_LABELS[cause], colour))
-                floor = floor + hours
-        week_ticks(axes, places, [week.week for week in weeks])
-        axes.set(ylim=(0, floor.max() * 1.05), xlabel="Week of arrival", ylabel="Hours waited")
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda hours, _: f"{hours:,.10g}"))
+    for cause, colour in _COLOURS.items():
+        hours = [week.waited_hours * week.shares[cause] for week in weeks]
+        if any(hours):
+            chart.bars(Key(_LABELS[cause], colour), week_places(days), hours)
     return chart

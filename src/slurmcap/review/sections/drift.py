@@ -1,14 +1,12 @@
 """What is different from earlier quarters."""
 
-from collections.abc import Sequence
 from functools import partial
 
-from matplotlib.ticker import FuncFormatter
-
-from slurmcap.analysis.drift import LEAST_WEEKS, Drift, Level, Trend, measure_drift
+from slurmcap.analysis.drift import LEAST_WEEKS, Drift, Trend, measure_drift
 from slurmcap.phrases import listed, sentence
 from slurmcap.review import palette
-from slurmcap.review.chart import Chart, Key, drawing, linear_durations, percentages
+from slurmcap.review.axis import Axis
+from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import NUMBER, SECONDS, SHARE, WORD, Column, Status, Table, as_json
@@ -101,29 +99,15 @@ def _finding(review: Review, drift: Drift) -> Finding:
 
 def _chart(measure: str, trend: Trend, unit: str) -> Chart:
     levels = [*reversed(trend.earlier), trend.now]
+    starts, shown = [level.weeks[0].week for level in levels], _MEASURES[measure][1]
     chart = Chart(
         _title(measure, unit),
         "; ".join(f"{level.quarter}: {_shown(measure, level.mean)}" for level in levels) + ".",
-        [Key("one week", palette.ACCENT, "dot"), Key("mean of the weeks", palette.INK, "line")],
+        Axis("Week starting", ticks={day.toordinal(): f"{day:%b %Y}" for day in starts}),
+        Axis(unit="seconds" if shown is SECONDS else "share" if shown is SHARE else "number"),
     )
-    top = max(week.value for level in levels for week in level.weeks) * 1.08
-    with drawing(chart) as axes:
-        for level in levels:
-            days = _days(level)
-            values = [week.value for week in level.weeks]
-            axes.plot(days, values, "o", color=palette.ACCENT, markersize=3.5, clip_on=False)
-            axes.hlines(level.mean, days[0], days[-1], color=palette.INK, linewidth=1.4)
-        starts = [level.weeks[0].week for level in levels]
-        axes.set_xticks([day.toordinal() for day in starts], [f"{day:%b %Y}" for day in starts])
-        axes.set(ylim=(0, top), xlabel="Week starting")
-        if measure.endswith("_seconds"):
-            linear_durations(axes.yaxis, top)
-        elif measure.endswith("_share"):
-            percentages(axes.yaxis)
-        else:
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    for level in levels:
+        days = [week.week.toordinal() for week in level.weeks]
+        chart.plot(Key("one week", palette.ACCENT, "dot"), days, [w.value for w in level.weeks])
+        chart.plot(Key("mean of the weeks", palette.INK, "line"), days, [level.mean] * len(days))
     return chart
-
-
-def _days(level: Level) -> Sequence[int]:
-    return [week.week.toordinal() for week in level.weeks]

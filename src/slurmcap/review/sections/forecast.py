@@ -2,7 +2,8 @@
 
 from slurmcap.planning.results import Forecast, Plan
 from slurmcap.review import palette
-from slurmcap.review.chart import Chart, Key, drawing
+from slurmcap.review.axis import Axis
+from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import Column, Table
@@ -49,25 +50,17 @@ def _finding(plan: Plan) -> Finding:
 
 def _chart(title: str, forecast: Forecast, capacity: float, unit: str) -> Chart:
     past, ahead = forecast.past[-MOST_PAST_QUARTERS:], forecast.quarters
+    labels = [each.quarter[2:] for each in past] + [each.quarter[2:] for each in ahead]
     chart = Chart(
         title,
         f"From {number(forecast.observed)} {unit}s now to {number(ahead[-1].expected)} in "
         f"{ahead[-1].quarter}, against a capacity of {number(capacity)}.",
-        [
-            Key("observed", palette.FILLER),
-            Key("forecast, with its 80% range", palette.ACCENT, "dot"),
-            Key("capacity today", palette.INK, "dashed"),
-        ],
+        Axis("Quarter", ticks=dict(enumerate(labels))),
+        Axis(f"Mean {unit}s asked for"),
     )
-    labels = [each.quarter[2:] for each in past] + [each.quarter[2:] for each in ahead]
-    places = range(len(past), len(labels))
-    with drawing(chart) as axes:
-        axes.bar(range(len(past)), [each.observed for each in past], color=palette.FILLER)
-        lows, highs = [each.low for each in ahead], [each.high for each in ahead]
-        axes.vlines(places, lows, highs, color=palette.ACCENT)
-        axes.plot(places, [each.expected for each in ahead], "o", color=palette.ACCENT)
-        axes.axhline(capacity, color=palette.INK, linestyle="--", linewidth=1)
-        axes.set_xticks(range(len(labels)), labels, fontsize=9)
-        axes.set(xlabel="Quarter", ylabel=f"Mean {unit}s asked for")
-        axes.set_ylim(bottom=0)
+    chart.bars(Key("observed", palette.FILLER), range(len(past)), [q.observed for q in past])
+    for place, each in enumerate(ahead, len(past)):
+        chart.plot(Key("forecast", palette.ACCENT, "dot"), [place], [each.expected], 1.3)
+        chart.plot(Key("its 80% range", palette.ACCENT, "line"), [place] * 2, [each.low, each.high])
+    chart.level(Key("capacity today", palette.INK, "dashed"), capacity)
     return chart

@@ -1,6 +1,5 @@
 """How far the queueing formulas are off, and where they do not apply."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,7 +7,8 @@ from slurmcap.analysis.comparison import Caveat, PoolComparison, TierComparison
 from slurmcap.analysis.working_hours import ByHours
 from slurmcap.phrases import listed, sentence
 from slurmcap.review import palette
-from slurmcap.review.chart import Chart, Key, charted, drawing, log_durations, percentages
+from slurmcap.review.axis import Axis, wait_axis
+from slurmcap.review.chart import Chart, Key, charted
 from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
@@ -155,52 +155,30 @@ _CAVEATS: dict[Caveat, str] = {
 def _chart(title: str, pool: PoolComparison, colours: Mapping[str, str]) -> Chart:
     """Utilization against wait. Waits under a second are drawn at one second."""
     mean = duration(pool.inputs.mean_seconds) if pool.inputs.mean_seconds else "nil or unknown"
+    loads = [point.offered_load for point in pool.curve]
+    kingman = [point.kingman_seconds or None for point in pool.curve]
+    allen_cunneen = [point.allen_cunneen_seconds or None for point in pool.curve]
+    weeks = [(w.load_utilization, max(1, w.mean_seconds)) for w in pool.weeks if w.load_utilization]
+    means = {Key("observed", palette.INK, "dot"): pool.inputs.mean_seconds}
+    if 1 < len(pool.by_tier) <= len(palette.TIERS):
+        means |= {
+            Key(n, colours[n], "dot"): t.observed_mean_seconds for n, t in pool.by_tier.items()
+        }
+    marks = {key: max(1, seconds) for key, seconds in means.items() if seconds is not None}
+    known = [*filter(None, kingman), *(seconds for _, seconds in weeks), *marks.values()]
     chart = Chart(
         title,
         f"Mean wait against load. The load was {percent(pool.offered_load)}, and the observed mean "
         f"wait {mean}.",
-        [
-            Key("Kingman", palette.KINGMAN, "line"),
-            Key("Allen–Cunneen", palette.ALLEN_CUNNEEN, "line"),
-        ],
+        Axis("Load, as a share of capacity", "share", 0, max(1, pool.offered_load * 1.05)),
+        wait_axis("Mean wait (log scale)", known or [1]),
     )
-    loads = [point.offered_load for point in pool.curve]
-    kingman = [point.kingman_seconds or math.nan for point in pool.curve]
-    allen_cunneen = [point.allen_cunneen_seconds or math.nan for point in pool.curve]
-    weeks = [(w.load_utilization, max(1, w.mean_seconds)) for w in pool.weeks if w.load_utilization]
-    observed = [seconds for _, seconds in weeks]
-    with drawing(chart) as axes:
-        axes.axvspan(0.85, 0.9, color=palette.BAND, linewidth=0)
-        axes.plot(loads, kingman, color=palette.KINGMAN)
-        axes.plot(loads, allen_cunneen, color=palette.ALLEN_CUNNEEN)
-        axes.axvline(pool.offered_load, color=palette.MUTED, linestyle="--", linewidth=0.9)
-        chart.legend.append(Key(f"load, {percent(pool.offered_load)}", palette.MUTED, "dashed"))
-        if weeks:
-            axes.plot(*zip(*weeks, strict=True), "o", mfc="none", color=palette.MUTED, markersize=4)
-            chart.legend.append(Key("one week", palette.MUTED, "ring"))
-        marks = [(Key("observed", palette.INK, "dot"), pool.inputs.mean_seconds)]
-        if 1 < len(pool.by_tier) <= len(palette.TIERS):
-            marks += [
-                (Key(name, colours[name], "dot"), tier.observed_mean_seconds)
-                for name, tier in pool.by_tier.items()
-            ]
-        for key, seconds in marks:
-            if seconds is not None:
-                size = 9 if key.colour == palette.INK else 6
-                observed.append(max(1, seconds))
-                axes.plot(
-                    pool.offered_load, observed[-1], "o", color=key.colour, ms=size, mec="white"
-                )
-                chart.legend.append(key)
-        known = [value for value in (*kingman, *observed) if value > 0] or [1]
-        axes.set(
-            yscale="log",
-            ylim=(max(0.7, min(known) / 3), max(20, max(known) * 1.5)),
-            xlim=(0, max(1, pool.offered_load * 1.05)),
-            xlabel="Load, as a share of capacity",
-            ylabel="Mean wait (log scale)",
-        )
-        log_durations(axes.yaxis)
-        percentages(axes.xaxis)
-    chart.legend.append(Key("85–90% band", palette.BAND))
+    chart.band(Key("85–90% band", palette.BAND), 0.85, 0.9)
+    chart.plot(Key("Kingman", palette.KINGMAN, "line"), loads, kingman)
+    chart.plot(Key("Allen–Cunneen", palette.ALLEN_CUNNEEN, "line"), loads, allen_cunneen)
+    load = pool.offered_load
+    chart.upright(Key(f"load, {percent(load)}", palette.MUTED, "dashed"), load)
+    chart.plot(Key("one week", palette.MUTED, "ring"), [x for x, _ in weeks], [y for _, y in weeks])
+    for key, seconds in marks.items():
+        chart.plot(key, [load], [seconds], 1.9 if key.colour == palette.INK else 1.2)
     return chart

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from slurmcap.analysis.waits import Tier
-from slurmcap.config import Config
+from slurmcap.config import Config, Resource
 from slurmcap.config.review import EXCLUDED_TIER, Exclusion
 from slurmcap.phrases import listed
 from slurmcap.planning.advice.notes import left_out
 from slurmcap.planning.results import Option, Plan
 from slurmcap.review import gaps, palette
-from slurmcap.review.chart import Chart, Key, drawing, log_durations, percentages
+from slurmcap.review.axis import Axis, wait_axis
+from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding
 from slurmcap.units import counted, duration, long_date, number, percent
@@ -25,11 +26,18 @@ MOST_CURVES = 3
 @dataclass(frozen=True)
 class KeptPromise:
     tier: str
+    jobs: str | None  # "CPU jobs", where there are both kinds
     promise: str
     achieved_seconds: float | None
     count: int
     is_met: bool | None  # None where the long waits may have been holds
     caveat: str | None
+
+    @property
+    def label(self) -> str:
+        if self.tier == "all":
+            return self.jobs or "All jobs"
+        return f"{self.jobs}, {self.tier}" if self.jobs else self.tier
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,8 @@ class Memo:
     headline: str
     reasons: list[str]
     confidence: str | None
+    scope: str | None  # what the advice leaves out
+    who_used: str | None
     promises: list[KeptPromise]
     more_promises: int
     chart: Chart | None
@@ -61,30 +71,34 @@ class Memo:
     exclusions: list[str]
 
 
-def write_memo(review: Review, findings: Mapping[str, Finding], config: Config) -> Memo:
-    plan, waits = review.plan, findings["waits"]
-    promises = _promises(review)
+def write_memo(
+    review: Review, findings: Mapping[Resource, Mapping[str, Finding]], config: Config
+) -> Memo:
+    plan, promises = review.plan, _promises(review)
     replayed = _replayed_curves(review, plan) if plan else []
     curves = (replayed or _formula_curves(review))[:MOST_CURVES]
-    if plan:
-        headline, reasons = plan.recommendation, plan.reasons
-    else:
-        others = (findings.get(name) for name in ("causes", "usage"))
-        headline = f"{waits.headline}."
-        reasons = [f"{finding.headline}." for finding in others if finding]
+    headline, reasons = _advice(review, plan) if plan else _record(review, findings)
     # The headline says what to export if any figure or verdict below it had to be withheld.
-    missing = review.missing_evidence
-    decisive = [*missing.overturns("missed"), *missing.overturns("utilization")]
-    if decisive and not (plan and any(pool.withheld for pool in plan.pools.values())):
+    decisive = [
+        gap
+        for own in review.resources.values()
+        if not (own.plan and any(pool.withheld for pool in own.plan.pools.values()))
+        for conclusion in ("missed", "utilization")
+        for gap in own.missing_evidence.overturns(conclusion)
+    ]
+    if decisive:
         headline = f"{headline} {gaps.what_to_export(decisive)}"
         reasons = [*gaps.explained(decisive)[:1], *reasons]
+    departments = findings[review.resource].get("departments")
     return Memo(
         headline=headline,
         reasons=reasons[:MOST_REASONS],
         confidence=plan.confidence.statement if plan else None,
+        scope=_scope(review) if plan and review.has_resources else None,
+        who_used=f"{departments.headline}." if departments else None,
         promises=promises[:MOST_PROMISES],
         more_promises=len(promises[MOST_PROMISES:]),
-        chart=_chart(curves, is_replayed=bool(replayed)) if curves else None,
+        chart=_chart(review, curves, is_replayed=bool(replayed)) if curves else None,
         options=_options(plan) if plan else [],
         small_print=_small_print(review, config, headline),
         notes=list(config.review.notes.get(review.period, ())),
@@ -96,18 +110,75 @@ def write_memo(review: Review, findings: Mapping[str, Finding], config: Config) 
     )
 
 
+def _advice(review: Review, plan: Plan) -> tuple[str, list[str]]:
+    """Advice to change nothing must not read as if all were well with the other resource."""
+    headline = f"{review.unit}s: " * review.has_resources + plan.recommendation
+    for other in review.others:
+        if missed := _missed(other):
+            promises = "a promise" if len(missed) == 1 else f"{len(missed)} promises"
+            headline += f" {other.unit} jobs missed {promises}, which this advice does not cover."
+    return headline, plan.reasons
+
+
+def _scope(review: Review) -> str:
+    others = listed([f"{other.unit} jobs" for other in review.others])
+    return f"The advice and the options are for {review.unit}s. {others} are measured, not planned."
+
+
+def _record(
+    review: Review, findings: Mapping[Resource, Mapping[str, Finding]]
+) -> tuple[str, list[str]]:
+    """What happened, for a memo with no plan."""
+
+    def said(resource: Resource, *names: str) -> list[str]:
+        return [f"{findings[resource][n].headline}." for n in names if n in findings[resource]]
+
+    if not review.has_resources:
+        return said(review.resource, "waits")[0], said(review.resource, "causes", "usage")
+
+    def of_each(*names: str) -> list[str]:
+        reviews = review.resources.values()
+        return [" ".join([f"{own.unit} jobs:", *said(own.resource, *names)]) for own in reviews]
+
+    return _promises_kept(review) or " ".join(of_each("waits")), of_each("causes", "usage")
+
+
+def _promises_kept(review: Review) -> str | None:
+    """None unless each resource has promises, and each of those a verdict."""
+    reviews = review.resources.values()
+    verdicts = [[promise.is_met for promise in own.waits.promises.values()] for own in reviews]
+    if not all(own and None not in own for own in verdicts):
+        return None
+    made, missed = sum(map(len, verdicts)), sum(own.count(False) for own in verdicts)
+    if not missed:
+        return "Every promise about waits was kept, for GPU jobs and for CPU jobs."
+    which = [
+        f"{'' if tiers == ['all'] else listed(tiers) + ' '}for {own.unit} jobs"
+        for own in reviews
+        if (tiers := _missed(own))
+    ]
+    were = "was" if missed == 1 else "were"
+    return f"{missed} of {made} promises about waits {were} missed: {', and '.join(which)}."
+
+
+def _missed(review: Review) -> list[str]:
+    return [tier for tier, own in review.waits.promises.items() if own.is_met is False]
+
+
 def _promises(review: Review) -> list[KeptPromise]:
     """In the tiers' order, but those that were missed first if not all of them fit."""
     promises = [
         KeptPromise(
             tier=name,
-            promise=_promise(review.tiers[name]),
+            jobs=f"{each.unit} jobs" if review.has_resources else None,
+            promise=_promise(each.tiers[name]),
             achieved_seconds=own.achieved_seconds,
             count=own.count + own.unserved_past_target,
             is_met=own.is_met,
-            caveat=_caveat(review, name),
+            caveat=_caveat(each, name),
         )
-        for name, own in review.waits.promises.items()
+        for each in review.resources.values()
+        for name, own in each.waits.promises.items()
         if own.is_met is not None or own.may_be_holds
     ]
     if len(promises) <= MOST_PROMISES:
@@ -184,10 +255,11 @@ def _point(utilization: float | None, seconds: float | None) -> Point | None:
 
 
 def _small_print(review: Review, config: Config, headline: str) -> list[str]:
-    plan, missing = review.plan, review.missing_evidence.gaps
+    plan, reviews = review.plan, review.resources.values()
+    missing = [gap for own in reviews for gap in own.missing_evidence.gaps]
     lines = gaps.in_full([gap for gap in missing if not gaps.is_named(gap, headline)])
     lines += left_out(review.quality)
-    if not review.waits.promises:
+    if not any(own.waits.promises for own in reviews):
         lines.append("The config sets no wait target, so no promise was kept or missed.")
     lines += plan.price_assumptions if plan and plan.options else []
     if config.review.anonymize:
@@ -211,7 +283,7 @@ def _exclusion_in_words(exclusion: Exclusion, review: Review, config: Config) ->
     return f"the jobs of {names} ({reason})"
 
 
-def _chart(curves: list[Curve], *, is_replayed: bool) -> Chart:
+def _chart(review: Review, curves: list[Curve], *, is_replayed: bool) -> Chart:
     """Waits under a second are drawn at one second."""
     has_pools = len(curves) > 1
     method = "replaying the jobs" if is_replayed else "a rough formula"
@@ -221,36 +293,25 @@ def _chart(curves: list[Curve], *, is_replayed: bool) -> Chart:
         for curve in curves
         if curve.today
     ]
+    points = [point for curve in curves for point in (*curve.points, curve.today) if point]
+    shares = [point.utilization for point in points]
     chart = Chart(
-        "How waits grow as the cluster fills",
+        f"How waits grow as the {f'{review.unit}s fill' if review.others else 'cluster fills'}",
         f"Estimated by {method}. Today: {'; '.join(today) or 'no waits are known'}.",
+        Axis("Share of capacity in use", "share", max(0, min(shares) - 0.12), max(1, *shares)),
+        wait_axis(
+            "95% start within" if is_replayed else "Average wait",
+            [max(1, point.seconds) for point in points],
+        ),
     )
-    seconds, shares = [], []
-    with drawing(chart) as axes:
-        for curve, colour in zip(curves, palette.POOLS, strict=False):
-            own = [max(1, point.seconds) for point in curve.points]
-            axes.plot([point.utilization for point in curve.points], own, color=colour, lw=2)
-            chart.legend.append(Key(curve.pool if has_pools else f"by {method}", colour, "line"))
-            seconds += own
-            shares += [point.utilization for point in curve.points]
-            if curve.today:
-                place = (curve.today.utilization, max(1, curve.today.seconds))
-                axes.plot(*place, "o", color=colour, markersize=10, markeredgecolor="white")
-                label = axes.annotate(
-                    "today", place, (-8, 6), textcoords="offset points", ha="right", weight="bold"
-                )
-                label.set_bbox({"color": "white", "alpha": 0.85, "pad": 1})
-                shares.append(place[0])
-                seconds.append(place[1])
-        axes.set(
-            yscale="log",
-            ylim=(max(0.7, min(seconds) / 2), max(20, max(seconds) * 3)),
-            xlim=(max(0, min(shares) - 0.12), max(1, *shares)),
-            xlabel="Share of capacity in use",
-            ylabel="95% start within" if is_replayed else "Average wait",
-        )
-        log_durations(axes.yaxis)
-        percentages(axes.xaxis)
-    if today:
-        chart.legend.append(Key("today, as measured", palette.INK, "dot"))
+    coloured = list(zip(curves, palette.POOLS, strict=False))
+    for curve, colour in coloured:
+        key = Key(curve.pool if has_pools else f"by {method}", colour, "line")
+        waits = [max(1, point.seconds) for point in curve.points]
+        chart.plot(key, [point.utilization for point in curve.points], waits, 1.3)
+    for curve, colour in coloured:
+        if curve.today:
+            place = [curve.today.utilization], [max(1, curve.today.seconds)]
+            chart.plot(Key("today, as measured", palette.INK, "dot"), *place, 2.2)
+            chart.plot(Key("", colour, "dot"), *place, 1.6)
     return chart

@@ -1,13 +1,13 @@
 """How far the replay is off on this cluster."""
 
-import math
 from collections.abc import Sequence
 
 from slurmcap.model.accuracy import Accuracy, WeekScore, miss_factor
 from slurmcap.phrases import listed
 from slurmcap.planning.wording import cautions
 from slurmcap.review import palette
-from slurmcap.review.chart import Chart, Key, drawing, linear_durations, week_ticks
+from slurmcap.review.axis import Axis, week_axis, week_places
+from slurmcap.review.chart import Chart, Key
 from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
@@ -126,25 +126,17 @@ def _widely_missed(accuracy: Accuracy) -> list[str]:
 
 
 def _chart(weeks: Sequence[WeekScore]) -> Chart:
-    observed = [_or_gap(week.observed_mean_seconds) for week in weeks]
-    replayed = [_or_gap(week.predicted_mean_seconds) for week in weeks]
-    peaks = [max((s for s in own if not math.isnan(s)), default=0) for own in (observed, replayed)]
+    observed = [week.observed_mean_seconds for week in weeks]
+    replayed = [week.predicted_mean_seconds for week in weeks]
+    peaks = [max(filter(None, own), default=0) for own in (observed, replayed)]
+    days = [week.week for week in weeks]
     chart = Chart(
         "Mean wait in each week",
         f"The worst week's mean wait was {duration(peaks[0])}, and {duration(peaks[1])} in the "
         "replay.",
-        [Key("observed", palette.FILLER), Key("replay", palette.ACCENT, "line")],
+        week_axis("Week starting", days),
+        Axis("Mean wait", "seconds"),
     )
-    places = [(week.week - weeks[0].week).days / 7 for week in weeks]
-    top = max(*peaks, 1) * 1.08
-    with drawing(chart) as axes:
-        axes.bar(places, observed, color=palette.FILLER, width=0.72)
-        axes.plot(places, replayed, "o-", color=palette.ACCENT, markersize=3.5)
-        week_ticks(axes, places, [week.week for week in weeks])
-        axes.set(ylim=(0, top), xlabel="Week starting", ylabel="Mean wait")
-        linear_durations(axes.yaxis, top)
+    chart.bars(Key("observed", palette.FILLER), week_places(days), observed)
+    chart.dotted_line(Key("replay", palette.ACCENT, "line"), week_places(days), replayed)
     return chart
-
-
-def _or_gap(seconds: float | None) -> float:
-    return math.nan if seconds is None else seconds

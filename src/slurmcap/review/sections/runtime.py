@@ -4,7 +4,8 @@ import math
 
 from slurmcap.analysis.runtimes import Shape
 from slurmcap.review import palette
-from slurmcap.review.chart import Chart, Key, charted, drawing, log_durations, percentages
+from slurmcap.review.axis import Axis
+from slurmcap.review.chart import Chart, Key, charted
 from slurmcap.review.colours import class_colours, tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
@@ -95,18 +96,15 @@ def _chart(title: str, shape: Shape, colour: str, limits: tuple[float, float]) -
         title,
         f"The spread of run times: the median is {duration(shape.p50_seconds)} and the 95th "
         f"percentile {duration(shape.p95_seconds)}.",
-        [Key("observed", colour)],
+        Axis("Run time (log scale)", "seconds", *limits, is_log=True),
+        Axis("Share of jobs", "share"),
     )
     bins = shape.histogram
     edges = [bins[0].from_seconds, *(each.to_seconds for each in bins)]
-    with drawing(chart) as axes:
-        axes.stairs([each.share for each in bins], edges, fill=True, color=colour)
-        if shape.fits:
-            middles = [math.sqrt(each.from_seconds * each.to_seconds) for each in bins]
-            axes.plot(middles, [each.fitted_share or 0 for each in bins], color=palette.INK, lw=1.3)
-            best = shape.fits[0]
-            chart.legend.append(Key(f"{best.family}, a {best.quality} fit", palette.INK, "line"))
-        axes.set(xscale="log", xlim=limits, xlabel="Run time (log scale)", ylabel="Share of jobs")
-        log_durations(axes.xaxis)
-        percentages(axes.yaxis)
+    chart.histogram(Key("observed", colour), edges, [each.share for each in bins])
+    if shape.fits:
+        best = shape.fits[0]
+        middles = [math.sqrt(each.from_seconds * each.to_seconds) for each in bins]
+        key = Key(f"{best.family}, a {best.quality} fit", palette.INK, "line")
+        chart.plot(key, middles, [each.fitted_share or 0 for each in bins])
     return chart

@@ -4,7 +4,8 @@ import math
 
 from slurmcap.planning.results import Plan, PoolPlan, Sizing
 from slurmcap.review import palette
-from slurmcap.review.chart import Chart, Key, drawing, log_durations
+from slurmcap.review.axis import Axis, wait_axis
+from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import Column, Table
@@ -72,24 +73,13 @@ def _chart(title: str, pool: PoolPlan, unit: str) -> Chart:
     chart = Chart(
         title,
         f"{needed} would meet every target. Today there are {number(pool.capacity)}.",
-        [
-            Key("every target met", palette.ACCENT, "dot"),
-            Key("a target missed", palette.MISSED, "ring"),
-            Key("today", palette.INK, "dashed"),
-        ],
+        Axis(f"{unit}s"),
+        wait_axis("p95 wait", [wait for _, wait, _ in points]),
     )
-    seconds = [point[1] for point in points]
-    with drawing(chart) as axes:
-        axes.plot([point[0] for point in points], seconds, color=palette.FILLER)
-        for capacity, wait, meets in points:
-            edge, face = (palette.ACCENT,) * 2 if meets else (palette.MISSED, "white")
-            axes.plot(capacity, wait, "o", markeredgecolor=edge, markerfacecolor=face)
-        axes.axvline(pool.capacity, color=palette.INK, linestyle="--", linewidth=1)
-        axes.set(
-            yscale="log",
-            ylim=(max(0.7, min(seconds) / 2), max(20, max(seconds) * 3)),
-            xlabel=f"{unit}s",
-            ylabel="p95 wait",
-        )
-        log_durations(axes.yaxis)
+    chart.plot(Key("", palette.FILLER, "line"), [p[0] for p in points], [p[1] for p in points])
+    met = Key("every target met", palette.ACCENT, "dot")
+    missed = Key("a target missed", palette.MISSED, "ring")
+    for capacity, wait, meets in points:
+        chart.plot(met if meets else missed, [capacity], [wait], 1.3)
+    chart.upright(Key("today", palette.INK, "dashed"), pool.capacity)
     return chart

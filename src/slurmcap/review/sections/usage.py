@@ -1,15 +1,13 @@
 """How full the cluster was, and how sure that is."""
 
-import math
 from zoneinfo import ZoneInfo
-
-import numpy as np
 
 from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.usage import Usage
 from slurmcap.phrases import listed
 from slurmcap.review import gaps, palette
-from slurmcap.review.chart import Chart, Key, charted, drawing, percentages
+from slurmcap.review.axis import Axis, spaced
+from slurmcap.review.chart import Chart, Key, charted
 from slurmcap.review.colours import class_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
@@ -158,26 +156,20 @@ def _chart(review: Review, pool: str, usage: Usage) -> Chart:
         layers[Key("filler", palette.FILLER)] = filler
     loads = [moment.load_utilization or 0 for moment in moments]
     where = f" in the {pool} pool" * review.has_pools
+    zone = ZoneInfo(review.coverage.timezone)
+    labels = {
+        place: moment.bin_at.astimezone(zone).strftime(form)
+        for place, moment in zip(places, moments, strict=True)
+    }
     chart = Chart(
         f"{review.unit}s allocated{where}, by job class and {moments[0].bin}",
         f"The share allocated in each {moments[0].bin}, from {percent(min(loads))} to "
         f"{percent(max(loads))} without filler.",
-        [*layers, Key("85–90% band", palette.INK, "dashed")],
+        Axis(low=-0.5, high=places[-1] + 0.5, ticks=spaced(labels, 3 if step == 3600 else 5)),
+        Axis("Allocated", "share", high=max(1, *(m.utilization or 0 for m in moments)) * 1.02),
     )
-    with drawing(chart) as axes:
-        # Time that no file covers stays empty, rather than being bridged.
-        floor = np.zeros(places[-1] + 1)
-        for key, shares in layers.items():
-            top = floor.copy()
-            top[places] += shares
-            axes.stairs(top, baseline=floor, fill=True, color=key.colour, linewidth=0)
-            floor = top
-        for edge in usage.band:
-            axes.axhline(edge, color=palette.INK, linestyle="--", linewidth=0.8)
-        every = math.ceil(len(moments) / (3 if moments[0].bin == "hour" else 5))
-        zone = ZoneInfo(review.coverage.timezone)
-        labels = [moment.bin_at.astimezone(zone).strftime(form) for moment in moments[::every]]
-        axes.set_xticks(places[::every], labels)
-        axes.set(xlim=(0, len(floor)), ylim=(0, max(1, floor.max()) * 1.02), ylabel="Allocated")
-        percentages(axes.yaxis)
+    for key, shares in layers.items():
+        chart.bars(key, places, shares, width=1)
+    for edge in usage.band:
+        chart.level(Key("85–90% band", palette.INK, "dashed"), edge)
     return chart

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 from slurmcap.analysis.waits import Promise, Tier, Week
 from slurmcap.phrases import jobs_of, listed
 from slurmcap.review import gaps, palette
-from slurmcap.review.chart import Chart, Key, charted, drawing, linear_durations, week_ticks
+from slurmcap.review.axis import Axis, week_axis, week_places
+from slurmcap.review.chart import Chart, Key, charted
 from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
@@ -215,25 +216,21 @@ def _chart(tier: Tier, weeks: Sequence[Week], colour: str) -> Chart:
     ]
     name = f"p{tier.target_percentile or 95:g} wait"
     whose = "Waits" if tier.tier == "all" else f"Waits of the {tier.tier} tier"
+    days, top = [week.week for week in weeks], max(*seconds, tier.target_seconds or 0, 1) * 1.12
     chart = Chart(
         f"{whose}{' (filler, no target)' * tier.is_filler}, week by week",
         f"The {name} in each week, from {duration(min(seconds))} to {duration(max(seconds))}.",
-        [Key(name, colour)],
+        week_axis("Week starting", days),
+        Axis(name, "seconds", high=top),
     )
-    places = [(week.week - weeks[0].week).days / 7 for week in weeks]
-    with drawing(chart) as axes:
-        axes.bar(places, seconds, color=colour, width=0.72)
-        top = max(*seconds, tier.target_seconds or 0, 1) * 1.12
-        if tier.target_seconds is not None:
-            axes.axhline(tier.target_seconds, color=palette.INK, linestyle="--", linewidth=1.1)
-            chart.legend.append(
-                Key(f"target, {duration(tier.target_seconds)}", palette.INK, "dashed")
-            )
-        if missed := [i for i, week in enumerate(weeks) if week.is_met is False]:
-            above = [seconds[i] + top * 0.045 for i in missed]
-            axes.plot([places[i] for i in missed], above, "o", color=palette.MISSED, markersize=4)
-            chart.legend.append(Key("missed", palette.MISSED, "dot"))
-        week_ticks(axes, places, [week.week for week in weeks])
-        axes.set(ylim=(0, top), xlabel="Week starting", ylabel=name)
-        linear_durations(axes.yaxis, top)
+    places = week_places(days)
+    chart.bars(Key(name, colour), places, seconds)
+    if tier.target_seconds is not None:
+        target = Key(f"target, {duration(tier.target_seconds)}", palette.INK, "dashed")
+        chart.level(target, tier.target_seconds)
+    above = [
+        own + top * 0.045 if week.is_met is False else None
+        for own, week in zip(seconds, weeks, strict=True)
+    ]
+    chart.plot(Key("missed", palette.MISSED, "dot"), places, above)
     return chart
