@@ -93,6 +93,8 @@ def test_every_link_has_its_section(page):
     targets = page.evaluate("[...document.querySelectorAll('a[href^=\"#\"]')].map(a => a.hash)")
     assert len(targets) > 10
     assert all(page.locator(target).count() == 1 for target in set(targets))
+    files = page.evaluate("[...document.querySelectorAll('a[download]')].map(a => a.download)")
+    assert len(files) == len(set(files))
 
 
 def test_nothing_overflows_on_a_phone(page):
@@ -155,14 +157,16 @@ def figures(text):
 
 def derived(review):
     """The sums and ratios that the page shows, of which the JSON has the terms."""
-    for part in (review, *review["pools"].values()):
+    resources = review["resources"]
+    for part in (p for own in resources.values() for p in (own, *own["pools"].values())):
         for stream in (part["arrivals"], part["arrivals"]["per_submission"]):
             for each in (stream, *stream["by_class"].values()):
                 yield each["p95_per_hour"] / each["mean_per_hour"]
         for promise in part["waits"]["promises"].values():
             yield promise["count"] + promise["unserved_past_target"]
-    for heading in ("GPU-hours", "Worth, $"):
-        yield sum(row[heading] for row in review["ledger"]["hours"])
+    for resource, own in resources.items():
+        for heading in (f"{resource.upper()}-hours", "Worth, $"):
+            yield sum(row.get(heading, 0) for row in own["ledger"]["hours"])
     yield sum(row["Queue by Little's law"] for row in review["formulas"]["formula_inputs"])
 
 
