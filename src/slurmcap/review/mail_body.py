@@ -57,13 +57,13 @@ def render_body(page: Page) -> Body:
         )
     )
     headline = memo.headline.removesuffix(".")
-    return Body(
-        headline=headline,
-        subject=_subject(review, period, headline),
-        text=_plain_text(html),
-        html=css_inline.inline(html, load_remote_stylesheets=False),
-        images={_CHART: as_png(chart)} if chart else {},
-    )
+    images = {_CHART: as_png(chart)} if chart else {}
+    return body_of(html, headline, _subject(review, period, headline), images)
+
+
+def body_of(html: str, headline: str, subject: str, images: dict[str, bytes] | None = None) -> Body:
+    inlined = css_inline.inline(html, load_remote_stylesheets=False)
+    return Body(headline, subject, _plain_text(html), inlined, images or {})
 
 
 def _subject(review: Review, period: str, headline: str) -> str:
