@@ -21,13 +21,15 @@ def print_simulation(result: "Simulation") -> None:
     sides = {"observed": "Observed", "unchanged": "Replayed"}
     if result.is_changed:
         sides["predicted"] = "What-if"
-    say(f"Cluster {result.cluster}, {result.period}, {change_in_words(result.change, unit)}.")
+    say(f"Cluster {result.cluster}, {result.period}, {change_in_words(result, unit)}.")
     say()
     rows = _by_tier([getattr(result, side) for side in sides])
     if len(result.pools) > 1:
         for name, pool in result.pools.items():
             rows[f"{name} pool"] = [getattr(pool, side).all for side in sides]
     _print_waits(list(sides.values()), rows)
+    if result.is_changed:
+        _print_ranges({name: own[-1] for name, own in rows.items()})
     say()
     figures: dict[str, Callable[[Figures], str]] = {
         f"{unit}s": lambda own: number(round(own.capacity, 1)),
@@ -36,7 +38,7 @@ def print_simulation(result: "Simulation") -> None:
         "Preemptions": lambda own: number(own.preemptions),
         f"{unit}-hours lost to them": lambda own: number(own.lost_hours),
     }
-    if result.change.checkpoints:
+    if result.scenario.assumptions.checkpoints:
         figures[f"{unit}-hours on checkpoints"] = lambda own: number(own.checkpoint_hours)
     cells = [
         [name, *(show(result.figures[side]) for side in sides)] for name, show in figures.items()
@@ -106,6 +108,21 @@ def _print_waits(sides: Sequence[str], rows: dict[str, list["Stats"]]) -> None:
             for name, own in rows.items()
         ],
     )
+
+
+def _print_ranges(rows: dict[str, "Stats"]) -> None:
+    from slurmcap.model.uncertainty import PredictedStats
+
+    cells = [
+        [name, *(" to ".join(map(duration, each)) for each in (mean, p95))]
+        for name, own in rows.items()
+        if isinstance(own, PredictedStats)
+        and (mean := own.mean_range_seconds)
+        and (p95 := own.p95_range_seconds)
+    ]
+    if cells:
+        say()
+        print_table(["What-if, 4 times in 5", "Mean wait", "p95"], cells)
 
 
 def _print_mechanisms(mechanisms: Sequence["Mechanism"]) -> None:

@@ -121,23 +121,24 @@ def _check(asked: dict[str, Any]) -> None:
 
 
 def _question(asked: dict[str, Any]) -> "Question":
-    from slurmcap.model import Change, Checkpoints, Split
+    from slurmcap.cluster.scenario import Assumptions, Checkpoints, Scenario, Split, TierPolicy
     from slurmcap.model.simulation import Question
 
     split = asked["split"] and Split(job_classes=asked["split"])
     if split and len(split.job_classes) == 1 and split.job_classes[0].isdecimal():
         split = Split(size=int(split.job_classes[0]))
-    change = Change(
-        split=split,
+    assumptions = Assumptions(
+        scheduler=asked["policy"],
         has_outages=not asked["no_outages"],
         has_reservations=not asked["no_reservations"],
         is_flat=asked["flat"],
-        policy=asked["policy"],
+        time_limit_factor=asked["time_limits"],
+    )
+    policy = TierPolicy(
         backfills=asked["backfill"],
-        tier_order=asked["priority"] or (),
+        order=asked["priority"] or (),
         weights=dict(asked["weight"]),
         limits=() if asked["no_limits"] else None,
-        time_limit_factor=asked["time_limits"],
         preemptible=() if asked["preempt"] is False else asked["preemptible"],
         requeues=asked["preempt_mode"] and asked["preempt_mode"] == "requeue",
         exempt_seconds=asked["exempt"],
@@ -145,7 +146,7 @@ def _question(asked: dict[str, Any]) -> "Question":
     costs = (asked["checkpoint_cost"] or 0, asked["restart_cost"] or 0)
     add = asked["add"]
     return Question(
-        change,
+        Scenario(split=split, policy=policy, assumptions=assumptions),
         add={pool: sum(amount for own, amount in add if own == pool) for pool, _ in add},
         preempts_lowest=bool(asked["preempt"] and not asked["preemptible"]),
         checkpoints=asked["checkpoint"] and Checkpoints(asked["checkpoint"], *costs),

@@ -78,6 +78,7 @@ class Backtest:
 def backtest(seen: History, unseen: History, comparison: Comparison) -> Backtest:
     model, predicted = predict_unseen(seen, unseen)
     accuracy = _accuracy(unseen, seen.period.label, model, predicted)
+    predicted = predicted.of(resource=unseen.period.resource)
     by_tier = {tier: _observed(unseen, tier=tier) for tier in accuracy.tiers}
     return Backtest(
         period=unseen.period.label,
@@ -126,6 +127,8 @@ def _observed(
 
 
 def _accuracy(history: History, fitted_on: str, model: Model, result: Result) -> Accuracy:
+    result = result.of(resource=history.period.resource)
+
     def score(pool: str | None = None, tier: str | None = None) -> Score:
         with_filler = tier is not None
         observed = _observed(history, pool, tier, None if with_filler else False)

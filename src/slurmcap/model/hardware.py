@@ -1,17 +1,21 @@
-"""Adds, removes and sets aside nodes."""
+"""Adds, retires and sets aside nodes."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from slurmcap.cluster.arrays import Bools, Ints, bools, ints
+from slurmcap.analysis.recorded.schedule import PLACES
+from slurmcap.cluster import hostlist
+from slurmcap.cluster.arrays import NONE, Bools, Ints, bools, ints
 from slurmcap.cluster.calendar import ABSENT, Outages, make_outages, make_reservations
 from slurmcap.cluster.model import Cluster
-from slurmcap.cluster.nodes import make_nodes, node_sets
-from slurmcap.model.change import Change, Split
+from slurmcap.cluster.nodes import RESOURCES, make_nodes, node_sets
+from slurmcap.cluster.scenario import NodeType, Scenario, Split
+from slurmcap.errors import SlurmcapError
 from slurmcap.model.model import Model, Pool
+from slurmcap.model.node_choice import node_choice
 from slurmcap.model.workload import WORK
 
 # Who may use a node: any job of an undivided pool, one side of a split, or the spot tiers.
@@ -23,42 +27,68 @@ def whole_nodes(pool: Pool, amount: float) -> int:
     return int(math.copysign(math.ceil(abs(amount) / pool.node_size - 1e-9), amount))
 
 
+def named_nodes(text: str) -> list[str]:
+    try:
+        return hostlist.expand(text)
+    except ValueError as error:
+        raise SlurmcapError(f"{error}.\nName a pool, or nodes as in gpu[01-04].") from None
+
+
 @dataclass
 class _Draft:
     """The rows of the cluster as it is being changed. The first are those that it had."""
 
-    cluster: Cluster
-    like: list[int]
+    model: Model
+    like: list[int]  # the row that it was or is a copy of; NONE for one of a new type
     capacity: list[Ints]
+    pool: list[int]
     use: list[int]
     removed: list[int] = field(default_factory=list)
+    types: dict[int, NodeType] = field(default_factory=dict)  # by row, where it is new
 
     @property
     def is_flat(self) -> bool:
-        return bool(self.cluster.nodes.is_flat.any())
+        return bool(self.model.cluster.nodes.is_flat.any())
 
     def size(self, node: int) -> int:
-        return int(self.capacity[node][self.cluster.nodes.resource])
+        """Of a flat pool, which has only the one resource."""
+        return int(self.capacity[node].sum())
 
-    def unit(self, count: int) -> Ints:
-        return ints(np.eye(3)[self.cluster.nodes.resource] * count)
+    def unit(self, node: int, count: int) -> Ints:
+        resource = list(self.model.pools.values())[self.pool[node]].resource
+        return ints(np.eye(RESOURCES)[PLACES[resource]] * count)
 
-    def grow(self, node: int, count: int, use: int) -> list[int]:
-        """Adds copies of a node, or one row of that many GPUs beside a flat pool."""
-        sizes = [self.unit(count)] if self.is_flat else [self.capacity[node]] * count
-        self.like += [node] * len(sizes)
+    def append(self, sizes: list[Ints], like: int, pool: int, use: int) -> list[int]:
+        self.like += [like] * len(sizes)
         self.capacity += sizes
+        self.pool += [pool] * len(sizes)
         self.use += [use] * len(sizes)
         return list(range(len(self.like) - len(sizes), len(self.like)))
 
+    def grow(self, node: int, count: int, use: int) -> list[int]:
+        """Adds copies of a node, or one row of that many GPUs beside a flat pool."""
+        sizes = [self.unit(node, count)] if self.is_flat else [self.capacity[node]] * count
+        return self.append(sizes, node, self.pool[node], use)
+
+    def install(self, kind: NodeType, count: int) -> None:
+        """Adds nodes of a new type, in the pool of its name."""
+        size = kind.gpus or kind.cpus
+        pool = Pool(0.0, size, 1.0, (), "gpu" if kind.gpus else "cpu")
+        pools = self.model.pools | {kind.name: self.model.pools.get(kind.name, pool)}
+        self.model = replace(self.model, pools=pools)
+        whole = ints([kind.gpus, 0 if self.is_flat and kind.gpus else kind.cpus, 0]) * count
+        sizes = [whole] if self.is_flat else [ints([kind.gpus, kind.cpus, kind.memory_mib])] * count
+        rows = self.append(sizes, NONE, list(pools).index(kind.name), SHARED)
+        self.types |= dict.fromkeys(rows, kind)
+
     def resize(self, pool: Pool, count: int) -> list[int]:
         """Adds or removes so many nodes, and gives those that the pool then has."""
-        own = list(pool.nodes)
-        if self.is_flat:
-            self.capacity[own[0]] = (self.capacity[own[0]] + self.unit(count)).clip(0)
+        own = [node for node in pool.nodes if node not in self.removed]
+        if self.is_flat and own:
+            self.capacity[own[0]] = (self.capacity[own[0]] + self.unit(own[0], count)).clip(0)
             return own
         if count >= 0:
-            return own + self.grow(own[0], count, SHARED)
+            return own + self.grow(pool.nodes[0], count, SHARED)
         self.removed += own[:-count]
         return own[-count:]
 
@@ -69,7 +99,7 @@ class _Draft:
             return
         count = min(max(round(share * total), least), total - most)
         if self.is_flat:
-            self.capacity[own[0]] = self.unit(total - count)
+            self.capacity[own[0]] = self.unit(own[0], total - count)
             own = self.grow(own[0], count, APART) + own
             count = 1
         for place, node in enumerate(own):
@@ -77,34 +107,56 @@ class _Draft:
 
 
 def changed_hardware(
-    model: Model, cluster: Cluster, jobs: pl.DataFrame, change: Change
-) -> tuple[Cluster, pl.DataFrame]:
-    """The cluster after the change, and the jobs with their node sets in it."""
-    jobs = jobs.with_columns(is_apart=_is_apart(change.split))
-    if not (change.add or change.spot or change.split):
-        return cluster, jobs
-    count = len(cluster.nodes.pool)
-    draft = _Draft(cluster, list(range(count)), list(cluster.nodes.capacity), [SHARED] * count)
+    model: Model, jobs: pl.DataFrame, scenario: Scenario
+) -> tuple[Model, pl.DataFrame]:
+    """The model with the scenario's nodes and pools, and the jobs with their node sets there."""
+    jobs = jobs.with_columns(is_apart=_is_apart(scenario.split))
+    if not (scenario.add_nodes or scenario.retire or scenario.spot_nodes or scenario.split):
+        return model, jobs
+    nodes, count = model.cluster.nodes, len(model.node_names)
+    draft = _Draft(
+        model, list(range(count)), list(nodes.capacity), nodes.pool.tolist(), [SHARED] * count
+    )
+    retired, added = _retired(model, scenario), dict(scenario.add_nodes)
+    draft.removed += retired
+    for kind in scenario.node_types:
+        if bought := added.pop(kind.name, 0):
+            draft.install(kind, bought)
     for name, pool in model.pools.items():
         if not pool.nodes:
             continue
-        own = draft.resize(pool, whole_nodes(pool, change.add.get(name, 0)))
-        if spot := whole_nodes(pool, change.spot.get(name, 0)):
+        own = draft.resize(pool, added.get(name, 0))
+        if spot := scenario.spot_nodes.get(name):
             draft.grow(pool.nodes[0], spot, SPOT)
-        if change.split and own:
-            _split(draft, own, jobs.filter(pool=name), change.split)
-    may_use_spot = jobs["tier"].is_in(list(change.spot_tiers)).to_numpy()
-    wishes = np.column_stack(
-        [jobs["node_set"].to_numpy(), jobs["is_apart"].to_numpy(), may_use_spot]
+        if scenario.split and own:
+            _split(draft, own, jobs.filter(pool=name), scenario.split)
+
+    had = node_sets(nodes)
+    allowed, choice = node_choice(
+        jobs, had, ints(draft.like), ints(draft.capacity), retired, draft.types
     )
+    may_use_spot = jobs["tier"].is_in(list(scenario.spot_tiers)).to_numpy()
+    wishes = np.column_stack([choice, jobs["is_apart"].to_numpy(), may_use_spot])
     distinct, node_set = np.unique(wishes, axis=0, return_inverse=True)
-    return _built(draft, _sets(draft, distinct)), jobs.with_columns(node_set=node_set)
+    cluster = _built(draft, _sets(draft, allowed[distinct[:, 0]], distinct))
+    return replace(draft.model, cluster=cluster), jobs.with_columns(node_set=node_set)
+
+
+def _retired(model: Model, scenario: Scenario) -> list[int]:
+    hosts = {
+        host for text in scenario.retire if text not in model.pools for host in named_nodes(text)
+    }
+    pools = [place for place, name in enumerate(model.pools) if name in scenario.retire]
+    pairs = zip(model.node_names, model.cluster.nodes.pool, strict=True)
+    return [row for row, (name, pool) in enumerate(pairs) if name in hosts or pool in pools]
 
 
 def _is_apart(split: Split | None) -> pl.Expr:
     if split and split.job_classes:
         return pl.col("job_class").is_in(list(split.job_classes))
-    return pl.col("size") < (split.size if split else 0)
+    if split is None:
+        return pl.lit(False)
+    return (pl.col("size") < split.size) & (pl.col("resource") == split.resource)
 
 
 def _split(draft: _Draft, own: list[int], jobs: pl.DataFrame, split: Split) -> None:
@@ -121,9 +173,8 @@ def _split(draft: _Draft, own: list[int], jobs: pl.DataFrame, split: Split) -> N
         draft.divide(own, share, max(1, least), max(1, most))
 
 
-def _sets(draft: _Draft, wishes: Ints) -> Bools:
+def _sets(draft: _Draft, allowed: Bools, wishes: Ints) -> Bools:
     use = ints(draft.use)
-    allowed = node_sets(draft.cluster.nodes)[wishes[:, 0]][:, draft.like]
     is_apart, may_use_spot = bools(wishes[:, 1:2]), bools(wishes[:, 2:3])
     allowed &= (use != SPOT) | may_use_spot
     own_side = allowed & (use != np.where(is_apart, REST, APART))
@@ -132,10 +183,10 @@ def _sets(draft: _Draft, wishes: Ints) -> Bools:
 
 
 def _built(draft: _Draft, sets: Bools) -> Cluster:
-    old, outages, reserved = draft.cluster
+    old, outages, reserved = draft.model.cluster
     nodes = make_nodes(
         draft.capacity,
-        pool=old.pool[draft.like],
+        pool=draft.pool,
         sets=sets,
         is_flat=draft.is_flat,
         resource=old.resource,

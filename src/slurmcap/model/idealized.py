@@ -6,16 +6,25 @@ import polars as pl
 from slurmcap.cluster.arrays import Bools, Ints
 from slurmcap.cluster.calendar import ABSENT, make_outages, make_reservations
 from slurmcap.cluster.model import Cluster
-from slurmcap.cluster.nodes import GPU, RESOURCES, Nodes, flat_pools, node_sets
-from slurmcap.model.change import Change
+from slurmcap.cluster.nodes import (
+    CPU,
+    GPU,
+    MEMORY,
+    RESOURCES,
+    Nodes,
+    amounts,
+    make_nodes,
+    node_sets,
+)
+from slurmcap.cluster.scenario import Assumptions
 
 
-def idealized(cluster: Cluster, change: Change) -> Cluster:
+def idealized(cluster: Cluster, assumed: Assumptions) -> Cluster:
     nodes, outages, reservations = cluster
-    if not change.has_outages:
+    if not assumed.has_outages:
         outages = type(outages)(*(column[outages.kind == ABSENT] for column in outages))
     return Cluster(
-        nodes, outages, reservations if change.has_reservations else make_reservations(nodes)
+        nodes, outages, reservations if assumed.has_reservations else make_reservations(nodes)
     )
 
 
@@ -26,7 +35,7 @@ def flattened(cluster: Cluster, jobs: pl.DataFrame) -> tuple[Cluster, pl.DataFra
         return cluster, jobs
     kinds, row = np.unique(np.vstack([old.pool, node_sets(old)]), axis=1, return_inverse=True)
     nodes = _merged(old, row, kinds[0], kinds[1:] > 0)
-    only = np.arange(RESOURCES) == old.resource
+    only = np.arange(RESOURCES) != MEMORY
     flat = Cluster(
         nodes,
         make_outages(
@@ -46,10 +55,12 @@ def flattened(cluster: Cluster, jobs: pl.DataFrame) -> tuple[Cluster, pl.DataFra
             amount=reserved.amount * only,
         ),
     )
-    unasked = {"asks_cpus" if old.resource == GPU else "asks_gpus": 0, "asks_memory_mib": 0}
-    return flat, jobs.with_columns(**unasked, asks_nodes=1, started_on=None)
+    cpus = pl.when(resource="cpu").then("asks_cpus").otherwise(0)
+    gpus = pl.when(resource="gpu").then("asks_gpus").otherwise(0)
+    asks = {"asks_gpus": gpus, "asks_cpus": cpus, "asks_memory_mib": 0, "asks_nodes": 1}
+    return flat, jobs.with_columns(**asks, started_on=None)
 
 
 def _merged(old: Nodes, row: Ints, pool: Ints, sets: Bools) -> Nodes:
-    sizes = np.bincount(row, old.capacity[:, old.resource])
-    return flat_pools(sizes, sets=sets, resource=old.resource)._replace(pool=pool.copy())
+    sizes = amounts(*(np.bincount(row, old.capacity[:, each]) for each in (GPU, CPU)))
+    return make_nodes(sizes, pool=pool, sets=sets, is_flat=True, resource=old.resource)

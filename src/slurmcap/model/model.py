@@ -6,6 +6,8 @@ from typing import Literal
 from slurmcap.analysis.recorded.limits import LimitRule
 from slurmcap.cluster.arrays import Floats
 from slurmcap.cluster.model import Cluster
+from slurmcap.config import Resource
+from slurmcap.model.record import Record
 from slurmcap.replay import Policy, Tier
 
 Source = Literal["configuration", "schedule", "assumed"]
@@ -32,6 +34,7 @@ class Pool:
     node_size: float  # the step in which it can grow or shrink: 1 where its nodes are unknown
     fraction: float  # the whole GPUs in one of its GPUs as Slurm counts them
     nodes: tuple[int, ...]  # rows of the cluster, the most usual kind first
+    resource: Resource
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Mechanism:
 class Model:
     cluster: Cluster
     pools: dict[str, Pool]  # in the order of `cluster.nodes.pool`
+    node_names: tuple[str, ...]  # of its rows; empty text where one is not known
     from_at: float  # the covered part of the period, in seconds since the epoch
     to_at: float
     policy: Policy
@@ -55,6 +59,7 @@ class Model:
     account_shares: Floats
     limits: tuple[LimitRule, ...]
     mechanisms: tuple[Mechanism, ...] = ()
+    record: Record | None = None  # None only until it has been checked
 
     @property
     def preemptible(self) -> tuple[str, ...]:

@@ -1,11 +1,18 @@
 """What a what-if gives back."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from slurmcap.cluster.arrays import Floats, floats
+from slurmcap.config import Resource
+
+# What a result can be cut by, and how large each job is.
+NAMES = (
+    *("resource", "pool", "tier", "partition_name", "department", "account", "user_name"),
+    *("job_class", "size", "is_filler", "has_run"),
+)
 
 
 @dataclass(frozen=True)
@@ -30,11 +37,13 @@ class Result:
     | Columns | Meaning |
     |---|---|
     | `job`, `replay` | Its row in the workload, and which of the pooled replays this is |
-    | `tier`, `pool`, `job_class`, `user_name`, `account`, `size`, `is_filler` | As recorded |
+    | `attempt`, `is_first` | The job's first row in the record, and whether this is its first try |
+    | NAMES | As recorded |
     | `has_run` | The job ran in the record, so its wait can be held against an observed one |
     | `eligible_at`, `run_seconds` | |
     | `wait_seconds` | With `carried_seconds`, the unexplained part. Null if it never started. |
     | `queued_seconds` | The same, or until it was cancelled; infinite if it can never start |
+    | `is_oversized` | It ran in the record, and is too large here for the nodes or a limit |
     | `is_preempted`, `lost_hours`, `overhead_hours` | Hours are GPU-hours, or CPU-hours |
 
     The methods take a `pool` and a `tier` to narrow to, and leave filler in unless they say not.
@@ -45,33 +54,42 @@ class Result:
     tiers: tuple[str, ...]
     capacity: dict[str, float]  # by pool: the mean over the period
     in_use: dict[str, float]
+    resources: dict[str, Resource]  # by pool
 
-    def wait_seconds(
-        self,
-        pool: str | None = None,
-        tier: str | None = None,
-        *,
-        with_filler: bool = True,
-        with_unserved: bool = False,
-    ) -> Floats:
-        """Of the jobs that ran both in the record and here.
+    def of(self, **names: object) -> Self:
+        """Narrowed to the jobs with these values of NAMES, as in `of(resource="gpu")`."""
+        wanted = {column: name for column, name in names.items() if name is not None}
+        pools = [
+            pool
+            for pool, resource in self.resources.items()
+            if wanted.get("resource", resource) == resource and wanted.get("pool", pool) == pool
+        ]
+        return replace(
+            self,
+            attempts=self.attempts.filter(**wanted) if wanted else self.attempts,
+            capacity={pool: self.capacity[pool] for pool in pools},
+            in_use={pool: self.in_use[pool] for pool in pools},
+            resources={pool: self.resources[pool] for pool in pools},
+        )
 
-        `with_unserved` adds all the others, each for as long as it queued. That is the one to hold
-        against a target, since too small a cluster looks good once its widest jobs cannot start.
-        """
-        rows = self._rows(pool, tier, with_filler)
-        if with_unserved:
-            return floats(rows["queued_seconds"].drop_nulls().to_numpy())
-        return floats(rows.filter("has_run")["wait_seconds"].drop_nulls().to_numpy())
+    def by(self, column: str) -> dict[str, Stats]:
+        """The waits for each value of one of NAMES."""
+        names = self.attempts[column].drop_nulls().unique().sort()
+        return {name: self.of(**{column: name}).stats() for name in names}
 
     def stats(
         self, pool: str | None = None, tier: str | None = None, *, with_filler: bool = True
     ) -> Stats:
-        waits = self.wait_seconds(pool, tier, with_filler=with_filler)
+        """Of the jobs that ran in the record."""
+        rows = self._rows(pool, tier, with_filler)
+        waits = rows["wait_seconds"].filter(rows["has_run"]).drop_nulls().sort().to_numpy()
         if not len(waits):
             return Stats()
-        percentiles = np.percentile(waits, [50, 95, 99]).tolist()
-        return Stats(round(len(waits) / self.replays), float(waits.mean()), *percentiles)
+        # Thinned to one replay's worth, as a percentile of few waits depends on their number.
+        count = max(1, round(len(waits) / self.replays))
+        thinned = waits[((np.arange(count) + 0.5) * len(waits) / count).astype(int)]
+        percentiles = np.percentile(thinned, [50, 95, 99]).tolist()
+        return Stats(count, float(waits.mean()), *percentiles)
 
     def waits(self, pool: str | None = None) -> Waits:
         present = set(self._rows(pool, None)["tier"].unique())
@@ -80,9 +98,7 @@ class Result:
 
     def never_started(self, pool: str | None = None, tier: str | None = None) -> int:
         """Jobs that ran in the record and cannot here: too wide for the nodes, or for a limit."""
-        return round(
-            self._total(pl.col("has_run") & pl.col("queued_seconds").is_infinite(), pool, tier)
-        )
+        return round(self._total(pl.col("is_oversized") & pl.col("is_first"), pool, tier))
 
     def preemptions(self, pool: str | None = None, tier: str | None = None) -> int:
         return round(self._total(pl.col("is_preempted"), pool, tier))
@@ -97,7 +113,7 @@ class Result:
     def carried_share(
         self, pool: str | None = None, tier: str | None = None, *, with_filler: bool = True
     ) -> float | None:
-        """The part of the waiting that the model cannot explain, and that no change shrinks."""
+        """The part of the waiting that the model cannot explain."""
         rows = self._rows(pool, tier, with_filler).filter("has_run").drop_nulls("wait_seconds")
         carried, total = rows.select(pl.col("carried_seconds", "wait_seconds").sum()).row(0)
         return float(carried / total) if total else None
@@ -125,11 +141,9 @@ class Result:
             return None
         return float(shares.sum() ** 2 / (len(shares) * (shares**2).sum()))
 
-    def carrying(self, seconds: Floats) -> "Result":
-        """With so many seconds, one figure for each job, added to the job's first wait."""
-        job = self.attempts["job"].to_numpy()
-        is_first = self.attempts.select(pl.struct("replay", "job").is_first_distinct()).to_series()
-        extra = pl.Series(seconds[job]) * is_first
+    def carrying(self, seconds: pl.Expr) -> Self:
+        """With so many seconds added to each job's first wait."""
+        extra = seconds * pl.col("is_first")
         waits = pl.col("wait_seconds") + extra
         carried = self.attempts.with_columns(
             wait_seconds=waits,
@@ -142,6 +156,4 @@ class Result:
         return float(self._rows(pool, tier).select(values.sum()).item() / self.replays)
 
     def _rows(self, pool: str | None, tier: str | None, with_filler: bool = True) -> pl.DataFrame:
-        rows = self.attempts if with_filler else self.attempts.filter(~pl.col("is_filler"))
-        rows = rows if pool is None else rows.filter(pool=pool)
-        return rows if tier is None else rows.filter(tier=tier)
+        return self.of(pool=pool, tier=tier, is_filler=None if with_filler else False).attempts

@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from slurmcap.analysis.recorded.limits import LimitRule
-from slurmcap.model.change import Change
+from slurmcap.cluster.scenario import Scenario, TierPolicy
 from slurmcap.model.model import Kind, Model
 from slurmcap.replay import EASY, FCFS, Policy, Tier
 
 
-def changed_policy(model: Model, change: Change) -> Policy:
-    policy = {"fitted": model.policy, "fcfs": FCFS, "easy": EASY}[change.policy]
+def changed_policy(model: Model, scenario: Scenario) -> Policy:
+    change = scenario.policy
+    policy = {"fitted": model.policy, "fcfs": FCFS, "easy": EASY}[scenario.assumptions.scheduler]
     weights: dict[str, Any] = {f"weight_{name}": own for name, own in change.weights.items()}
     policy = policy._replace(**weights)
     if change.backfills is None:
@@ -20,33 +21,39 @@ def changed_policy(model: Model, change: Change) -> Policy:
     return policy._replace(backfill_depth=depth if change.backfills else 0)
 
 
-def changed_limits(model: Model, change: Change, as_of: float | None) -> list[LimitRule]:
+def changed_limits(model: Model, scenario: Scenario, as_of: float | None) -> list[LimitRule]:
+    change = scenario.policy
     rules = model.limits if change.limits is None else change.limits
-    kept = [rule for rule in rules if change.policy == "fitted" or not rule.is_inferred]
+    kept = [
+        rule for rule in rules if scenario.assumptions.scheduler == "fitted" or not rule.is_inferred
+    ]
     if as_of is None:
         return kept
     in_force = (rule for rule in kept if rule.since <= as_of <= rule.until)
     return [replace(rule, since=-math.inf, until=math.inf) for rule in in_force]
 
 
-def changed_kinds(model: Model, change: Change) -> list[Kind]:
+def changed_kinds(model: Model, scenario: Scenario) -> list[Kind]:
+    change = scenario.policy
     kinds = list(model.kinds)
-    if change.policy != "fitted":
+    if scenario.assumptions.scheduler != "fitted":
         kinds = [Kind(kind.tier, kind.qos, kind.partition_name) for kind in kinds]
-    order = list(dict.fromkeys([*change.tier_order, *model.tiers]))
+    order = list(dict.fromkeys([*change.order, *model.tiers]))
     ranks = [order.index(kind.tier) for kind in kinds]
-    last = len(change.tier_order)
+    last = len(change.order)
     return [
         replace(
             kind,
-            partition_tier=last - min(rank, last) if change.tier_order else kind.partition_tier,
-            handling=replace(_handling(kind, change), preempts=_victims(kinds, ranks, own, change)),
+            partition_tier=last - min(rank, last) if change.order else kind.partition_tier,
+            handling=replace(
+                _handling(kind, scenario), preempts=_victims(kinds, ranks, own, change)
+            ),
         )
         for own, (kind, rank) in enumerate(zip(kinds, ranks, strict=True))
     ]
 
 
-def _victims(kinds: list[Kind], ranks: list[int], own: int, change: Change) -> tuple[int, ...]:
+def _victims(kinds: list[Kind], ranks: list[int], own: int, change: TierPolicy) -> tuple[int, ...]:
     today = kinds[own].handling.preempts
     if change.preemptible is None:
         return today
@@ -61,13 +68,13 @@ def _victims(kinds: list[Kind], ranks: list[int], own: int, change: Change) -> t
     )
 
 
-def _handling(kind: Kind, change: Change) -> Tier:
-    handling = kind.handling
+def _handling(kind: Kind, scenario: Scenario) -> Tier:
+    handling, change = kind.handling, scenario.policy
     if change.requeues is not None:
         handling = replace(handling, requeues=change.requeues)
     if change.exempt_seconds is not None:
         handling = replace(handling, exempt_seconds=change.exempt_seconds)
-    if saving := change.checkpoints.get(kind.tier):
+    if saving := scenario.assumptions.checkpoints.get(kind.tier):
         handling = replace(
             handling,
             checkpoint_seconds=saving.interval_seconds,

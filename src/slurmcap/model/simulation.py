@@ -3,22 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from slurmcap.cluster.scenario import Checkpoints, Scenario
 from slurmcap.config import Resource
 from slurmcap.errors import SlurmcapError
-from slurmcap.model import Change, Checkpoints, Model, Result, Waits, predict
+from slurmcap.model import Model, Result, Waits, predict
 from slurmcap.model.accuracy import dependent_work_share, ratio
 from slurmcap.model.fitting import fit
 from slurmcap.model.hardware import whole_nodes
 from slurmcap.model.model import Mechanism
+from slurmcap.model.record import Check
 from slurmcap.warehouse.history import History
 
 
 @dataclass(frozen=True)
 class Question:
-    """A change, and the parts of it that cannot be named until the model is known."""
+    """A scenario, and the parts of it that cannot be named until the model is known."""
 
-    change: Change = field(default_factory=Change)
-    add: Mapping[str | None, float] = field(default_factory=dict)  # None is the only pool
+    scenario: Scenario = field(default_factory=Scenario)
+    add: Mapping[str | None, float] = field(default_factory=dict)  # GPUs; None is the only pool
     preempts_lowest: bool = False
     checkpoints: Checkpoints | None = None  # for the tiers that can be preempted
 
@@ -48,8 +50,10 @@ class Simulation(Sides):
     period: str
     resource: Resource
     cluster: str
-    change: Change
+    scenario: Scenario
+    added: dict[str, float]  # by pool: the GPUs, or CPUs, in the scenario's nodes
     is_changed: bool
+    check: Check
     in_sample_mean_ratio: float | None  # `unchanged` over `observed`
     dependent_work_share: float | None
     mechanisms: tuple[Mechanism, ...]
@@ -63,38 +67,43 @@ def simulate(history: History, question: Question) -> Simulation:
             f"No job that arrived in {history.period.label} ran or queued, so there is nothing to "
             "replay.\nChoose another with --quarter, or export sizes and run times."
         )
-    change = _resolved(question, fitted.model)
-    is_changed = change != Change()
-    predicted = predict(fitted.model, fitted.workload, change) if is_changed else fitted.replayed
-    results = {"observed": fitted.observed, "unchanged": fitted.replayed, "predicted": predicted}
+    model, resource = fitted.model, history.period.resource
+    scenario = _resolved(question, model, resource)
+    predicted = predict(model, fitted.workload, scenario)
+    sides = {"observed": fitted.observed, "unchanged": fitted.replayed, "predicted": predicted}
+    results = {side: result.of(resource=resource) for side, result in sides.items()}
     overall = _sides(results, None)
     return Simulation(
         **vars(overall),
         period=history.period.label,
         resource=history.period.resource,
         cluster=history.period.cluster,
-        change=change,
-        is_changed=is_changed,
+        scenario=scenario,
+        added={
+            name: count * model.pools[name].node_size for name, count in scenario.add_nodes.items()
+        },
+        is_changed=scenario != Scenario(),
+        check=fitted.check,
         in_sample_mean_ratio=ratio(
             overall.unchanged.all.mean_seconds, overall.observed.all.mean_seconds
         ),
         dependent_work_share=dependent_work_share(history),
         mechanisms=fitted.model.mechanisms,
-        pools={pool: _sides(results, pool) for pool in fitted.model.pools},
+        pools={pool: _sides(results, pool) for pool in results["observed"].capacity},
     )
 
 
-def _resolved(question: Question, model: Model) -> Change:
-    change = replace(question.change, add=_by_pool(question.add, model))
+def _resolved(question: Question, model: Model, resource: Resource) -> Scenario:
+    change, assumed = question.scenario.policy, question.scenario.assumptions
     if question.preempts_lowest:
-        order = list(dict.fromkeys([*change.tier_order, *model.tiers]))
+        order = list(dict.fromkeys([*change.order, *model.tiers]))
         if len(order) < 2:
             raise SlurmcapError(
                 f"All the jobs are in one tier, {order[0]!r}, so none can preempt another.\n"
                 "Tell them apart with [[tiers]] rules in the config; `slurmcap init` proposes some."
             )
         change = replace(change, preemptible=(order[-1],))
-    today = model.preemptible if change.policy == "fitted" else ()
+    today = model.preemptible if assumed.scheduler == "fitted" else ()
     victims = () if change.preemptible == () else (*today, *(change.preemptible or ()))
     is_about_victims = change.requeues is not None or change.exempt_seconds is not None
     if not victims and (question.checkpoints or is_about_victims):
@@ -103,13 +112,18 @@ def _resolved(question: Question, model: Model) -> Change:
             "nothing.\nAdd --preempt or --preemptible TIER."
         )
     if question.checkpoints:
-        change = replace(change, checkpoints=dict.fromkeys(victims, question.checkpoints))
-    return change
+        assumed = replace(assumed, checkpoints=dict.fromkeys(victims, question.checkpoints))
+    nodes = _whole_nodes(question.add, model, resource)
+    split = question.scenario.split and replace(question.scenario.split, resource=resource)
+    return replace(
+        question.scenario, add_nodes=nodes, split=split, policy=change, assumptions=assumed
+    )
 
 
-def _by_pool(add: Mapping[str | None, float], model: Model) -> dict[str, float]:
-    """Rounded to whole nodes."""
-    pools = [name for name, pool in model.pools.items() if pool.nodes]
+def _whole_nodes(
+    add: Mapping[str | None, float], model: Model, resource: Resource
+) -> dict[str, int]:
+    pools = [name for name, own in model.pools.items() if own.nodes and own.resource == resource]
     if add.get(None) and len(pools) != 1:
         raise SlurmcapError(
             "The cluster has several pools, so --add must name one, as in "
@@ -121,9 +135,7 @@ def _by_pool(add: Mapping[str | None, float], model: Model) -> dict[str, float]:
             name = pools[0] if given is None else given
             named[name] = named.get(name, 0) + amount
     return {
-        name: whole_nodes(pool, amount) * pool.node_size
-        if (pool := model.pools.get(name))
-        else amount
+        name: whole_nodes(model.pools[name], amount) if name in model.pools else 0
         for name, amount in named.items()
     }
 

@@ -8,8 +8,9 @@ import polars as pl
 from slurmcap.analysis.recorded import Recorded, read_recorded
 from slurmcap.analysis.recorded.layout import read_capacity
 from slurmcap.analysis.recorded.reading import read_attempts
+from slurmcap.cluster.scenario import Scenario
 from slurmcap.errors import SlurmcapError
-from slurmcap.model import Change, Model, Result, Workload, predict
+from slurmcap.model import Model, Result, Workload, predict
 from slurmcap.model.fitting import fit
 from slurmcap.model.fitting.fitted import covered_spans
 from slurmcap.model.fitting.unexplained import borrowed_seconds
@@ -43,10 +44,10 @@ def predict_unseen(seen: History, unseen: History) -> tuple[Model, Result]:
     fitted = fit(seen, recorded)
     from_at = unseen.period.from_at.timestamp()
     jobs = _unseen_jobs(recorded, from_at)
-    jobs = jobs.with_columns(carried_seconds=borrowed_seconds(fitted.workload.jobs, jobs))
+    jobs = jobs.with_columns(unexplained_seconds=borrowed_seconds(fitted.workload.jobs, jobs))
     workload = Workload(jobs, covered_spans(unseen), as_of=from_at)
-    change = Change(add=_stated_growth(fitted.model, unseen))
-    return fitted.model, predict(fitted.model, workload, change)
+    scenario = Scenario(add_nodes=_stated_growth(fitted.model, unseen))
+    return fitted.model, predict(replace(fitted.model, record=None), workload, scenario)
 
 
 def _without_schedule(attempts: pl.DataFrame, queued_seconds: pl.Expr) -> pl.DataFrame:
@@ -103,14 +104,18 @@ def _unseen_jobs(recorded: Recorded, from_at: float) -> pl.DataFrame:
     return whole_jobs(recorded, attempts, resuming, from_at)
 
 
-def _stated_growth(model: Model, unseen: History) -> dict[str, float]:
+def _stated_growth(model: Model, unseen: History) -> dict[str, int]:
     """In whole nodes. A capacity that comes from peak use, even in part, is the schedule's."""
     capacity = read_capacity(unseen)
     edges = capacity.edges.clip(unseen.period.from_at.timestamp(), unseen.period.to_at.timestamp())
     weights = (edges[1:] - edges[:-1]) / (edges[-1] - edges[0])
     growth = {}
     for name, pool in model.pools.items():
-        if pool.nodes and not {"peak", "shared"} & set(capacity.sources.get(name, ["peak"])):
+        if (
+            pool.nodes
+            and pool.resource == unseen.period.resource
+            and not {"peak", "shared"} & set(capacity.sources.get(name, ["peak"]))
+        ):
             nodes = round((capacity.amounts[name] @ weights - pool.capacity) / pool.node_size)
-            growth[name] = max(nodes, -(pool.capacity // pool.node_size)) * pool.node_size
+            growth[name] = max(nodes, -int(pool.capacity // pool.node_size))
     return growth

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from slurmcap.cluster.scenario import ALL_WORK
 from slurmcap.units import DAY, WEEK
 
 # In GPU-seconds, or CPU-seconds.
@@ -25,7 +26,7 @@ class Workload:
     | `has_run` | It ran in the record. If not, its run time is a guess. |
     | `cancelled_at` | When it was withdrawn from the queue |
     | `started_at`, `started_on` | For a job that was running as the period began |
-    | `carried_seconds` | Waiting that the model cannot explain, added to whatever it finds |
+    | `unexplained_seconds` | Waiting that the model cannot explain, added to whatever it finds |
     | `kind`, `account_index`, `user_index`, `node_set`, `reservation`, `asks_*` | For the model |
 
     The names and sizes that limits go by are there too, as in the view `attempts`.
@@ -70,17 +71,28 @@ class Workload:
         span = (self.from_at, self.from_at + len(weeks) * WEEK)
         return Workload(_in_order([earlier, *parts]), (span,), as_of=math.inf)
 
-    def scaled(self, factor: float | Mapping[str, float], seed: int = 0) -> "Workload":
-        """With so many times the work in each pool. Filler stays as it is.
+    def grown(self, growth: Mapping[str, float]) -> "Workload":
+        """As `Scenario.growth` has it. Filler is no demand, so it grows only with its owner."""
+        if not growth:
+            return self
+        factors = (
+            pl.col(column).replace_strict(dict(growth), default=None, return_dtype=pl.Float64)
+            for column in ("account", "department")
+        )
+        overall = pl.when(~pl.col("is_filler")).then(growth.get(ALL_WORK, 1.0))
+        return self.scaled(pl.coalesce(*factors, overall, 1.0))
+
+    def scaled(self, factor: pl.Expr) -> "Workload":
+        """With so many times the work of each job, as near as can be in each pool.
 
         What is dropped or repeated is one user's day at a time, which keeps the bursts. A repeat
         comes at the same hour of another week, where there is one.
         """
-        rng = np.random.default_rng(seed)
-        is_demand = pl.col("is_arrival") & ~pl.col("is_filler")
-        parts = [self.jobs.filter(~is_demand)]
-        for (pool,), own in self.jobs.filter(is_demand).group_by("pool", maintain_order=True):
-            times = factor.get(str(pool), 1.0) if isinstance(factor, Mapping) else factor
+        rng = np.random.default_rng(0)
+        arrivals = self.jobs.filter("is_arrival").with_columns(factor=factor)
+        parts = [self.jobs.filter(~pl.col("is_arrival"))]
+        for alike in arrivals.partition_by("pool", "factor"):
+            times, own = alike["factor"][0], alike.drop("factor")
             if not 0 <= times < math.inf:
                 raise ValueError("a workload cannot be scaled by a negative or unknown factor")
             for copy in range(math.ceil(times)):

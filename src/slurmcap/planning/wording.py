@@ -1,22 +1,23 @@
 """Sentences about a replay that the commands and the review share."""
 
-from slurmcap.model import Change
+from slurmcap.model.record import Check
 from slurmcap.model.simulation import Simulation
 from slurmcap.phrases import listed
 from slurmcap.units import counted, duration, number, percent, times
 
 
-def change_in_words(change: Change, unit: str) -> str:
-    split, saving = change.split, next(iter(change.checkpoints.values()), None)
+def change_in_words(result: Simulation, unit: str) -> str:
+    change, assumed = result.scenario.policy, result.scenario.assumptions
+    split, saving = result.scenario.split, next(iter(assumed.checkpoints.values()), None)
     parts = [
         *(
             f"{number(abs(amount))} {'more' if amount > 0 else 'fewer'} {unit}s"
             + ("" if pool == "all" else f" in {pool}")
-            for pool, amount in change.add.items()
+            for pool, amount in result.added.items()
         ),
-        {"fcfs": "plain arrival order", "easy": "plain EASY backfill"}.get(change.policy),
+        {"fcfs": "plain arrival order", "easy": "plain EASY backfill"}.get(assumed.scheduler),
         {True: "backfill", False: "no backfill", None: None}[change.backfills],
-        change.tier_order and f"priority to {', then '.join(change.tier_order)}",
+        change.order and f"priority to {', then '.join(change.order)}",
         *(f"a {name.replace('_', '-')} weight of {own:g}" for name, own in change.weights.items()),
         change.limits == () and "no limits",
         change.preemptible == () and "no preemption",
@@ -27,25 +28,38 @@ def change_in_words(change: Change, unit: str) -> str:
         saving and f"checkpoints every {duration(saving.interval_seconds)}",
         split and split.job_classes and f"nodes apart for {listed(split.job_classes)} jobs",
         split and not split.job_classes and f"nodes apart for jobs under {split.size:g} {unit}s",
-        change.time_limit_factor and f"time limits of {change.time_limit_factor:g}× the run time",
-        not change.has_outages and "no outages",
-        not change.has_reservations and "no reservations",
-        change.is_flat and "no borders between nodes",
+        assumed.time_limit_factor and f"time limits of {assumed.time_limit_factor:g}× the run time",
+        not assumed.has_outages and "no outages",
+        not assumed.has_reservations and "no reservations",
+        assumed.is_flat and "no borders between nodes",
     ]
     named = [part for part in parts if part and isinstance(part, str)]
     return f"with {listed(named, len(named))}" if named else "replayed as it was"
 
 
 def in_sample_error(result: Simulation) -> str:
+    is_fitted = result.scenario.assumptions.scheduler == "fitted"
+    if result.check.has_failed:
+        return failed_check(result.check) + is_fitted * " The waits shown are the recorded ones."
     if result.in_sample_mean_ratio is None:
         return "There are no observed waits to check the replay against."
     text = (
         f"With nothing changed, the replay gives {times(result.in_sample_mean_ratio)} the observed "
         "mean wait. That is in-sample; `slurmcap backtest` is the harder test."
     )
-    if result.change.policy != "fitted":
+    if not is_fitted:
         text += " The textbook policy has none of its priorities, delays or unexplained waiting."
+    elif result.is_changed:
+        text += " The what-if is the observed waits, changed as much as the replay's change."
     return text
+
+
+def failed_check(check: Check) -> str:
+    return (
+        f"The replay failed its check: its queue grew to {counted(check.replayed_queue, 'job')}, "
+        f"where the real one never had more than {number(check.recorded_queue)}. So it cannot say "
+        "what a change would do."
+    )
 
 
 def cautions(
@@ -55,12 +69,13 @@ def cautions(
     if never_started:
         lines.append(
             f"{counted(never_started, 'job')} that ran could never start in the replay, being too "
-            "wide for the nodes or for a limit. The waits leave them out."
+            "wide for the nodes or for a limit. Their work stays in it, in smaller pieces, and "
+            "one that a change shuts out counts as waiting to the end."
         )
     if (carried_share or 0) >= 0.01:
         lines.append(
             f"{percent(carried_share)} of the replay's waiting has no known cause. It is carried "
-            f"over from the record, and more {unit}s do not shrink it."
+            f"over from the record, and more {unit}s shrink it only a little."
         )
     if dependent_work_share:
         lines.append(

@@ -12,16 +12,25 @@ from slurmcap.analysis.recorded import Recorded, read_recorded
 from slurmcap.analysis.recorded.schedule import PLACES
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.analysis.waits import read_tiers
-from slurmcap.cluster.nodes import GPU, node_sets
-from slurmcap.model import Model, Result, Workload, predict
+from slurmcap.cluster.arrays import ints
+from slurmcap.cluster.nodes import node_sets
+from slurmcap.cluster.scenario import Scenario
+from slurmcap.model import Model, Result, Workload
 from slurmcap.model.calendar import absent_at_end
 from slurmcap.model.fitting.configured import account_shares, read_configuration
 from slurmcap.model.fitting.observed import observed_result
 from slurmcap.model.fitting.scheduler import Scheduler, fit_scheduler, levels
-from slurmcap.model.fitting.unexplained import carried_seconds
-from slurmcap.model.fitting.whole_jobs import numbered_attempts, resuming_tiers, whole_jobs
+from slurmcap.model.fitting.unexplained import unexplained_seconds
+from slurmcap.model.fitting.whole_jobs import (
+    numbered_attempts,
+    pool_keys,
+    resuming_tiers,
+    whole_jobs,
+)
 from slurmcap.model.fitting.wording import describe
 from slurmcap.model.model import Pool
+from slurmcap.model.record import Check, Record
+from slurmcap.model.replays import replay_jobs
 from slurmcap.warehouse.history import History
 
 
@@ -30,7 +39,8 @@ class Fitted:
     model: Model
     workload: Workload
     observed: Result
-    replayed: Result  # predict(model, workload): in-sample, so it flatters the model
+    replayed: Result  # not held to the record, and in-sample, so it flatters the model
+    check: Check
 
 
 def fit(
@@ -48,6 +58,7 @@ def fit(
     model = Model(
         cluster=recorded.cluster,
         pools=_pools(recorded, workload.to_at),
+        node_names=tuple(recorded.node_names),
         from_at=workload.from_at,
         to_at=workload.to_at,
         policy=scheduler.policy,
@@ -57,11 +68,15 @@ def fit(
         limits=tuple(explanation.rules),
         mechanisms=describe(recorded, scheduler, explanation.rules),
     )
-    observed, bare = observed_result(recorded, attempts, model, workload), predict(model, workload)
-    unexplained = explanation.seconds[:, UNEXPLAINED]
-    carried = carried_seconds(jobs, unexplained, model.policy, observed, bare)
-    workload = replace(workload, jobs=jobs.with_columns(carried_seconds=carried))
-    return Fitted(model, workload, observed, bare.carrying(carried))
+    observed = observed_result(recorded, attempts, model, workload)
+    bare = replay_jobs(model, workload, Scenario())
+    seconds = unexplained_seconds(
+        jobs, explanation.seconds[:, UNEXPLAINED], model.policy, observed, bare
+    )
+    workload = replace(workload, jobs=jobs.with_columns(unexplained_seconds=seconds))
+    replayed = bare.carrying(pl.lit(pl.Series(seconds)).gather("job"))
+    record = Record(workload, observed, bare, replayed, Check(False, 0, 0))
+    return Fitted(replace(model, record=record), workload, observed, replayed, record.check)
 
 
 def covered_spans(history: History) -> tuple[tuple[float, float], ...]:
@@ -73,21 +88,28 @@ def covered_spans(history: History) -> tuple[tuple[float, float], ...]:
 def _pools(recorded: Recorded, to_at: float) -> dict[str, Pool]:
     nodes, outages, _ = recorded.cluster
     gone = absent_at_end(outages, to_at)
-    missing = np.bincount(outages.node[gone], outages.amount[gone, nodes.resource], len(nodes.pool))
-    sizes, sets = nodes.capacity[:, nodes.resource], node_sets(nodes)
-    fractions = dict(recorded.attempts.group_by("pool").agg(pl.col("gpu_fraction").mean()).rows())
+    measured = ints([PLACES[own] for own in recorded.pool_resources])[nodes.pool]
+    absent = outages.node[gone]
+    missing = np.bincount(absent, outages.amount[gone, measured[absent]], len(nodes.pool))
+    sizes, sets = nodes.capacity[np.arange(len(nodes.pool)), measured], node_sets(nodes)
+    on_gpus = recorded.attempts.filter(resource="gpu").group_by("pool")
+    fractions = dict(on_gpus.agg(pl.col("gpu_fraction").mean()).rows())
     pools = {}
-    for place, name in enumerate(recorded.pool_names):
-        if PLACES[recorded.pool_resources[place]] != nodes.resource:
-            continue
+    for place, ((resource, name), key) in enumerate(pool_keys(recorded).items()):
         own = np.flatnonzero((nodes.pool == place) & ((missing < sizes) | nodes.is_flat)).tolist()
         shape = {node: (sizes[node], sets[:, node].tobytes()) for node in own}
         counts = Counter(shape.values())
         own.sort(key=lambda node: (-counts[shape[node]] * sizes[node], shape[node], -node))
-        fraction = fractions.get(name, 1.0) if nodes.resource == GPU else 1.0
+        fraction = fractions.get(name, 1.0) if resource == "gpu" else 1.0
         step = 1 if recorded.is_flat or not own else sizes[own[0]]
         capacity = (sizes - missing)[own].sum()
-        pools[name] = Pool(float(capacity * fraction), float(step * fraction), fraction, tuple(own))
+        pools[key] = Pool(
+            float(capacity * fraction),
+            float(step * fraction),
+            fraction,
+            tuple(own),
+            resource,
+        )
     return pools
 
 

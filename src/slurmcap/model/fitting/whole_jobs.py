@@ -7,6 +7,7 @@ from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import NONE, Floats, floats
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY
+from slurmcap.config import Resource
 
 KIND = ("tier", "qos", "partition_name")
 IS_PREEMPTED = (pl.col("state") == "PREEMPTED").fill_null(False) & pl.col("has_run")
@@ -17,11 +18,20 @@ FEWEST_RESUMED, LEAST_RESUMED_SHARE = 3, 0.1
 _COLUMNS = (
     *("attempt", "eligible_at", "run_seconds", "time_limit_seconds", "cancelled_at"),
     *("started_at", "started_on", "is_arrival", "has_run", "is_filler", "size"),
-    *(*KIND, "pool", "job_class", "user_name", "account"),
+    *(*KIND, "pool", "job_class", "user_name", "account", "department", "resource"),
+    *("wanted_gpu_type", "constraints", "gpu_fraction"),
     *("gpu_type", "gpus", "cpus", "memory_mib", "nodes"),
     *("kind", "user_index", "account_index", "node_set", "reservation"),
     *("asks_gpus", "asks_cpus", "asks_memory_mib", "asks_nodes"),
 )
+
+
+def pool_keys(recorded: Recorded) -> dict[tuple[Resource, str], str]:
+    """Each pool's name in the model. Where both resources use one, the second is like `cpu:all`."""
+    keys: dict[tuple[Resource, str], str] = {}
+    for resource, name in zip(recorded.pool_resources, recorded.pool_names, strict=True):
+        keys[resource, name] = f"{resource}:{name}" if name in keys.values() else name
+    return keys
 
 
 def numbered_attempts(recorded: Recorded) -> pl.DataFrame:
@@ -31,15 +41,17 @@ def numbered_attempts(recorded: Recorded) -> pl.DataFrame:
     is_timed = pl.col("ended_at").is_not_null() & ~pl.col("is_continuation")
     same_job = ("job_id_raw", "job_id", "user_name")
     is_restart = IS_PREEMPTED.shift(fill_value=False).over(same_job)
-    size = requests.total[:, recorded.cluster.nodes.resource]
-    fraction = pl.col("gpu_fraction") if recorded.cluster.nodes.resource == GPU else 1.0
+    fraction = pl.when(resource="gpu").then("gpu_fraction").otherwise(1.0)
+    renamed = {f"{resource}:{name}": key for (resource, name), key in pool_keys(recorded).items()}
     return (
         attempts.with_row_index("attempt")
         .with_columns(
             run_seconds=pl.when(is_timed).then(pl.col("run_seconds")).fill_null(held_seconds),
-            size=pl.Series(size) * fraction,
-            is_arrival=pl.col("is_arrival")
-            & (recorded.resources == recorded.cluster.nodes.resource),
+            size=pl.Series(recorded.widths) * fraction,
+            pool=pl.format("{}:{}", "resource", "pool").replace_strict(
+                renamed, default=pl.col("pool")
+            ),
+            department=pl.col("account"),
             kind=row_kinds(attempts.select(KIND))[1],
             user_index=row_kinds(attempts.select("user_name"))[1],
             account_index=row_kinds(attempts.select("account"))[1],
@@ -94,9 +106,16 @@ def whole_jobs(
         )
         .sort("eligible_at", maintain_order=True)
     )
-    return jobs.with_columns(
-        run_seconds=_with_guesses(jobs), started_on=_started_on(recorded, jobs)
-    ).select(*_COLUMNS, carried_seconds=0.0)
+    return (
+        jobs.with_columns(run_seconds=_with_guesses(jobs), started_on=_started_on(recorded, jobs))
+        .pipe(as_tasks)
+        .select(*_COLUMNS, unexplained_seconds=0.0)
+    )
+
+
+def as_tasks(attempts: pl.DataFrame) -> pl.DataFrame:
+    """sacct gives the tasks of an array that have not started as one row."""
+    return attempts[np.repeat(np.arange(attempts.height), attempts["tasks"].fill_null(1).clip(1))]
 
 
 def _with_guesses(jobs: pl.DataFrame) -> Floats:

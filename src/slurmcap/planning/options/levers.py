@@ -11,8 +11,9 @@ import polars as pl
 from slurmcap.analysis.causes import Explanation
 from slurmcap.analysis.proposal import usual_place
 from slurmcap.analysis.recorded.limits import LimitRule
+from slurmcap.cluster.scenario import Checkpoints
 from slurmcap.config.plan import Checkpoint
-from slurmcap.model import WORK, Checkpoints
+from slurmcap.model import WORK
 from slurmcap.model.fitting.scheduler import levels
 from slurmcap.phrases import listed
 from slurmcap.planning.options import commands, splits
@@ -123,7 +124,7 @@ def _priorities(study: Study, order: list[str]) -> list[Lever]:
         return []
     title = f"start jobs in order of urgency, {order[0]} jobs first"
     lines = tuple(commands.priorities(study.bench.model, order))
-    return [Lever("priorities", title, None, {"tier_order": tuple(order)}, lines)]
+    return [Lever("priorities", title, None, {"order": tuple(order)}, lines)]
 
 
 def _preemption(study: Study, order: list[str]) -> list[Lever]:
@@ -141,7 +142,7 @@ def _preemption(study: Study, order: list[str]) -> list[Lever]:
         if not study.allows("priorities"):
             return []
         title = f"let more urgent jobs go first and interrupt {victim} jobs"
-        settings["tier_order"] = tuple(order)
+        settings["order"] = tuple(order)
         lines = [*commands.priorities(model, order), *lines]
     plain = Lever("preemption", title, None, settings, tuple(dict.fromkeys(lines)))
     resumes = any(math.isfinite(model.kinds[own].handling.checkpoint_seconds) for own in losers)

@@ -1,7 +1,6 @@
 """Boils a replay down to the few figures that the plan weighs."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -64,13 +63,10 @@ class Outcome:
 
 
 CROWDS = ("tier", "job_class", "length", "account", "user_name")
-Corrections = Mapping[tuple[str, str], float]  # by pool and promise: a factor on its waits
 
 
-def summarize(
-    result: Result, promises: Promises, to_at: float, corrections: Corrections | None = None
-) -> Outcome:
-    rows = _counted(result, promises, corrections or {})
+def summarize(result: Result, promises: Promises, to_at: float) -> Outcome:
+    rows = _counted(result, promises)
     by_pool = rows.partition_by("pool", as_dict=True)
     pools = {
         pool: _pool(result, pool, by_pool.get((pool,), rows.clear()), promises, to_at)
@@ -94,15 +90,10 @@ def summarize(
     )
 
 
-def _counted(result: Result, promises: Promises, corrections: Corrections) -> pl.DataFrame:
+def _counted(result: Result, promises: Promises) -> pl.DataFrame:
     """The attempts but filler, counted as `Promises.missed` counts the record's."""
-    promise = pl.col("promise")
-    factor: pl.Expr = pl.lit(1.0)
-    for (pool, name), own in corrections.items():
-        factor = pl.when(pl.col("pool") == pool, promise == name).then(own).otherwise(factor)
-    seconds = pl.coalesce("wait_seconds", "queued_seconds")
     rows = promises.label(result.attempts.filter(is_filler=False))
-    rows = rows.with_columns(seconds=seconds * factor)
+    rows = rows.with_columns(seconds=pl.col("queued_seconds"))
     is_late = (pl.col("seconds") > pl.col("target_seconds")) | pl.col("seconds").is_infinite()
     # One that gave up early might still have been served in time, and one that no cluster ever
     # ran is a mistake in the request.

@@ -46,11 +46,11 @@ def prepare(
 ) -> Study:
     model, config, tiers = fitted.model, history.config, read_tiers(history)
     promises = promises_of({n: tier for n, tier in tiers.items() if n in model.tiers}, target)
-    bench = Bench(model, fitted.workload, _usual(fitted), promises)
+    bench = Bench(model, fitted.workload, _usual(fitted), promises, history.period.resource)
     record = _hold_against_record(bench, fitted)
     totals = history.by("pool", "totals", Totals)
     names = sorted(
-        (name for name, pool in model.pools.items() if pool.nodes and pool.capacity),
+        (n for n, pool in model.pools.items() if pool.capacity and pool.resource == bench.resource),
         key=lambda name: -((totals[name].resource_hours or 0) if name in totals else 0),
     )
     forecasts, spares = forecast_pools(history, names), spare_capacity(history)
@@ -79,11 +79,6 @@ def prepare(
         bench,
         set_aside={name: pool.serving for name, pool in pools.items() if pool.serving},
         spot_tiers=_spot_tiers(config, bench),
-        corrections={
-            (name, promise): factor
-            for name, pool in pools.items()
-            for promise, factor in pool.trust.corrections.items()
-        },
     )
     study = Study(
         bench=bench,
@@ -101,7 +96,7 @@ def prepare(
 
 
 def _with_unreplayed_misses(history: History, study: Study) -> Study:
-    """The replay is held against the jobs that ran, and takes a pending array for one job."""
+    """The replay is held against the jobs that ran, and may start the others in time."""
     columns = ("is_arrival", "pool", "tier", "eligible_tasks", "has_run", "queued_seconds")
     waits = history.frame("period_attempts", *columns).filter("is_arrival")
     waits = waits.rename({"eligible_tasks": "tasks"})
@@ -134,6 +129,7 @@ def _hold_against_record(bench: Bench, fitted: Fitted) -> _Record:
     """Filler is left out of every replay, unless it is seen to make the others wait."""
 
     def measured(result: Result) -> Outcome:
+        result = result.of(resource=bench.resource)
         started = result.attempts.filter("has_run", pl.col("queued_seconds").is_not_null())
         return summarize(replace(result, attempts=started), bench.promises, bench.recorded.to_at)
 

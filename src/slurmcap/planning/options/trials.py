@@ -8,8 +8,11 @@ from typing import Any, Self
 import polars as pl
 
 from slurmcap.analysis.targets import Promises
-from slurmcap.model import Change, Model, Result, Split, Workload, predict
-from slurmcap.planning.options.outcome import Corrections, Outcome, summarize
+from slurmcap.cluster import scenario as what_if
+from slurmcap.config import Resource
+from slurmcap.model import Model, Result, Workload, predict
+from slurmcap.model.hardware import whole_nodes
+from slurmcap.planning.options.outcome import Outcome, summarize
 
 ByPool = tuple[tuple[str, float], ...]
 
@@ -52,7 +55,7 @@ class Lever:
     name: str
     title: str
     apart: Apart | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of a `Change`
+    settings: Mapping[str, Any] = field(default_factory=dict, compare=False)  # of a scenario
     commands: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
     # If not, it rests on users changing their ways, so it is shown and never recommended.
@@ -82,18 +85,19 @@ class Bench:
     recorded: Workload
     usual: Workload  # at most a quarter of it, on today's hardware
     promises: Promises
+    resource: Resource
     set_aside: Mapping[str, float] = field(default_factory=dict)  # by pool, for serving
     spot_tiers: tuple[str, ...] = ()
-    corrections: Corrections = field(default_factory=dict)
 
     def run(self, trial: Trial) -> Outcome:
         workload, change = self._workload(trial), self._change(trial)
         apart = next((lever.apart for lever in trial.choice.levers if lever.apart), None)
-        result = _predict(self.model, workload, change, apart)
+        # The record is what such a replay is checked against, so it cannot also be held to it.
+        model = replace(self.model, record=None) if trial.scenario.is_recorded else self.model
+        result = _predict(model, workload, change, apart).of(resource=self.resource)
         if trial.scenario.is_recorded:
             result = replace(result, attempts=result.attempts.filter("has_run"))
-            return summarize(result, self.promises, workload.to_at)
-        return summarize(result, self.promises, workload.to_at, self.corrections)
+        return summarize(result, self.promises, workload.to_at)
 
     def _workload(self, trial: Trial) -> Workload:
         scenario = trial.scenario
@@ -105,13 +109,16 @@ class Bench:
         if scenario.weeks:
             workload = workload.resampled(scenario.weeks)
         if scenario.growth:
-            workload = workload.scaled(dict(scenario.growth))
+            factor = pl.col("pool").replace_strict(
+                dict(scenario.growth), default=1.0, return_dtype=pl.Float64
+            )
+            workload = workload.scaled(pl.when("is_filler").then(1.0).otherwise(factor))
         jobs = workload.jobs
         if scenario.without_user:
             jobs = jobs.filter(pl.col("user_name").ne_missing(scenario.without_user))
         return replace(workload, jobs=jobs)
 
-    def _change(self, trial: Trial) -> Change:
+    def _change(self, trial: Trial) -> what_if.Scenario:
         choice = trial.choice
         add = dict(choice.add)
         if not trial.scenario.is_recorded:
@@ -120,15 +127,30 @@ class Bench:
                 most = math.floor(pool.capacity / pool.node_size) * pool.node_size
                 add[name] = max(-most, add.get(name, 0) - amount)
         settings = {key: value for lever in choice.levers for key, value in lever.settings.items()}
-        return Change(add=add, spot=dict(choice.spot), spot_tiers=self.spot_tiers, **settings)
+        assumed = {
+            k: settings.pop(k) for k in ("checkpoints", "time_limit_factor") if k in settings
+        }
+        added, spot = (
+            {name: whole_nodes(self.model.pools[name], amount) for name, amount in each.items()}
+            for each in (add, dict(choice.spot))
+        )
+        return what_if.Scenario(
+            add_nodes=added,
+            spot_nodes=spot,
+            spot_tiers=self.spot_tiers,
+            policy=what_if.TierPolicy(**settings),
+            assumptions=what_if.Assumptions(**assumed),
+        )
 
 
-def _predict(model: Model, workload: Workload, change: Change, apart: Apart | None) -> Result:
+def _predict(
+    model: Model, workload: Workload, change: what_if.Scenario, apart: Apart | None
+) -> Result:
     """A what-if splits by class, so the jobs to set apart are a class for the time being."""
     if apart is None or not workload.jobs.select(apart.applies.any()).item():
         return predict(model, workload, change)
     marked = workload.jobs.with_columns(job_class=apart.applies.cast(pl.String))
-    split = Split(job_classes=("true",), share=apart.share)
+    split = what_if.Split(job_classes=("true",), share=apart.share)
     result = predict(model, replace(workload, jobs=marked), replace(change, split=split))
     classes = workload.jobs["job_class"].gather(result.attempts["job"])
     return replace(result, attempts=result.attempts.with_columns(classes))

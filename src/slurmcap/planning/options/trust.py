@@ -21,7 +21,6 @@ FILLER_HARM_FACTOR = 1.3
 @dataclass(frozen=True)
 class Trust:
     error: ReplayError | None  # None where no wait was recorded to measure it by
-    corrections: dict[str, float]  # by promise: what makes the period's replay match its record
     is_trusted: bool
 
     @property
@@ -38,7 +37,7 @@ def measure_trust(
         if name in replayed.promises
     }
     if not pairs or observed.tightest is None:
-        return Trust(None, {}, is_trusted=False)
+        return Trust(None, is_trusted=False)
     unseen = _unseen(pool, observed.promises[observed.tightest], accuracy)
     tests = [*pairs.values(), *unseen]
     measured = max(_miss(_ratio(*pair, most=1e6)) for pair in tests)
@@ -58,7 +57,6 @@ def measure_trust(
     statement = f"{found}. The plan allows for an error of {times(factor)} either way."
     return Trust(
         error=ReplayError(factor, measured, bool(unseen), statement),
-        corrections={name: _ratio(*pair) for name, pair in pairs.items() if _ratio(*pair) != 1},
         is_trusted=max(_miss(_ratio(*pair)) for pair in tests) <= MOST_TRUSTED_FACTOR,
     )
 

@@ -1,0 +1,167 @@
+"""Replays a workload in a scenario. `prediction.predict` holds the result to the record."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from slurmcap.analysis.recorded.limits import apply_rules
+from slurmcap.cluster.arrays import NONE, Floats, Ints, floats, ints
+from slurmcap.cluster.nodes import amounts, make_requests
+from slurmcap.cluster.scenario import Scenario
+from slurmcap.model.calendar import cluster_for
+from slurmcap.model.hardware import changed_hardware
+from slurmcap.model.idealized import flattened, idealized
+from slurmcap.model.model import Kind, Model
+from slurmcap.model.oversized import with_stand_ins
+from slurmcap.model.result import NAMES, Result
+from slurmcap.model.scheduler import changed_kinds, changed_limits, changed_policy
+from slurmcap.model.usage import mean_capacity, mean_use
+from slurmcap.model.workload import Workload
+from slurmcap.replay import Jobs, Outcome, Schedule, make_jobs, replay
+from slurmcap.units import HOUR, MINUTE
+
+# A second's difference can reorder a queue and move a small workload's mean by a tenth. So replays
+# that differ within the second that Slurm does not record are pooled, up to about this many jobs.
+POOLED_JOBS = 20_000
+MOST_REPLAYS = 16
+
+_KEPT = ("job", "attempt", "is_arrival", "is_oversized", "unexplained_seconds")
+
+Replayer = Callable[[int], Schedule]  # of a seed
+
+
+def replay_jobs(model: Model, workload: Workload, scenario: Scenario) -> Result:
+    """The same input gives the same result. Nothing is changed, and the replay frees the GIL."""
+    is_fitted = scenario.assumptions.scheduler == "fitted"
+    workload = workload.grown(scenario.growth)
+    cluster = idealized(cluster_for(model, workload), scenario.assumptions)
+    model, jobs = changed_hardware(replace(model, cluster=cluster), workload.jobs, scenario)
+    if scenario.assumptions.is_flat:
+        cluster, jobs = flattened(model.cluster, jobs)
+        model = replace(model, cluster=cluster)
+
+    replayer_of = partial(_replayer, model, scenario, workload.as_of)
+    jobs = jobs.with_row_index("job").with_columns(is_oversized=False)
+    replayer = replayer_of(jobs)
+    first = replayer(0)
+    stranded = first.job[first.outcome == Outcome.STRANDED]
+    if jobs["has_run"].gather(stranded).any():
+        jobs = with_stand_ins(jobs, stranded, lambda tried: replayer_of(tried)(0))
+        replayer = replayer_of(jobs)
+        first = replayer(0)
+    count = min(POOLED_JOBS // max(1, jobs.height), MOST_REPLAYS) if is_fitted else 1
+    schedules = [first, *map(replayer, range(1, count))]
+
+    uses = [_use(model, workload, jobs, schedule) for schedule in schedules]
+    return Result(
+        attempts=pl.concat(
+            _attempts(jobs, schedule, is_fitted).with_columns(replay=number)
+            for number, schedule in enumerate(schedules)
+        ),
+        replays=len(schedules),
+        tiers=model.tiers,
+        capacity=mean_capacity(model, workload),
+        in_use={pool: sum(use[pool] for use in uses) / len(uses) for pool in model.pools},
+        resources={name: pool.resource for name, pool in model.pools.items()},
+    )
+
+
+def _replayer(
+    model: Model, scenario: Scenario, as_of: float | None, jobs: pl.DataFrame
+) -> Replayer:
+    kinds = changed_kinds(model, scenario)
+    arrays = _as_arrays(jobs, kinds, scenario)
+    limits, _ = apply_rules(changed_limits(model, scenario, as_of), jobs)
+    is_fitted = scenario.assumptions.scheduler == "fitted"
+    return lambda seed: replay(
+        model.cluster,
+        _within_the_second(arrays, seed) if is_fitted else arrays,
+        changed_policy(model, scenario),
+        limits=limits,
+        tiers=[kind.handling for kind in kinds],
+        account_shares=model.account_shares,
+    )
+
+
+def _as_arrays(jobs: pl.DataFrame, kinds: list[Kind], scenario: Scenario) -> Jobs:
+    def column(name: str) -> Floats:
+        return floats(jobs[name].to_numpy())
+
+    kind = ints(column("kind"))
+    requests = make_requests(
+        amounts(column("asks_gpus"), column("asks_cpus"), column("asks_memory_mib")),
+        nodes=column("asks_nodes"),
+        node_set=column("node_set"),
+        reservation=column("reservation"),
+    )
+    limit_seconds = column("time_limit_seconds")
+    if factor := scenario.assumptions.time_limit_factor:
+        tight = np.ceil(column("run_seconds") * factor / MINUTE).clip(1) * MINUTE
+        limit_seconds = np.fmin(limit_seconds, tight)
+    return make_jobs(
+        requests,
+        column("eligible_at"),
+        column("run_seconds"),
+        limit_seconds,
+        cancelled_at=column("cancelled_at"),
+        tier=kind,
+        partition=_partitions(jobs, kinds),
+        qos_factor=floats([each.qos_factor for each in kinds])[kind],
+        partition_factor=floats([each.partition_factor for each in kinds])[kind],
+        partition_tier=ints([each.partition_tier for each in kinds])[kind],
+        user=column("user_index"),
+        account=column("account_index"),
+        started_at=column("started_at"),
+        started_on=dict(jobs.select("started_on").with_row_index().drop_nulls().rows()),
+    )
+
+
+def _partitions(jobs: pl.DataFrame, kinds: list[Kind]) -> Ints:
+    """The jobs that a split sets apart are in a partition of their own."""
+    names = [kind.partition_name for kind in kinds]
+    own = ints([names.index(name) if name else NONE for name in names])[jobs["kind"].to_numpy()]
+    return ints(np.where(own == NONE, NONE, 2 * own + jobs["is_apart"].to_numpy()))
+
+
+def _within_the_second(jobs: Jobs, seed: int) -> Jobs:
+    """Moves arrivals and ends by less than Slurm's rounding, keeping the order of arrival."""
+    early, late = np.random.default_rng(seed).random((2, len(jobs.tier)))
+    eligible_at = np.sort(np.floor(jobs.eligible_at) + early)
+    return jobs._replace(
+        eligible_at=np.fmin(eligible_at, jobs.started_at),
+        run_seconds=(jobs.run_seconds + late - 0.5).clip(0),
+    )
+
+
+def _attempts(jobs: pl.DataFrame, schedule: Schedule, is_fitted: bool) -> pl.DataFrame:
+    times = (schedule.eligible_at, schedule.started_at, schedule.ended_at)
+    eligible_at, started_at, ended_at = map(np.floor, times) if is_fitted else times
+    size = jobs["size"].to_numpy()[schedule.job]
+    waits = started_at - eligible_at
+    unserved = np.where(schedule.outcome == Outcome.STRANDED, math.inf, ended_at - eligible_at)
+    measured = pl.DataFrame(
+        {
+            "is_first": np.diff(schedule.job, prepend=NONE) != 0,
+            "eligible_at": eligible_at,
+            "run_seconds": schedule.run_seconds,
+            "wait_seconds": waits,
+            "queued_seconds": np.where(np.isnan(waits), unserved, waits),
+            "is_preempted": schedule.outcome == Outcome.PREEMPTED,
+            "lost_hours": schedule.lost_seconds * size / HOUR,
+            "overhead_hours": schedule.overhead_seconds * size / HOUR,
+        },
+        nan_to_null=True,
+    )
+    own = jobs.select(*NAMES, *_KEPT, carried_seconds=0.0)[schedule.job]
+    return own.hstack(measured).filter("is_arrival").drop("is_arrival")
+
+
+def _use(model: Model, workload: Workload, jobs: pl.DataFrame, ran: Schedule) -> dict[str, float]:
+    rows = np.flatnonzero(ran.first_node != NONE)
+    pool = model.cluster.nodes.pool[ran.node[ran.first_node[rows]]]
+    own = jobs.select("size", "resource")[ran.job[rows]]
+    return mean_use(model, workload, own, pool, ran.started_at[rows], ran.ended_at[rows])
