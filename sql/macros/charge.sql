@@ -9,3 +9,7 @@ create or replace macro hourly_charge(rate, cpus, gpus, billing) as
         + coalesce(rate.gpu_hour * gpus, 0)
         + case when rate.billing_hour > 0 then rate.billing_hour * billing else 0 end
     end;
+
+-- The same, summed over a list of rates with the hours spent under each.
+create or replace macro charge_over(parts, cpus, gpus, billing) as
+    list_sum(list_transform(parts, lambda part: hourly_charge(part.rate, cpus, gpus, billing) * part.hours));

@@ -123,14 +123,18 @@ def covered_quarters(
     shares = {}
     while quarter <= last:
         start, end = quarter.bounds(zone)
-        seconds = (
-            min(end.timestamp(), span.to_at.timestamp())
-            - max(start.timestamp(), span.from_at.timestamp())
-            for span in spans
-        )
-        shares[quarter] = sum(max(0, each) for each in seconds) / (end - start).total_seconds()
+        shares[quarter] = covered_seconds(spans, start, end) / (end - start).total_seconds()
         quarter = quarter.shifted(1)
     return shares
+
+
+def covered_seconds(spans: list[Span], start: datetime | None, end: datetime) -> float:
+    seconds = (
+        min(end.timestamp(), span.to_at.timestamp())
+        - max((start or span.from_at).timestamp(), span.from_at.timestamp())
+        for span in spans
+    )
+    return sum(max(0, each) for each in seconds)
 
 
 def require_data(con: Connection, config: Config, period: Period) -> None:

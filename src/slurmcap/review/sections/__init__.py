@@ -23,6 +23,8 @@ IN_ORDER = {
     "waits": Scope.EACH,
     "causes": Scope.EACH,
     "usage": Scope.EACH,
+    "departments": Scope.CENTRE,
+    "efficiency": Scope.CENTRE,
     "serving": Scope.CENTRE,
     "ledger": Scope.EACH_FOLDED,
     "fairness": Scope.EACH_FOLDED,
