@@ -9,7 +9,8 @@ with counted as (
         count(*) as attempts,
         count(*) filter (gpus > 0 or holds_gpu_shares(gpus, gpu_shards, mps_count)) as gpu_attempts,
         count(*) filter (origin != 'log') as accounted_attempts,
-        count(cpus) as cpu_attempts,
+        count(*) filter (gpus is not null or holds_gpu_shares(gpus, gpu_shards, mps_count)) as sized_attempts,
+        count(*) filter (state = 'PREEMPTED') as preempted_attempts,
         max(gpu_fraction) as gpu_fraction
     from merged_records
     group by all
@@ -60,12 +61,71 @@ where node_name is not null and partition_name is not null
 union
 select cluster, unnest(partition_names), node_name from node_records;
 
--- Partitions that share nodes, directly or through others, are one pool of CPUs.
+create temp table partition_facts as
+with used as (
+    select
+        cluster,
+        split_part(partition_name, ',', 1) as partition_name,
+        sum(preempted_attempts) / sum(attempts) as preempted_share,
+        case
+            when sum(gpu_attempts) > sum(sized_attempts) / 2 then 'gpu'
+            when sum(accounted_attempts) > 0 then 'cpu'
+        end as resource
+    from placements
+    where partition_name is not null
+    group by all
+),
+
+listed as (
+    select
+        partition_records.cluster,
+        partition_name,
+        arg_max(columns('^(priority_tier|preempt_mode)$'), (coalesce(taken_at, '-infinity'), load_number))
+    from partition_records join files using (file_id)
+    group by all
+)
+
+from used full join listed using (cluster, partition_name);
+
+-- A preemptible partition that lies over several others would make them all one pool, though
+-- their jobs never compete. So would one that nobody uses.
+create temp table spanning_partitions as
+with members as (
+    select cluster, node_name, partition_name, preempted_share, preempt_mode, coalesce(priority_tier, 1) as tier
+    from partition_nodes left join partition_facts using (cluster, partition_name)
+),
+
+given_way as (
+    select own.cluster, own.partition_name, node_name, other.partition_name as neighbour
+    from (from members where preempted_share is distinct from 0 or upper(preempt_mode) != 'OFF') as own
+    join members as other using (cluster, node_name)
+    where case
+        when other.preempted_share is null then false
+        when own.preempted_share is null then true
+        when own.tier != other.tier then own.tier < other.tier
+        else own.preempted_share > other.preempted_share
+    end
+)
+
+select cluster, partition_name
+from (select *, count(*) over (partition by cluster, partition_name, neighbour) as shared_nodes from given_way)
+group by all
+having count(distinct node_name) > max(shared_nodes);
+
+-- The other partitions that share nodes, directly or through others, are one pool of CPUs.
+create temp table pooled_nodes as
+select cluster, partition_name, node_name
+from partition_nodes
+left join (select *, true as spans_pools from spanning_partitions) using (cluster, partition_name)
+-- Nodes that only a spanning partition has are its own pool.
+window same_node as (partition by cluster, node_name)
+qualify spans_pools is null or count(spans_pools) over same_node = count(*) over same_node;
+
 create temp table partition_groups as
 with recursive to_first as (
     -- Linking each partition to the first on its node joins the same ones as linking every pair.
     select distinct cluster, partition_name, min(partition_name) over (partition by cluster, node_name) as neighbour
-    from partition_nodes
+    from pooled_nodes
 ),
 
 links as (
@@ -98,7 +158,7 @@ select cluster, partition_name, cpu_pool from labels join named using (cluster, 
 create or replace table node_pools as
 select cluster, node_name, any_value(gpu_pool) as gpu_pool, any_value(cpu_pool) as cpu_pool
 from node_devices
-full join (from partition_nodes join partition_groups using (cluster, partition_name))
+full join (from pooled_nodes join partition_groups using (cluster, partition_name))
     using (cluster, node_name)
 group by all
 order by all;
@@ -108,13 +168,12 @@ create temp table pool_use as
 select
     cluster,
     partition_name,
-    coalesce(device, node_devices.gpu_pool, if(node_name is not null, 'untyped', null)) as gpu_pool,
+    coalesce(device, node_pools.gpu_pool, if(node_name is not null, 'untyped', null)) as gpu_pool,
     cpu_pool,
     sum(gpu_attempts) as gpu_attempts,
     sum(attempts) as attempts
 from placements
-left join node_devices using (cluster, node_name)
-left join partition_groups using (cluster, partition_name)
+left join node_pools using (cluster, node_name)
 where has_run
 group by all;
 
@@ -131,9 +190,26 @@ with evidence as (
 usual as (
     select cluster, partition_name, arg_max(gpu_pool, (weight, gpu_pool)) as gpu_pool
     from evidence where partition_name is not null group by all
+),
+
+most_used as (
+    select cluster, partition_name, arg_max(cpu_pool, (attempts, cpu_pool)) as cpu_pool
+    from pool_use group by all
 )
 
-from usual full join partition_groups using (cluster, partition_name) order by all;
+select
+    cluster,
+    partition_name,
+    gpu_pool,
+    coalesce(most_used.cpu_pool, partition_groups.cpu_pool) as cpu_pool,
+    coalesce(spans_pools, false) as spans_pools,
+    resource
+from usual
+full join partition_groups using (cluster, partition_name)
+full join partition_facts using (cluster, partition_name)
+left join most_used using (cluster, partition_name)
+left join (select *, true as spans_pools from spanning_partitions) using (cluster, partition_name)
+order by all;
 comment on table partition_pools is 'One row for each partition, with the pools in which its jobs usually run.';
 
 create or replace table clusters as

@@ -11,9 +11,10 @@ select
     count(*) filter (has_failed) as failed,
     count(*) as attempts,
     100 * failed / count(*) as percent,
-    sum(resource_hours) filter (has_failed) as failed_hours
+    sum(resource_hours) filter (has_failed) as failed_hours,
+    resource
 from ended
-group by user_name
+group by resource, user_name
 having failed > 0
-order by failed desc, user_name
+order by failed desc, user_name, resource
 limit $top::bigint;

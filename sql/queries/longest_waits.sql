@@ -2,7 +2,8 @@
 -- $top = 20
 -- $tier = *
 select
-    job_id, user_name, tier, pool, size, nodes, eligible_at, queued_seconds / 3600 as queued_hours, state
+    job_id, user_name, tier, pool, size, nodes, eligible_at, queued_seconds / 3600 as queued_hours, state,
+    resource
 from period_attempts
 where is_arrival and queued_seconds > 0 and tier glob $tier
 order by queued_seconds desc, attempt_id

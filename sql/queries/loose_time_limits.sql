@@ -5,9 +5,10 @@ select
     count(*) as completed,
     median(time_limit_seconds) / 3600 as median_limit_hours,
     median(run_seconds) / 3600 as median_run_hours,
-    sum(size * greatest(0, time_limit_seconds - run_seconds)) / 3600 as unused_resource_hours
+    sum(size * greatest(0, time_limit_seconds - run_seconds)) / 3600 as unused_resource_hours,
+    resource
 from period_attempts
 where is_arrival and state = 'COMPLETED' and time_limit_seconds is not null
-group by user_name
-order by unused_resource_hours desc, user_name
-limit $top::bigint;
+group by resource, user_name
+qualify row_number() over (partition by resource order by unused_resource_hours desc, user_name) <= $top::bigint
+order by resource desc, unused_resource_hours desc, user_name;

@@ -16,7 +16,7 @@ create or replace table period (
     from_at timestamptz not null,
     to_at timestamptz not null
 );
-comment on table period is 'One row: the cluster, resource and time that the measuring views cover.';
+comment on table period is 'One row: the cluster and time that the measuring views cover, and its main resource.';
 
 create or replace table rules (
     kind varchar not null,
@@ -48,12 +48,13 @@ create or replace table rates (
 comment on table rates is 'One row for each rate in the config.';
 
 create or replace table stated_capacity (
+    resource varchar,
     pool varchar,
     from_at timestamptz,
     capacity double not null,
     capacity_source varchar not null
 );
-comment on table stated_capacity is 'One row for each capacity given in the config or with --capacity. No pool means the total.';
+comment on table stated_capacity is 'One row for each capacity given in the config or with --capacity. No pool means the total, and --capacity names no resource.';
 
 create or replace table excluded_spans (
     from_at timestamptz not null,

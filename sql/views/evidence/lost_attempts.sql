@@ -2,7 +2,7 @@
 create or replace view lost_attempts as
 with numbered as (
     select
-        pool, size, submitted_at, held_seconds, restarts, time_limit_seconds, run_seconds,
+        resource, pool, size, submitted_at, held_seconds, restarts, time_limit_seconds, run_seconds,
         -- An array's tasks get their raw ids late, but the array's own is given at its submission.
         try_cast(regexp_extract(job_id, '^\d+') as bigint) as given_id,
         submitted_at = min(submitted_at) over (partition by coalesce(job_id_raw::varchar, job_id))
@@ -46,10 +46,11 @@ requeued as (
 )
 
 select
+    resource,
     pool,
     count(*) as requeued_jobs,
     coalesce(sum(size * if(
         is_out_of_order, late_seconds, restarts * coalesce(time_limit_seconds, run_seconds)
     )), 0) / 3600 as most_lost_hours
 from requeued
-group by pool;
+group by resource, pool;

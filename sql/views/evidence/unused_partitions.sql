@@ -19,17 +19,18 @@ settings as (
 ),
 
 present as (
-    select node_name, hardware_pool, max(node_size) as node_size
+    select period_nodes.resource, node_name, hardware_pool, max(node_size) as node_size
     from period_nodes cross join period
     where period_nodes.from_at < period.to_at and period_nodes.to_at > period.from_at
     group by all
 ),
 
 shares as (
-    select *, node_size / sum(node_size) over (partition by hardware_pool) as share from present
+    select *, node_size / sum(node_size) over (partition by resource, hardware_pool) as share from present
 )
 
 select
+    resource,
     coalesce(pool, hardware_pool) as pool,
     partition_name,
     coalesce(bool_or(is_default), false) as is_default,
@@ -38,7 +39,7 @@ from members
 anti join used using (partition_name)
 join shares using (node_name)
 left join settings using (partition_name)
-left join (select distinct pool, hardware_pool from period_attempts) using (hardware_pool)
+left join (select distinct resource, pool, hardware_pool from period_attempts) using (resource, hardware_pool)
 -- Jobs that name no partition at all may have been in any.
 where is_closed is not true and exists (from used)
 group by all;

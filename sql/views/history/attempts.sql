@@ -88,16 +88,27 @@ placed as (
     select
         timed.*,
         has_several_qos,
-        coalesce(site.resource, clusters.resource) = 'gpu' and gpus > 0 as is_gpu_work,
+        case
+            when gpus > 0 then 'gpu'
+            -- A record that does not show GPUs may still have held some, as a log's never does.
+            when gpus is null and clusters.resource = 'gpu'
+                and (cpus is null or partition_pools.resource is distinct from 'cpu') then null
+            else 'cpu'
+        end as asked_for,
+        case
+            when site.resource = 'cpu' then 'cpu'
+            when site.resource is null or gpus > 0 then asked_for
+        end as measured_resource,
         coalesce(
             gpu_types.gpu_pool,
             node_pools.gpu_pool,
             case when node_list is null then coalesce(partition_pools.gpu_pool, clusters.gpu_pool) end,
             'untyped'
         ) as device,
+        coalesce(overlaid.cpu_pool, partition_pools.cpu_pool, clusters.cpu_pool, 'all') as pool_of_cpus,
         case
-            when is_gpu_work then case when has_gpu_types then device else 'all' end
-            else coalesce(partition_pools.cpu_pool, clusters.cpu_pool, 'all')
+            when measured_resource = 'gpu' then case when has_gpu_types then device else 'all' end
+            else pool_of_cpus
         end as hardware_pool
     from timed
     cross join site
@@ -105,10 +116,13 @@ placed as (
     left join gpu_types using (cluster, gpu_type)
     left join node_pools
         on node_pools.cluster = timed.cluster
-        and node_name = case when timed.gpu_type is null and gpus > 0 then first_host(node_list) end
+        and node_pools.node_name = case when timed.gpu_type is null and gpus > 0 then first_host(node_list) end
     left join partition_pools
         on partition_pools.cluster = timed.cluster
         and partition_pools.partition_name = split_part(timed.partition_name, ',', 1)
+    left join node_pools as overlaid
+        on overlaid.cluster = timed.cluster
+        and overlaid.node_name = case when partition_pools.spans_pools then first_host(node_list) end
 ),
 
 -- A list, since a join with `rules` would keep a query's filters from reaching the stored rows.
@@ -222,5 +236,8 @@ select
         when tasks > 1 then least(tasks, try_cast(regexp_extract(job_id, '%([1-9]\d*)', 1) as bigint))
         else 1
     end as eligible_tasks,
+    asked_for as resource,
+    measured_resource,
+    pool_of_cpus as cpu_pool,
     cluster || '/' || attempt_key || '@' || epoch_us(submitted_at) // 1000 as attempt_id
 from ruled;

@@ -1,13 +1,14 @@
 -- One row for each pool and job class, with the GPUs that are known to have been hardly used. Null stands for all.
 create or replace view gpu_activity as
 with measured as (
-    select pool, job_class, resource_hours, mean_busy_share as mean, at_most_busy_share as at_most
-    from gpu_use cross join period
+    select resource, pool, job_class, resource_hours, mean_busy_share as mean, at_most_busy_share as at_most
+    from gpu_use
     where resource = 'gpu'
 ),
 
 summed as (
     select
+        resource,
         pool,
         job_class,
         count(at_most) as attempts,
@@ -21,7 +22,7 @@ summed as (
         coalesce(sum(resource_hours) filter (at_most < 0.1), 0) as hardly_used_hours,
         hardly_used_hours / measured_hours as hardly_used_share
     from measured
-    group by cube (pool, job_class)
+    group by resource, cube (pool, job_class)
 )
 
 from summed where attempts > 0;

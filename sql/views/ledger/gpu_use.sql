@@ -3,7 +3,7 @@ create or replace view gpu_use as
 with joined as (
     select
         attempt_id, period_attempts.job_id, name, user_name, gpus, pool, job_class, hardware_pool,
-        resource_hours,
+        resource, resource_hours,
         coalesce(by_id.gpu_busy_share, by_raw_id.gpu_busy_share) as monitored,
         period_attempts.gpu_busy_share as from_peaks
     from period_attempts

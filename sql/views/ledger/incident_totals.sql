@@ -10,6 +10,7 @@ with incidents as (
 )
 
 select
+    resource,
     hardware_pool,
     count(*) filter (is_failure) as failures,
     count(*) filter (is_failure and not is_recorded) as unrecorded_failures,
@@ -20,4 +21,4 @@ select
     median(repair_seconds) as p50_repair_seconds,
     quantile_cont(repair_seconds, 0.95) as p95_repair_seconds
 from incidents
-group by rollup (hardware_pool);
+group by resource, rollup (hardware_pool);

@@ -2,8 +2,10 @@
 create or replace view ledger as
 with used as (
     select
+        resource,
         pool,
         case
+            when is_gpu_job_cores then 'gpu_jobs'
             when state = 'COMPLETED' then 'completed'
             when state in ('FAILED', 'OUT_OF_MEMORY') then 'failed'
             when state in ('TIMEOUT', 'DEADLINE') then 'timed_out'
@@ -22,6 +24,7 @@ with used as (
 
 unused as (
     select
+        resource,
         pool,
         unnest([
             'down', 'reserved', if(has_waits, 'idle_with_queue', 'idle'),
@@ -31,25 +34,27 @@ unused as (
             down_hours, reserved_hours, idle_with_queue_hours, idle_without_queue_hours,
             -beyond_capacity_hours
         ]) as hours
-    from unused_capacity cross join (select bool_or(has_waits) as has_waits from used)
+    from unused_capacity
+    left join (select resource, bool_or(has_waits) as has_waits from used group by all) using (resource)
     -- What a pool of unknown size left unused is unknown.
-    anti join (from totals where is_size_guessed) using (pool)
+    anti join (from totals where is_size_guessed) using (resource, pool)
 ),
 
 summed as (
     select
+        resource,
         pool,
         entry,
         coalesce(sum(hours), 0) as resource_hours,
         coalesce(sum(hours) filter (is_filler), 0) as filler_hours
     from (from used union all by name from unused)
-    group by entry, rollup (pool)
+    group by resource, entry, rollup (pool)
 )
 
 select
     summed.*,
     if(
         is_size_guessed, null,
-        summed.resource_hours / nullif(sum(summed.resource_hours) over (partition by summed.pool), 0)
+        summed.resource_hours / nullif(sum(summed.resource_hours) over (partition by summed.resource, summed.pool), 0)
     ) as capacity_share
-from summed left join totals on totals.pool is not distinct from summed.pool;
+from summed left join totals on totals.resource = summed.resource and totals.pool is not distinct from summed.pool;

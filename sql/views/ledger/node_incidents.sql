@@ -1,4 +1,4 @@
--- One row for each time that a node failed or was drained, and that touches the period. A relapse within an hour is the same incident.
+-- One row for each resource and time that a node with it failed or was drained, and that touches the period. A relapse within an hour is the same incident.
 create or replace view node_incidents as
 with firsts_flagged as (
     select
@@ -29,9 +29,9 @@ recorded as materialized (
 
 possibly_failed as (
     select
-        attempt_id, ended_at, hardware_pool,
+        resource, attempt_id, ended_at, hardware_pool,
         coalesce(failed_node, job_hosts.node_name) as node_name
-    from period_attempts
+    from held_by_resource
     left join (select node_list, node_name from job_hosts) as job_hosts using (node_list)
     where state = 'NODE_FAIL' and ended_at is not null and node_list is not null
 ),
@@ -39,6 +39,7 @@ possibly_failed as (
 -- Jobs that a node failed, with no outage on record to account for it.
 killed as (
     select
+        resource,
         any_value(ended_at) as from_at,
         any_value(hardware_pool) as hardware_pool,
         if(count(distinct possibly_failed.node_name) = 1, any_value(possibly_failed.node_name), null) as node_name
@@ -46,7 +47,7 @@ killed as (
         on recorded.node_name = possibly_failed.node_name
         and seconds_between(recorded.from_at, ended_at) >= -900
         and coalesce(seconds_between(recorded.to_at, ended_at) <= 900, true)
-    group by attempt_id
+    group by resource, attempt_id
     having count(recorded.node_name) = 0
 ),
 
@@ -54,8 +55,8 @@ killed as (
 inferred as (
     select * from killed
     window
-        same_node as (partition by node_name order by from_at),
-        nearby as (order by epoch(from_at) range between 60 preceding and 60 following)
+        same_node as (partition by resource, node_name order by from_at),
+        nearby as (partition by resource order by epoch(from_at) range between 60 preceding and 60 following)
     qualify (node_name is not null or count(node_name) over nearby = 0)
         and coalesce(
             seconds_between(lag(from_at) over same_node, from_at) > if(node_name is null, 60, 3600), true
@@ -63,19 +64,19 @@ inferred as (
 ),
 
 incidents as (
-    select recorded.*, hardware_pool, true as is_recorded
-    from recorded join (select node_name, hardware_pool from period_nodes) using (node_name)
+    select recorded.*, resource, hardware_pool, true as is_recorded
+    from recorded join (select resource, node_name, hardware_pool from period_nodes) using (node_name)
     union all by name
     select *, 'failure' as outage_kind, false as is_recorded from inferred
 ),
 
 judged as (
     select
-        *,
+        incidents.*,
         -- A power cut or a dead switch is one event, which says nothing about any one node.
-        count(*) over (order by epoch(from_at) range between 300 preceding and 300 following)
-            >= greatest(4, (select count(*) from period_nodes) / 10) as is_widespread
-    from incidents
+        count(*) over (partition by resource order by epoch(from_at) range between 300 preceding and 300 following)
+            >= greatest(4, nodes / 10) as is_widespread
+    from incidents left join (select resource, count(*) as nodes from period_nodes group by all) using (resource)
 )
 
 select judged.*, spans.from_at is not null as is_new

@@ -1,7 +1,8 @@
--- One row for each node, with its failures and the covered time in which one would have been seen.
+-- One row for each resource and node, with its failures and the covered time in which one would have been seen.
 create or replace view node_reliability as
 with present as (
     select
+        resource,
         node_name,
         sum(shared_seconds(period_nodes.from_at, period_nodes.to_at, spans.from_at, spans.to_at)) as seconds
     from period_nodes cross join covered_spans as spans
@@ -10,9 +11,10 @@ with present as (
 
 down as (
     select
+        resource,
         node_name,
         sum(shared_seconds(withheld.from_at, withheld.to_at, spans.from_at, spans.to_at)) as seconds
-    from (select distinct node_name, from_at, to_at from withheld_nodes where down > 0) as withheld
+    from (select distinct resource, node_name, from_at, to_at from withheld_nodes where down > 0) as withheld
     cross join covered_spans as spans
     group by all
 ),
@@ -20,31 +22,33 @@ down as (
 -- Without Slurm's events, a failure shows only while the node runs a job.
 runs as (
     select
+        resource,
         node_name,
         greatest(used_from_at, max(used_until_at) over earlier) as new_from_at,
         used_until_at
-    from period_attempts join job_hosts using (node_list) cross join outage_evidence
+    from held_by_resource join job_hosts using (node_list) cross join outage_evidence
     where has_run and not has_outage_records
     window earlier as (
-        partition by node_name order by used_from_at, used_until_at
+        partition by resource, node_name order by used_from_at, used_until_at
         rows between unbounded preceding and 1 preceding
     )
 ),
 
 busy as (
-    select node_name, sum(shared_seconds(new_from_at, used_until_at, from_at, to_at)) as seconds
+    select resource, node_name, sum(shared_seconds(new_from_at, used_until_at, from_at, to_at)) as seconds
     from runs cross join covered_spans
     group by all
 ),
 
 failed as (
-    select node_name, count(*) as failures, mode(reason order by reason) as reason
+    select resource, node_name, count(*) as failures, mode(reason order by reason) as reason
     from node_incidents
     where is_new and outage_kind = 'failure' and not is_widespread
     group by all
 )
 
 select
+    resource,
     node_name,
     hardware_pool,
     node_size,
@@ -55,8 +59,8 @@ select
     reason
 from period_nodes
 cross join outage_evidence
-join present using (node_name)
-left join down using (node_name)
-left join busy using (node_name)
-left join failed using (node_name)
+join present using (resource, node_name)
+left join down using (resource, node_name)
+left join busy using (resource, node_name)
+left join failed using (resource, node_name)
 where present.seconds > 0;

@@ -2,6 +2,7 @@
 create or replace view slowdowns as
 with job_slowdowns as (
     select
+        resource,
         if(size < 2, 1, 2 * 4 ** floor(log2(greatest(size, 2) / 2) / 2))::bigint as min_size,
         wait_seconds,
         has_run,
@@ -18,6 +19,7 @@ with job_slowdowns as (
 )
 
 select
+    resource,
     min_size,
     if(min_size = 1, 1, 4 * min_size - 1) as max_size,
     count(slowdown) as attempts,
@@ -29,4 +31,4 @@ select
     count(slowdown) filter (is_short) as short_attempts,
     quantile_cont(slowdown, 0.95) filter (is_short) as p95_short_slowdown
 from job_slowdowns
-group by min_size;
+group by resource, min_size;

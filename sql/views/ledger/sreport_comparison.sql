@@ -2,13 +2,15 @@
 create or replace view sreport_comparison as
 with reports as materialized (
     select reported_usage.*
-    from reported_usage join period using (cluster, resource)
+    from reported_usage join period using (cluster) semi join period_resources as measured
+        on measured.resource = reported_usage.resource
     where gpu_type is null
         and reported_usage.from_at < period.to_at and reported_usage.to_at > period.from_at
 ),
 
 held as (
     select
+        resource,
         from_at,
         to_at,
         reservation,
@@ -17,20 +19,21 @@ held as (
         -- Slurm 22.05 counts the record after a resize from the job's original Start.
         sum(if(resource = 'gpu', gpus, cpus) * shared_seconds(started_at, used_from_at, from_at, to_at))
             filter (is_continuation and started_at is not null) as resized_seconds
-    from attempts join reports using (cluster)
+    from (select * exclude (resource) from attempts) join reports using (cluster)
     -- Shards and MPS shares are no gres/gpu to Slurm.
     where has_run and not (resource = 'gpu' and is_gpu_shared)
     group by all
 ),
 
 jobs_total as (
-    select from_at, to_at, sum(seconds) as seconds, sum(resized_seconds) as resized_seconds
+    select resource, from_at, to_at, sum(seconds) as seconds, sum(resized_seconds) as resized_seconds
     from held
     group by all
 ),
 
 reserved as (
     select
+        resource,
         reports.from_at,
         reports.to_at,
         reservation,
@@ -43,13 +46,14 @@ reserved as (
 ),
 
 reserved_idle as (
-    select from_at, to_at, sum(greatest(reserved.seconds - coalesce(held.seconds, 0), 0)) as seconds
-    from reserved left join held using (from_at, to_at, reservation)
+    select resource, from_at, to_at, sum(greatest(reserved.seconds - coalesce(held.seconds, 0), 0)) as seconds
+    from reserved left join held using (resource, from_at, to_at, reservation)
     group by all
 ),
 
 down as (
     select
+        resource,
         reports.from_at,
         reports.to_at,
         sum(if(resource = 'gpu', gpus, cpus)
@@ -64,6 +68,7 @@ down as (
 -- even where the overlap is negative. So it adds the time between the two.
 gaps as (
     select
+        resource,
         reports.from_at,
         reports.to_at,
         seconds_between(least(outages.to_at, booked.to_at), greatest(outages.from_at, booked.from_at))
@@ -81,17 +86,18 @@ gaps as (
         and hour_at >= reports.from_at and hour_at < reports.to_at
         and least(outages.to_at, booked.to_at) > hour_at
     qualify row_number() over (
-        partition by reports.from_at, reports.to_at, node_name, outages.from_at, hour_at
+        partition by resource, reports.from_at, reports.to_at, node_name, outages.from_at, hour_at
         order by booked.from_at desc
     ) = 1
 ),
 
 miscounted as (
-    select from_at, to_at, sum(size * greatest(seconds, 0)) as seconds from gaps group by all
+    select resource, from_at, to_at, sum(size * greatest(seconds, 0)) as seconds from gaps group by all
 ),
 
 disconnected as (
     select
+        resource,
         reports.from_at,
         reports.to_at,
         sum(shared_seconds(lost.from_at, lost.to_at, reports.from_at, reports.to_at)) as seconds
@@ -101,6 +107,7 @@ disconnected as (
 
 covered as (
     select
+        resource,
         reports.from_at,
         reports.to_at,
         sum(shared_seconds(coverage.from_at, coverage.to_at, reports.from_at, reports.to_at)) as seconds
@@ -109,6 +116,7 @@ covered as (
 )
 
 select
+    resource,
     from_at,
     to_at,
     rounded_to_seconds,
@@ -124,9 +132,9 @@ select
     coalesce(miscounted.seconds, 0) as reservation_gap_seconds
 from reports
 cross join outage_evidence
-left join jobs_total using (from_at, to_at)
-left join reserved_idle using (from_at, to_at)
-left join down using (from_at, to_at)
-left join miscounted using (from_at, to_at)
-left join disconnected using (from_at, to_at)
-left join covered using (from_at, to_at);
+left join jobs_total using (resource, from_at, to_at)
+left join reserved_idle using (resource, from_at, to_at)
+left join down using (resource, from_at, to_at)
+left join miscounted using (resource, from_at, to_at)
+left join disconnected using (resource, from_at, to_at)
+left join covered using (resource, from_at, to_at);

@@ -1,6 +1,7 @@
 -- One row for each job class, with its time limits against its run times. Null stands for all.
 create or replace view time_limit_use as
 select
+    resource,
     job_class,
     count(*) as attempts,
     median(time_limit_seconds) as p50_limit_seconds,
@@ -14,5 +15,5 @@ from period_attempts
 -- A job that crashed or was stopped says nothing about how good its estimate was.
 where is_arrival and time_limit_seconds > 0 and run_seconds is not null
     and coalesce(state in ('COMPLETED', 'TIMEOUT'), true)
-group by rollup (job_class)
+group by resource, rollup (job_class)
 having count(*) > 0;

@@ -1,30 +1,32 @@
 -- One row for each pool, with why the covered capacity that no job held stood unused.
 create or replace view unused_capacity as
 with pools as materialized (
-    select pool, from_at, to_at, capacity from capacity
+    select resource, pool, from_at, to_at, capacity from capacity
 ),
 
 stretches as (
-    select pool, 'capacity' as kind, from_at, to_at, capacity as amount from pools
+    select resource, pool, 'capacity' as kind, from_at, to_at, capacity as amount from pools
     union all
-    select pool, 'covered', from_at, to_at, 1
-    from (select distinct pool from pools) cross join covered_spans
+    select resource, pool, 'covered', from_at, to_at, 1
+    from (select distinct resource, pool from pools) cross join covered_spans
     union all
-    select pool, unnest(['down', 'reserved']), from_at, to_at, unnest([down, reserved]) * hardware_share
-    from withheld_nodes join hardware_shares using (hardware_pool)
+    select resource, pool, unnest(['down', 'reserved']), from_at, to_at, unnest([down, reserved]) * hardware_share
+    from withheld_nodes join hardware_shares using (resource, hardware_pool)
+    union all
+    select resource, pool, if(is_in_reservation, 'used in reservation', 'used'), used_from_at, used_until_at, size
+    from held_by_pool
     union all
     select
-        pool,
-        unnest([if(reservation is null, 'used', 'used in reservation'), 'wanted']),
-        unnest([used_from_at, eligible_at]),
-        unnest([used_until_at, seconds_after(eligible_at, queued_seconds)]),
-        -- Filler waits by design.
-        unnest([size, if(is_filler, 0, size * if(has_run, 1, eligible_tasks))])
+        resource, pool, 'wanted', eligible_at, seconds_after(eligible_at, queued_seconds),
+        size * if(has_run, 1, eligible_tasks)
     from period_attempts
+    -- Filler waits by design.
+    where not is_filler
 ),
 
 changes as (
     select
+        resource,
         pool,
         kind,
         unnest([epoch_us(from_at), epoch_us(to_at)]) as changed_us,
@@ -36,6 +38,7 @@ changes as (
 
 netted as (
     select
+        resource,
         pool,
         changed_us,
         sum(if(kind = 'capacity', change, 0)) as capacity,
@@ -51,11 +54,12 @@ netted as (
 
 levels as (
     select
+        resource,
         pool,
         (lead(changed_us) over in_order - changed_us) / 3.6e9 as hours,
         (sum(columns('^(capacity|covered|used|down|reserved|wanted)$')) over in_order)::double
     from netted
-    window in_order as (partition by pool order by changed_us rows unbounded preceding)
+    window in_order as (partition by resource, pool order by changed_us rows unbounded preceding)
 ),
 
 divided as (
@@ -70,6 +74,7 @@ divided as (
 )
 
 select
+    resource,
     pool,
     sum(capacity * hours) as capacity_hours,
     sum(free_down * hours) as down_hours,
@@ -79,4 +84,4 @@ select
     sum(if(wanted > 0, 0, idle) * hours) as idle_without_queue_hours,
     sum(greatest(used - capacity, 0) * hours) as beyond_capacity_hours
 from divided
-group by pool;
+group by resource, pool;

@@ -11,6 +11,7 @@ members as (
 
 reserved as (
     select
+        resource,
         node_name,
         members.from_at,
         members.to_at,
@@ -23,27 +24,27 @@ reserved as (
         end as reserved_share
     from members
     join (
-        select node_name, max(slurm_size) as slurm_size
-        from (select node_name, sum(slurm_size) as slurm_size from sizes group by node_name, from_at)
-        group by node_name
+        select resource, node_name, max(slurm_size) as slurm_size
+        from (select resource, node_name, from_at, sum(slurm_size) as slurm_size from sizes group by all)
+        group by all
     ) using (node_name)
-    cross join period
-    window whole as (partition by reservation, members.from_at)
+    window whole as (partition by resource, reservation, members.from_at)
 ),
 
 stretches as (
-    select node_name, from_at, to_at, 0 as is_down, reserved_share from reserved
+    select resource, node_name, from_at, to_at, 0 as is_down, reserved_share from reserved
     union all
     -- A node that sleeps to save power wakes on demand, so it is idle.
     select
-        node_name, from_at, to_at,
+        resource, node_name, from_at, to_at,
         (outage_kind != 'maintenance')::int, (outage_kind = 'maintenance')::int
-    from outage_kinds
+    from outage_kinds cross join period_resources
     where outage_kind != 'powered_down'
 ),
 
 changes as (
     select
+        resource,
         node_name,
         unnest([from_at, greatest(from_at, coalesce(to_at, 'infinity'))]) as changed_at,
         unnest([is_down, -is_down]) as down_change,
@@ -53,18 +54,20 @@ changes as (
 
 levels as (
     select
+        resource,
         node_name,
         changed_at,
         lead(changed_at) over in_order as until_at,
         sum(sum(down_change)) over in_order > 0 as is_down,
         least(sum(sum(reserved_change)) over in_order, 1)::double as reserved_share
     from changes
-    group by node_name, changed_at
-    window in_order as (partition by node_name order by changed_at)
+    group by resource, node_name, changed_at
+    window in_order as (partition by resource, node_name order by changed_at)
 ),
 
 clipped as (
     select
+        resource,
         node_name,
         hardware_pool,
         -- A node that was retired while down has left the capacity.
@@ -72,7 +75,7 @@ clipped as (
         least(until_at, sizes.to_at) as to_at,
         if(is_down, size, 0) as down,
         if(is_down, 0, size * reserved_share) as reserved
-    from levels join sizes using (node_name)
+    from levels join sizes using (resource, node_name)
     where until_at is not null
 )
 

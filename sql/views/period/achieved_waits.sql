@@ -1,25 +1,26 @@
 -- One row for each tier with a target, in each pool and week: was the target met? Null stands for all.
 create or replace view achieved_waits as
 with counted as (
-    select pool, week, tier, counted_seconds, sum(eligible_tasks) as tasks
+    select resource, pool, week, tier, counted_seconds, sum(eligible_tasks) as tasks
     from waits
     where target_seconds is not null and counted_seconds is not null
-    group by tier, counted_seconds, cube (pool, week)
+    group by resource, tier, counted_seconds, cube (pool, week)
 ),
 
 ranked as (
     select
         *,
-        sum(tasks) over (partition by pool, week, tier order by counted_seconds) as up_to,
-        sum(tasks) over (partition by pool, week, tier) as total
+        sum(tasks) over (partition by resource, pool, week, tier order by counted_seconds) as up_to,
+        sum(tasks) over (partition by resource, pool, week, tier) as total
     from counted
 )
 
 select
+    resource,
     pool,
     week,
     tier,
     weighted_percentile(counted_seconds, up_to, total, target_percentile) as achieved_seconds,
     achieved_seconds <= target_seconds as is_met
 from ranked join tiers using (tier)
-group by pool, week, tier, target_seconds;
+group by resource, pool, week, tier, target_seconds;

@@ -1,7 +1,7 @@
 -- One row for each group of arrivals and hour with any, with the gaps that end in that hour. Null stands for all.
 create or replace view arrival_gaps as
 with streams as (
-    select counted_by, stream.pool, stream.job_class, eligible_at, hour_at, span_at, tasks
+    select resource, counted_by, stream.pool, stream.job_class, eligible_at, hour_at, span_at, tasks
     from (
         select
             *,
@@ -18,13 +18,15 @@ gaps as (
     select
         *,
         seconds_between(
-            lag(eligible_at) over (partition by counted_by, pool, job_class, span_at order by eligible_at),
+            lag(eligible_at)
+                over (partition by resource, counted_by, pool, job_class, span_at order by eligible_at),
             eligible_at
         ) as gap_seconds
     from streams
 )
 
 select
+    resource,
     counted_by,
     pool,
     job_class,

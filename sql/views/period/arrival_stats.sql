@@ -2,21 +2,21 @@
 create or replace view arrival_stats as
 with by_gap as (
     select
-        counted_by, pool, job_class,
+        resource, counted_by, pool, job_class,
         sum(arrivals)::bigint as count,
         cv_of_sums(sum(gaps), sum(total_gap_seconds), sum(squared_gap_seconds)) as interarrival_cv
     from arrival_gaps
-    group by counted_by, pool, job_class
+    group by resource, counted_by, pool, job_class
 ),
 
 by_hour as (
     select
-        counted_by, pool, job_class,
+        resource, counted_by, pool, job_class,
         count(*) as hours,
         cv(arrivals) as hourly_cv,
         quantile_cont(arrivals, 0.95) as p95_per_hour
     from hourly_arrivals
-    group by counted_by, pool, job_class
+    group by resource, counted_by, pool, job_class
 )
 
 select
@@ -27,8 +27,9 @@ select
     p95_per_hour,
     p95_per_hour / mean_per_hour as peak_ratio
 from by_gap
-cross join (select sum(covered_seconds) as covered_seconds from arrival_spans)
+join (select resource, sum(covered_seconds) as covered_seconds from arrival_spans group by all) using (resource)
 left join by_hour
-    on by_hour.counted_by = by_gap.counted_by
+    on by_hour.resource = by_gap.resource
+    and by_hour.counted_by = by_gap.counted_by
     and by_hour.pool is not distinct from by_gap.pool
     and by_hour.job_class is not distinct from by_gap.job_class;

@@ -2,6 +2,7 @@
 create or replace view concurrent_use as
 with changes as (
     select
+        held_by_pool.resource,
         pool,
         hardware_pool,
         unnest([greatest(used_from_at, from_at), least(used_until_at, to_at)]) as changed_at,
@@ -12,15 +13,16 @@ with changes as (
 ),
 
 net_changes as (
-    select pool, hardware_pool, changed_at, sum(change) as change from changes group by all
+    select resource, pool, hardware_pool, changed_at, sum(change) as change from changes group by all
 )
 
 select
+    resource,
     pool,
     hardware_pool,
     changed_at as from_at,
     lead(changed_at) over in_order as to_at,
     round((sum(change) over in_order)::double, 3) as in_use
 from net_changes
-window in_order as (partition by pool, hardware_pool order by changed_at)
+window in_order as (partition by resource, pool, hardware_pool order by changed_at)
 qualify to_at is not null;

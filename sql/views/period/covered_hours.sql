@@ -1,8 +1,9 @@
--- One row for each hour of the period, of which at least half is covered and in service.
+-- One row for each resource and hour of the period, of which at least half is covered and in service.
 create or replace view covered_hours as
 with overlapped_hours as (
     -- Counted from the period's start, which is a local midnight, as some zones are off by 30 minutes.
     select
+        spans.resource,
         spans.from_at,
         spans.to_at,
         period.from_at as origin_at,
@@ -19,6 +20,7 @@ hours as (
 )
 
 select
+    resource,
     hour_at,
     hour(timezone(timezone, hour_at)) as hour_of_day,
     isodow(timezone(timezone, hour_at)) as weekday,

@@ -2,7 +2,7 @@
 create or replace view failure_rates as
 with ended as (
     select
-        pool, tier, job_class, partition_name, outcome,
+        resource, pool, tier, job_class, partition_name, outcome,
         sum(attempts)::bigint as attempts,
         sum(resource_hours) as resource_hours
     from outcomes
@@ -15,4 +15,4 @@ select
     attempts / nullif(sum(attempts) over same_group, 0) as attempt_share,
     resource_hours / nullif(sum(resource_hours) over same_group, 0) as hours_share
 from ended
-window same_group as (partition by pool, tier, job_class, partition_name);
+window same_group as (partition by resource, pool, tier, job_class, partition_name);

@@ -1,65 +1,51 @@
 -- One row for each kind of hardware and stretch of the period, with what the loaded files say there was.
 create or replace view hardware_capacity as
-with nodes_there as (
-    from node_capacity
-),
-
-guessed as (
+with guessed as (
     from guessed_capacity
 ),
 
-spans as (
-    select moment as from_at, lead(moment) over (order by moment) as to_at
-    from (
-        select unnest([from_at, to_at]) as moment from period
-        union select unnest([from_at, to_at]) from recorded_capacity
-        union select unnest([from_at, to_at]) from nodes_there
-        union select from_at from stated_capacity
-    )
-    semi join period on moment between period.from_at and period.to_at
-    qualify to_at is not null
-),
-
 recorded as (
-    select spans.from_at, hardware_pool, slurm_size, size
-    from spans join recorded_capacity as own on spans.from_at >= own.from_at and spans.from_at < own.to_at
+    select * exclude (to_at) from recorded_capacity
 ),
 
 node_sums as (
     select
-        spans.from_at,
+        resource,
+        from_at,
         hardware_pool,
         sum(slurm_size) filter (is_counted) as slurm_size,
         sum(size) filter (is_counted) as size,
         sum(size) filter (is_listed) as listed_size,
         coalesce(sum(size) filter (is_counted), sum(size)) as seen_size
-    from spans join nodes_there on spans.from_at >= nodes_there.from_at and spans.from_at < nodes_there.to_at
+    from node_capacity
     group by all
 ),
 
 -- Nodes that no listing has may fill it out, but their sizes are guesses.
 from_nodes as (
-    select from_at, hardware_pool, slurm_size, size from node_sums where listed_size >= size / 2
+    select resource, from_at, hardware_pool, slurm_size, size from node_sums where listed_size >= size / 2
 ),
 
 used as (
-    select distinct spans.from_at, hardware_pool
-    from spans
-    join concurrent_use on concurrent_use.from_at < spans.to_at and concurrent_use.to_at > spans.from_at
+    select distinct spans.resource, spans.from_at, hardware_pool
+    from capacity_spans as spans
+    join concurrent_use as held
+        on held.resource = spans.resource and held.from_at < spans.to_at and held.to_at > spans.from_at
     where in_use > 0
 ),
 
 hardware as (
     select
+        resource,
         hardware_pool,
         bool_or(has_nodes) as has_nodes,
-        hardware_pool in (select hardware_pool from from_nodes) as is_ever_listed
+        (resource, hardware_pool) in (select resource, hardware_pool from from_nodes) as is_ever_listed
     from (
-        select hardware_pool, false as has_nodes from guessed
-        union select hardware_pool, false from recorded where hardware_pool is not null
-        union select hardware_pool, true from node_sums where size > 0
+        select resource, hardware_pool, false as has_nodes from guessed
+        union select resource, hardware_pool, false from recorded where hardware_pool is not null
+        union select resource, hardware_pool, true from node_sums where size > 0
     )
-    group by hardware_pool
+    group by resource, hardware_pool
 ),
 
 known as (
@@ -77,15 +63,17 @@ known as (
         greatest(guessed.size, round(seen_size, 3), 0) as guessed_size,
         others.slurm_size as others_size,
         if(typed_size is null, coalesce(from_nodes.slurm_size, listed_size, guessed_size), 0) as weight
-    from spans
-    cross join hardware
-    left join recorded as typed using (from_at, hardware_pool)
-    left join from_nodes using (from_at, hardware_pool)
-    left join (select from_at, hardware_pool, size from node_sums) as there using (from_at, hardware_pool)
-    left join (from recorded where hardware_pool is null) as others using (from_at)
-    left join guessed using (hardware_pool)
-    left join (select hardware_pool, max(seen_size) as seen_size from node_sums group by all) using (hardware_pool)
-    left join used using (from_at, hardware_pool)
+    from capacity_spans as spans
+    join hardware using (resource)
+    left join recorded as typed using (resource, from_at, hardware_pool)
+    left join from_nodes using (resource, from_at, hardware_pool)
+    left join (select resource, from_at, hardware_pool, size from node_sums) as there
+        using (resource, from_at, hardware_pool)
+    left join (from recorded where hardware_pool is null) as others using (resource, from_at)
+    left join guessed using (resource, hardware_pool)
+    left join (select resource, hardware_pool, max(seen_size) as seen_size from node_sums group by all)
+        using (resource, hardware_pool)
+    left join used using (resource, from_at, hardware_pool)
 ),
 
 shared as (
@@ -103,10 +91,11 @@ shared as (
             when others_size = 0 and not is_used then 0
         end as share_of_total
     from known
-    window same_time as (partition by from_at)
+    window same_time as (partition by resource, from_at)
 )
 
 select
+    resource,
     hardware_pool,
     from_at,
     to_at,
@@ -115,9 +104,9 @@ select
         when typed_size is not null then 'recorded'
         when share_of_total is null then if(listed_size is null, 'peak', 'nodes')
         when listed_size is null and share_of_total > 0
-            and count(*) filter (weight > 0) over (partition by from_at) > 1 then 'shared'
+            and count(*) filter (weight > 0) over (partition by resource, from_at) > 1 then 'shared'
         else 'recorded'
     end as capacity_source
 from shared
-qualify max(capacity) over (partition by hardware_pool) > 0
-    or hardware_pool in (select hardware_pool from guessed);
+qualify max(capacity) over (partition by resource, hardware_pool) > 0
+    or (resource, hardware_pool) in (select resource, hardware_pool from guessed);

@@ -6,6 +6,7 @@ with covered as (
 
 held as (
     select
+        resource,
         pool,
         tier,
         sum(size * shared_seconds(used_from_at, used_until_at, spans.from_at, spans.to_at))
@@ -15,5 +16,5 @@ held as (
     group by all
 )
 
-select pool, tier, coalesce(resource_seconds / nullif(seconds, 0), 0) as mean_in_use
+select resource, pool, tier, coalesce(resource_seconds / nullif(seconds, 0), 0) as mean_in_use
 from held cross join covered;

@@ -2,6 +2,7 @@
 create or replace view outcomes as
 with classified as (
     select
+        resource,
         pool,
         tier,
         job_class,
@@ -25,6 +26,7 @@ with classified as (
 )
 
 select
+    resource,
     pool,
     tier,
     job_class,
@@ -34,4 +36,4 @@ select
     coalesce(sum(tasks) filter (is_arrival), 0)::bigint as attempts,
     coalesce(sum(resource_hours), 0) as resource_hours
 from classified
-group by state, outcome, rollup (pool), grouping sets ((), tier, job_class, partition_name);
+group by resource, state, outcome, rollup (pool), grouping sets ((), tier, job_class, partition_name);

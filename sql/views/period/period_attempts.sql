@@ -1,11 +1,11 @@
--- One row for each attempt that asks for the period's resource and arrived, waited or ran within it.
+-- One row for each attempt that arrived, waited or ran within the period.
 create or replace view period_attempts as
 with relevant as (
     select
-        attempts.*,
-        if(resource = 'gpu', coalesce(gpus * gpu_fraction, 0), cpus) as size,
+        attempts.* exclude (measured_resource) replace (measured_resource as resource),
+        if(measured_resource = 'gpu', coalesce(gpus * gpu_fraction, 0), cpus) as size,
         -- sreport's gres/gpu does not count shards or MPS shares.
-        if(resource = 'gpu', if(is_gpu_shared, 0, gpus), cpus) as slurm_size,
+        if(measured_resource = 'gpu', if(is_gpu_shared, 0, gpus), cpus) as slurm_size,
         coalesce(eligible_at >= from_at and eligible_at < to_at and not is_continuation, false)
             and not exists (
                 from excluded_spans as days where eligible_at >= days.from_at and eligible_at < days.to_at
@@ -14,7 +14,7 @@ with relevant as (
         date_trunc('week', timezone(timezone, eligible_at))::date as week,
         seconds_after(from_at, floor(seconds_between(from_at, eligible_at) / 3600) * 3600) as hour_at
     from attempts join period using (cluster)
-    where (resource = 'cpu' or gpus > 0)
+    where measured_resource is not null
         and may_last_until(period_start(), eligible_at, started_at, ended_at)
         and least(eligible_at, used_from_at) < to_at
         and greatest(eligible_at, used_until_at, seconds_after(eligible_at, queued_seconds)) >= from_at

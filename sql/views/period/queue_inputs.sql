@@ -4,16 +4,18 @@ with served as (
     select
         *,
         seconds_between(
-            lag(eligible_at) over (partition by pool, span_at order by eligible_at, attempt_id), eligible_at
+            lag(eligible_at) over (partition by resource, pool, span_at order by eligible_at, attempt_id),
+            eligible_at
         ) as gap_seconds
     from served_arrivals
 )
 
 select
+    resource,
     pool,
     tier,
     count(*) as count,
-    count(*) * 3600 / (select sum(covered_seconds) from arrival_spans) as mean_per_hour,
+    count(*) * 3600 / any_value(seconds) as mean_per_hour,
     if(tier is null, cv(gap_seconds), null) as interarrival_cv,
     avg(run_seconds) as mean_run_seconds,
     cv(run_seconds) as run_cv,
@@ -24,4 +26,5 @@ select
     avg(wait_seconds) as mean_seconds,
     quantile_cont(wait_seconds, 0.95) as p95_seconds
 from served
-group by pool, rollup (tier);
+join (select resource, sum(covered_seconds) as seconds from arrival_spans group by all) using (resource)
+group by resource, pool, rollup (tier);

@@ -6,6 +6,7 @@ with covered as (
 
 in_queue as (
     select
+        resource,
         pool,
         has_run,
         eligible_tasks * shared_seconds(eligible_at, seconds_after(eligible_at, queued_seconds), from_at, to_at)
@@ -16,6 +17,7 @@ in_queue as (
 )
 
 select
+    resource,
     pool,
     count(arrived_wait_seconds) * 3600 / any_value(covered.seconds) as mean_per_hour,
     avg(arrived_wait_seconds) as mean_seconds,
@@ -24,4 +26,4 @@ select
     coalesce(sum(in_queue.seconds) filter (not has_run), 0) / any_value(covered.seconds)
         as unserved_queue_length
 from in_queue cross join covered
-group by rollup (pool);
+group by resource, rollup (pool);

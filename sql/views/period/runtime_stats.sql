@@ -1,6 +1,7 @@
 -- One row for each pool, and each tier and job class within it, with its run times. Null stands for all.
 create or replace view runtime_stats as
 select
+    resource,
     pool,
     tier,
     job_class,
@@ -11,4 +12,4 @@ select
     quantile_cont(run_seconds, 0.99) as p99_seconds,
     cv(run_seconds) as cv
 from finished_runs
-group by rollup (pool), grouping sets ((), tier, job_class);
+group by resource, rollup (pool), grouping sets ((), tier, job_class);

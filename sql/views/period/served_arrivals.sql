@@ -2,6 +2,7 @@
 create or replace view served_arrivals as
 select
     attempt_id,
+    spans.resource,
     pool,
     tier,
     job_class,
@@ -11,5 +12,6 @@ select
     spans.from_at as span_at,
     wait_seconds,
     seconds_between(used_from_at, used_until_at) as run_seconds
-from period_attempts join arrival_spans as spans on eligible_at between spans.from_at and spans.to_at
+from period_attempts join arrival_spans as spans
+    on spans.resource = period_attempts.resource and eligible_at between spans.from_at and spans.to_at
 where is_arrival and not is_filler and used_until_at > used_from_at and size > 0;

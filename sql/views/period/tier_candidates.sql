@@ -1,6 +1,7 @@
 -- One row for each QOS, or each partition where there is only one QOS, with the habits of its jobs.
 create or replace view tier_candidates as
 select
+    period_attempts.resource,
     if(has_several_qos, 'qos', 'partition') as kind,
     if(has_several_qos, qos, split_part(partition_name, ',', 1)) as label,
     count(*) as attempts,

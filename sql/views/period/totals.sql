@@ -2,6 +2,7 @@
 create or replace view totals as
 with work as (
     select
+        resource,
         pool,
         count(*) filter (is_arrival and has_run) as attempts,
         coalesce(sum(tasks) filter (is_arrival), 0)::bigint as arrivals,
@@ -9,15 +10,17 @@ with work as (
         sum(resource_hours) filter (has_run) as resource_hours,
         sum(slurm_resource_hours) filter (has_run) as slurm_resource_hours,
         sum(resource_hours) filter (is_filler) as filler_hours,
+        sum(resource_hours) filter (is_gpu_job_cores) as gpu_job_hours,
         sum(resource_hours) filter (started_at is null) / nullif(sum(resource_hours), 0)
             as placed_from_submit_share,
         count(*) filter (has_run and size is null) as unsized
     from held_by_pool
-    group by rollup (pool)
+    group by resource, rollup (pool)
 ),
 
 covered as (
     select
+        resource,
         pool,
         sum(capacity_hours) as capacity_hours,
         round(sum(capacity_hours) / sum(covered_hours), 6) as capacity,
@@ -31,20 +34,22 @@ covered as (
         count(*) as bins,
         count(*) filter (load_utilization > 0.9) as bins_above_band
     from utilization_over_time
-    group by pool
+    group by resource, pool
 ),
 
 pools as (
     select
+        resource,
         pool,
         list_sort(list(distinct capacity_source)) as capacity_sources,
         -- With no covered time to average over, the last capacity is the best there is.
         sum(capacity.capacity) filter (to_at = (select to_at from period)) as final_capacity
     from capacity
-    group by rollup (pool)
+    group by resource, rollup (pool)
 )
 
 select
+    pools.resource,
     pools.pool,
     coalesce(attempts, 0) as attempts,
     coalesce(arrivals, 0) as arrivals,
@@ -52,6 +57,7 @@ select
     if(unsized > 0, resource_hours, coalesce(resource_hours, 0)) as resource_hours,
     if(unsized > 0, slurm_resource_hours, coalesce(slurm_resource_hours, 0)) as slurm_resource_hours,
     coalesce(filler_hours, 0) as filler_hours,
+    coalesce(gpu_job_hours, 0) as gpu_job_hours,
     coalesce(placed_from_submit_share, 0) as placed_from_submit_share,
     coalesce(covered.capacity, final_capacity) as capacity,
     final_capacity,
@@ -63,5 +69,5 @@ select
     coalesce(bins, 0) as bins,
     coalesce(bins_above_band, 0) as bins_above_band
 from pools
-left join work on work.pool is not distinct from pools.pool
-left join covered on covered.pool is not distinct from pools.pool;
+left join work on work.resource = pools.resource and work.pool is not distinct from pools.pool
+left join covered on covered.resource = pools.resource and covered.pool is not distinct from pools.pool;

@@ -1,6 +1,7 @@
 -- One row for each pool, job class and bin of covered time in which it ran, with filler apart.
 create or replace view usage_over_time as
 select
+    resource,
     pool,
     job_class,
     is_filler,

@@ -1,13 +1,13 @@
--- One row for each node that the period's jobs ran on, with when and how they used it.
+-- One row for each resource and node that the period's jobs ran on, with when and how they used it.
 create or replace view used_nodes as
 with grouped as (
     select
-        node_list, hardware_pool,
+        resource, node_list, hardware_pool,
         min(used_from_at) as first_used_at,
         max(used_until_at) as last_used_at,
         max(size) as size,
         bool_or(gpu_type is not null) as has_gpu_types
-    from period_attempts
+    from held_by_resource
     where has_run and node_list is not null
     group by all
 ),
@@ -17,6 +17,7 @@ lists as (
 )
 
 select
+    resource,
     node_name,
     -- A job on several nodes is counted with the hardware of its first.
     arg_max(hardware_pool, (nodes = 1, last_used_at, hardware_pool)) as hardware_pool,
@@ -25,4 +26,4 @@ select
     max(size / nodes) as size,
     bool_or(has_gpu_types) as has_gpu_types
 from (select *, unnest(node_names) as node_name, len(node_names) as nodes from lists)
-group by node_name;
+group by resource, node_name;

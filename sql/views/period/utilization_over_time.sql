@@ -2,6 +2,7 @@
 create or replace view utilization_over_time as
 with available as (
     select
+        resource,
         pool,
         bin,
         bin_at,
@@ -17,6 +18,7 @@ with available as (
 
 used as (
     select
+        resource,
         pool,
         bin_at,
         sum(resource_hours) as resource_hours,
@@ -27,6 +29,7 @@ used as (
 
 summed as (
     select
+        resource,
         pool,
         bin,
         bin_at,
@@ -36,8 +39,10 @@ summed as (
         coalesce(bool_or(is_use_unknown), false) as is_use_unknown,
         coalesce(sum(resource_hours), 0) as resource_hours,
         coalesce(sum(filler_hours), 0) as filler_hours
-    from available left join used using (pool, bin_at) left join unknown_gpu_shares using (pool)
-    group by bin, bin_at, rollup (pool)
+    from available
+    left join used using (resource, pool, bin_at)
+    left join unknown_gpu_shares using (resource, pool)
+    group by resource, bin, bin_at, rollup (pool)
 )
 
 select

@@ -1,6 +1,7 @@
 -- One row for each pool, and each tier and job class within it, with its waits. Null stands for all.
 create or replace view wait_stats as
 select
+    resource,
     pool,
     tier,
     job_class,
@@ -19,4 +20,4 @@ select
     coalesce(sum(tasks) filter (has_left_queue), 0)::bigint as left_queue,
     coalesce(sum(eligible_tasks) filter (unserved_seconds > target_seconds), 0)::bigint as unserved_past_target
 from waits
-group by rollup (pool), grouping sets ((), is_filler, tier, (is_filler, job_class));
+group by resource, rollup (pool), grouping sets ((), is_filler, tier, (is_filler, job_class));

@@ -2,7 +2,9 @@
 create or replace view waits as
 select
     attempt_id,
+    resource,
     pool,
+    partition_name,
     tier,
     job_class,
     tiers.is_filler,
@@ -20,7 +22,7 @@ select
     if(unserved_seconds > target_seconds, unserved_seconds, wait_seconds) as counted_seconds,
     counted_seconds <= target_seconds as is_within_target,
     row_number() over (
-        partition by submission_id order by started_at nulls last, wait_seconds desc, attempt_id
+        partition by resource, submission_id order by started_at nulls last, wait_seconds desc, attempt_id
     ) = 1 as is_first_start
 from period_attempts join tiers using (tier)
 where is_arrival;

@@ -2,16 +2,17 @@
 create or replace view weekly_load as
 with loads as (
     select
+        bins.resource,
         pool,
         date_trunc('week', timezone(timezone, bin_at))::date as week,
         share_of_known(sum(resource_hours - filler_hours), sum(capacity_hours), sum(guessed_hours))
             as load_utilization
-    from utilization_over_time cross join period
+    from utilization_over_time as bins cross join period
     where pool is not null and not is_use_unknown
     group by all
     having sum(covered_hours) >= 84
 )
 
-select pool, week, load_utilization, mean_seconds
-from loads join weekly_waits using (pool, week)
+select resource, pool, week, load_utilization, mean_seconds
+from loads join weekly_waits using (resource, pool, week)
 where tier is null and job_class is null;

@@ -2,6 +2,7 @@
 create or replace view weekly_waits as
 with grouped as (
     select
+        resource,
         pool,
         tier,
         job_class,
@@ -15,11 +16,11 @@ with grouped as (
         quantile_cont(wait_seconds, 0.99) as p99_seconds
     from waits
     where counted_seconds is not null
-    group by week, is_filler, rollup (pool), grouping sets ((), tier, job_class)
+    group by resource, week, is_filler, rollup (pool), grouping sets ((), tier, job_class)
     having tier is not null or (not is_filler and count(wait_seconds) > 0)
 )
 
 select grouped.*, achieved_seconds, is_met
 from grouped left join achieved_waits as achieved
-    on achieved.tier = grouped.tier and achieved.week = grouped.week
+    on achieved.resource = grouped.resource and achieved.tier = grouped.tier and achieved.week = grouped.week
     and achieved.pool is not distinct from grouped.pool;

@@ -11,26 +11,31 @@ with calendar as (
 
 days as (
     select
+        resource,
         midnight::date as day,
         sum(shared_seconds(
             from_at, to_at, timezone(timezone, midnight), timezone(timezone, midnight + interval 1 day)
         )) as covered_seconds
     from calendar cross join service_spans
-    group by day
+    group by resource, day
     having covered_seconds >= 0.75 * 86400
 ),
 
 arrived as (
     select
-        pool,
+        measured.resource,
+        -- A GPU job's cores are demand on its nodes' CPUs.
+        if(measured.resource = measured_resource, pool, cpu_pool) as pool,
         tier,
         timezone(timezone, eligible_at)::date as day,
-        if(resource = 'gpu', gpus * gpu_fraction, cpus) as size,
+        if(measured.resource = 'gpu', gpus * gpu_fraction, cpus) as size,
         eligible_tasks,
         time_limit_seconds,
         state in ('PENDING', 'RUNNING', 'SUSPENDED') as is_unfinished,
         seconds_between(used_from_at, used_until_at) as held_seconds
-    from attempts join period using (cluster)
+    from attempts
+    join period using (cluster)
+    join period_resources as measured on measured.resource in (measured_resource, 'cpu')
     where eligible_at >= period_start() - interval '2 years 2 days' and eligible_at < to_at
         and size > 0 and tier not in (select label from rules where is_filler)
 ),
@@ -39,12 +44,14 @@ arrived as (
 guessed as (
     select
         *,
-        avg(held_seconds) filter (is_unfinished is not true) over (partition by pool, tier) as usual_seconds
+        avg(held_seconds) filter (is_unfinished is not true) over (partition by resource, pool, tier)
+            as usual_seconds
     from arrived
 ),
 
 summed as (
     select
+        resource,
         pool,
         day,
         sum(eligible_tasks * size * if(
@@ -54,7 +61,7 @@ summed as (
     group by all
 )
 
-select pool, day, round(coalesce(work_seconds, 0) / covered_seconds, 6) as demand
-from (select distinct pool from summed)
-cross join days
-left join summed using (pool, day);
+select resource, pool, day, round(coalesce(work_seconds, 0) / covered_seconds, 6) as demand
+from (select distinct resource, pool from summed)
+join days using (resource)
+left join summed using (resource, pool, day);

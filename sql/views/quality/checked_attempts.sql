@@ -10,7 +10,7 @@ select
     seconds_between(coalesce(started_at, submitted_at), ended_at) as start_to_end_seconds,
     -- A source with no states at all has nothing to check.
     if(count(state) over () > 0, coalesce(state, 'UNKNOWN'), null) as checked_state,
-    if(origin = 'log', null, has_run and if(resource = 'gpu', gpus, cpus) is null) as is_unsized
+    if(origin = 'log', null, has_run and if(period.resource = 'gpu', gpus, cpus) is null) as is_unsized
 from attempts join period using (cluster)
 where least(submitted_at, started_at, ended_at) < to_at
     and may_last_until(period_start(), eligible_at, started_at, ended_at)

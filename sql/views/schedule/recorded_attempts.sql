@@ -20,7 +20,7 @@ select
     -- Without ReqTRES, the type that it got is the only one known to suit it.
     if(requested_gpus is null, gpu_type, requested_gpu_type) as wanted_gpu_type,
     date_trunc('week', timezone(timezone, eligible_at))::date as week,
-    if(gpus > 0 and (select resource from site) is distinct from 'cpu', 'gpu', 'cpu') as resource,
+    coalesce(measured_resource, 'cpu') as resource,
     attempt_id in (select attempt_id from period_attempts where is_arrival) as is_arrival,
     least(eligible_at, used_from_at) >= to_at as is_later,
     fillers.tier is not null as is_filler

@@ -13,6 +13,7 @@ from slurmcap.warehouse.period import Span
 # In the order of the page. `idle` stands in for the two before it where waits are unknown.
 ENTRIES = (
     *("completed", "failed", "timed_out", "cancelled", "preempted", "node_failure", "other_use"),
+    "gpu_jobs",
     *("down", "reserved", "idle_with_queue", "idle_without_queue", "idle", "beyond_capacity"),
 )
 USE = ENTRIES[: ENTRIES.index("down")]

@@ -28,6 +28,7 @@ class Totals:
     capacity_hours: float | None
     bins: int
     bins_above_band: int
+    gpu_job_hours: float = 0  # of CPUs, the hours that GPU jobs held
 
 
 @dataclass(frozen=True)

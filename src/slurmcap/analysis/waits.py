@@ -71,11 +71,14 @@ class Waits:
     weekly: list[Week] = field(default_factory=list)
     weekly_by_tier: dict[str, list[Week]] = field(default_factory=dict)
     weekly_by_class: dict[str, list[Week]] = field(default_factory=dict)
+    by_partition: dict[str, WaitStats] = field(default_factory=dict)
 
 
 def read_tiers(history: History) -> dict[str, Tier]:
     """The highest priority first, and filler last."""
-    tiers = sorted(history.rows("tiers", Tier), key=lambda t: (t.is_filler, t.priority_rank))
+    tiers = sorted(
+        history.rows("resource_tiers", Tier), key=lambda t: (t.is_filler, t.priority_rank)
+    )
     return {tier.tier: tier for tier in tiers}
 
 
@@ -103,6 +106,7 @@ def measure_waits(history: History, pool: str | None) -> Waits:
         weekly=weeks(),
         weekly_by_tier=weekly,
         weekly_by_class={name: weeks(job_class=name) for name in by_class},
+        by_partition=history.by("partition_name", "partition_waits", WaitStats, pool=pool),
     )
 
 

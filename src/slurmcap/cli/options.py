@@ -162,12 +162,12 @@ def selection(command: Command) -> Command:
             "--capacity",
             type=Parsed("[pool=]n", _pool_capacity),
             multiple=True,
-            help="The GPUs (or CPUs) that the cluster had, in total or in one pool. Repeatable.",
+            help="The GPUs (on a CPU cluster, CPUs) in total, or the size of one pool. Repeatable.",
         ),
         click.option(
             "--resource",
-            type=click.Choice(["gpu", "cpu"], case_sensitive=False),
-            help="Default: GPUs where at least 2% of attempts ask for them.",
+            type=click.Choice(["gpu", "cpu", "both"], case_sensitive=False),
+            help="gpu takes the GPU jobs only, and cpu counts every job by its CPUs.",
         ),
         cluster,
     )

@@ -16,8 +16,9 @@ from slurmcap.cli.output import plain, print_table, warn
 from slurmcap.errors import SlurmcapError
 from slurmcap.own_files import replacing_result
 from slurmcap.plain_data import spreadsheet_cell, to_plain
-from slurmcap.warehouse.queries import Result, named_queries
-from slurmcap.warehouse.statements import run
+from slurmcap.warehouse.period import Period
+from slurmcap.warehouse.queries import Result, named_queries, only_resource
+from slurmcap.warehouse.statements import Connection, run
 
 # A table is aligned, so it has to be held whole. The other formats stream.
 MOST_TABLE_ROWS = 100_000
@@ -116,6 +117,14 @@ _TEXT_WRITERS: dict[str, Callable[[Result], None]] = {
     "csv": _csv,
     "json": _json,
 }
+
+
+def describe_period(con: Connection, period: Period) -> str:
+    held = {"gpu": "hold the GPU jobs only", "cpu": "count every job by its CPUs"}
+    text = f"Period: {period.label} of cluster {period.cluster}, in {period.timezone}."
+    if only := only_resource(con):
+        text += f" Its views {held[only]}; --resource both has each kind of job apart."
+    return text
 
 
 def print_named_queries() -> None:

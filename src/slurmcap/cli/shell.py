@@ -34,7 +34,7 @@ def run_shell(db: Path, config: Config, selection: Selection) -> None:
             history=_history(), completer=completer, complete_while_typing=False
         )
         if period:
-            say(f"The measuring views cover {period.label} of cluster {period.cluster}.")
+            say(results.describe_period(con, period))
         click.echo(HELP)
         while (entry := _read_entry(session)) not in (".quit", ".exit", "exit", "quit"):
             try:

@@ -56,7 +56,8 @@ def sql(
 
     QUERY is SQL, or the name of a query from --list. With none, it is read from standard input, or
     a shell opens. `attempts` and `jobs` hold the whole history; the named queries and the views
-    that measure, such as `wait_stats`, cover the period that the options choose.
+    that measure, such as `wait_stats`, cover the period that the options choose. They hold GPU
+    jobs and CPU jobs if the query names the column `resource`, and else one --resource.
     """
     from slurmcap.cli import results
     from slurmcap.warehouse import queries
@@ -74,12 +75,13 @@ def sql(
     if form == "parquet" and out is None and sys.stdout.isatty():
         raise click.UsageError("Parquet is binary: add --out FILE, or redirect the output.")
 
-    text, values = queries.resolve(sys.stdin.read() if query is None else query, dict(parameters))
-    con, period = queries.open_for_queries(db, config, selection, only_for=text)
+    query = sys.stdin.read() if query is None else query
+    text, values = queries.resolve(query, dict(parameters))
+    with_both = queries.names_resource(query)
+    con, period = queries.open_for_queries(db, config, selection, text, with_both=with_both)
     with con, results.explained():
         if period:
-            only = " Its views hold the GPU jobs only." * (period.resource == "gpu")
-            warn(f"Period: {period.label} of cluster {period.cluster}, in {period.timezone}.{only}")
+            warn(results.describe_period(con, period))
         elif selection.is_narrowed:
             warn(
                 "Warning: this query reads the whole history. For the period, use period_attempts."

@@ -57,7 +57,7 @@ def open_earlier(data: Snapshot) -> Iterator[History | None]:
 
 
 def _before(period: Period, selection: Selection, first_month: int) -> Selection:
-    same_site = Selection(selection.cluster, period.resource, capacity=selection.capacity)
+    same_site = Selection(selection.cluster, selection.resource, capacity=selection.capacity)
     if period.kind in ("quarter", "year"):
         before = quarter_or_year(period.label, first_month).shifted(-1)
         return replace(same_site, quarter=str(before))

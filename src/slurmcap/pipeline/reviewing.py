@@ -99,11 +99,9 @@ def explain_and_replay(
             explained = {}
             for resource in history.resources:
                 own = history.of(resource)
-                jobs = recorded if own is history else read_recorded(own)
-                why = explanation if own is history else explain(own, jobs)
                 explained[resource] = (
-                    summarise(own, jobs, why),
-                    find_missing_evidence(own, jobs, why, target),
+                    summarise(own, recorded, explanation),
+                    find_missing_evidence(own, recorded, explanation, target),
                 )
         site.progress(REPLAYING)
         fitted = fit(history, recorded, explanation)

@@ -19,14 +19,15 @@ MOST_EXAMPLES = 5
 
 
 def validate(history: History) -> Quality:
-    """Checks the period's data."""
+    """Checks the period's data, of both resources."""
+    history = history.of(None)
     config, hidden = history.config, history.hidden
     ours = load_items(Suites())
     theirs = load_items(config.quality)[len(ours) :] if config.quality.suites else []
     checks = _run_all(history, ours)
     # The site's own checks and rules speak of real names, and a check may show any column.
     with hidden.open() if hidden else nullcontext(history) as named:
-        own = _run_all(named, theirs) if theirs else []
+        own = _run_all(named.of(None), theirs) if theirs else []
         checks += [_without_names(each, hidden.aliases) for each in own] if hidden else own
         checks.append(check_rules(named))
     failed = [check for check in checks if check.status == "failed"]

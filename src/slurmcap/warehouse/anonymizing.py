@@ -37,7 +37,7 @@ _COLUMNS = {
     "message": "reason detail warnings",
     "keyword": "attempt_id attempt_key capacity_source event exit_code file_id flags format kind "
     "origin outage_kind over_subscribe period.label preempt_mode resource scope setting sha256 "
-    "source state stated_timezone timezone value",
+    "measured_resource source state stated_timezone timezone value",
 }
 _KIND_OF = {column: kind for kind, columns in _COLUMNS.items() for column in columns.split()}
 _EACH_VALUE = {"text": "{}", "list": "unnest({})", "gpus_by_type": "unnest({}).gpu_type"}

@@ -5,7 +5,8 @@ follow today's config and today's slurmcap, and reading never writes.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from slurmcap.warehouse import anonymizing, settings, storage, views
 from slurmcap.warehouse.aliases import Aliases
 from slurmcap.warehouse.period import Period, Selection, require_data
 from slurmcap.warehouse.spill import spill_folder
-from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts, run
+from slurmcap.warehouse.statements import Connection, Row, as_rows, fetch_dicts, literal
 
 if TYPE_CHECKING:
     import polars as pl
@@ -54,8 +55,17 @@ class Hidden:
     open: Callable[[], AbstractContextManager["History"]]
 
 
+@dataclass(frozen=True)
+class _Measured:
+    resource: Resource
+    is_main: bool
+
+
 class History:
-    """One period of one cluster. Each view is computed at most once, when it is first read."""
+    """One period of one cluster. Each view is computed at most once, when it is first read.
+
+    Of a view with the column `resource` it gives the main resource's rows, and `of` the other's.
+    """
 
     def __init__(
         self, con: Connection, config: Config, period: Period, hidden: Hidden | None = None
@@ -68,22 +78,25 @@ class History:
         ready = anonymizing.FROM_REAL_NAMES if hidden else views.needed_by(["attempts", "coverage"])
         self._computed = set(ready)
         self._fetched: dict[str, list[dict[str, Any]]] = {}
-        self.resources: tuple[Resource, ...] = (period.resource,)
-        self.opened: dict[Resource, History] = {period.resource: self}
-        self.open_other: Callable[[Resource], History]
+        self._only: dict[str, object] = {"resource": period.resource}
 
-    def of(self, resource: Resource) -> "History":
-        """The same period, with one resource's jobs and capacity."""
-        if resource not in self.opened:
-            other = self.opened[resource] = self.open_other(resource)
-            other.resources, other.opened = self.resources, self.opened
-        return self.opened[resource]
+    @property
+    def resources(self) -> tuple[Resource, ...]:
+        """Those that the period measures, the main one first."""
+        rows = self.of(None).rows("period_resources", _Measured)
+        return tuple(row.resource for row in sorted(rows, key=lambda row: not row.is_main))
+
+    def of(self, resource: Resource | None) -> "History":
+        """The same views, computed once, read for one resource. With None, for all of them."""
+        other = copy(self)
+        other._only = {"resource": resource} if resource else {}
+        other.period = replace(self.period, resource=resource or self.period.resource)
+        return other
 
     def compute(self, *names: str) -> None:
         """Makes these views ready for queries on `con`."""
         missing = views.needed_by(names) - self._computed
-        views.create_views(self.con, missing & views.AS_LONG_AS_HISTORY)
-        views.create_views(self.con, missing - views.AS_LONG_AS_HISTORY, as_tables=True)
+        views.create_views(self.con, missing, as_tables=True)
         self._computed |= missing
 
     def free_memory(self) -> None:
@@ -110,7 +123,10 @@ class History:
         if view not in self._fetched:
             self.compute(view)
             self._fetched[view] = fetch_dicts(self.con, view)
-        return [row for row in self._fetched[view] if where.items() <= row.items()]
+        rows = self._fetched[view]
+        if rows and "resource" in rows[0]:
+            where = self._only | where
+        return [row for row in rows if where.items() <= row.items()]
 
     def columns(self, view: str) -> list[str]:
         self.compute(view)
@@ -119,6 +135,8 @@ class History:
     def frame(self, view: str, *columns: str) -> "pl.DataFrame":
         self.compute(view)
         relation = self.con.table(view)
+        if self._only and "resource" in relation.columns:
+            relation = relation.filter(f"resource = {literal(self.period.resource)}")
         frame: pl.DataFrame = (relation.select(*columns) if columns else relation).pl()
         return frame
 
@@ -134,13 +152,13 @@ def open_period(
 def _open(
     attach: Callable[[], Connection], config: Config, selection: Selection, *, with_aliases: bool
 ) -> Iterator[History]:
-    with _explaining_memory(config), attach() as con, ExitStack() as stack:
+    with _explaining_memory(config), attach() as con:
         if with_aliases and selection.cluster:
             # The commands in an anonymized mail give the cluster by its alias.
             real = anonymizing.read_aliases(con, config).real(selection.cluster)
             selection = replace(selection, cluster=real)
         settings.apply_rules(con, config, selection)
-        period, hidden, named = settings.apply_period(con, config, selection), None, config
+        period, hidden = settings.apply_period(con, config, selection), None
         if with_aliases:
             open_named = partial(_open, attach, config, selection, with_aliases=False)
             aliases, config = anonymizing.anonymize(con, config)
@@ -149,15 +167,7 @@ def _open(
         history = History(con, config, period, hidden)
         history.compute("period_attempts")
         require_data(con, config, history.period)
-        _require_known_pools(history, selection)
-        if not (selection.resource or config.resource) and run(con, "settings/has_both")[0][0]:
-            history.resources = ("gpu", "cpu") if period.resource == "gpu" else ("cpu", "gpu")
-
-        def open_other(resource: Resource) -> History:
-            other = replace(selection, resource=resource, capacity={})
-            return stack.enter_context(_open(attach, named, other, with_aliases=with_aliases))
-
-        history.open_other = open_other
+        _require_known_pools(history.of(None))
         yield history
 
 
@@ -182,18 +192,18 @@ def _explaining_memory(config: Config) -> Iterator[None]:
 @dataclass(frozen=True)
 class _Pool:
     pool: str
+    capacity_source: str | None = None
 
 
-def _require_known_pools(history: History, selection: Selection) -> None:
+def _require_known_pools(history: History) -> None:
     """A misspelt pool would otherwise count as idle hardware, and halve the utilization."""
-    stated = {row.pool for row in history.rows("stated_capacity", _Pool)} - {None}
-    if not stated:
+    if not any(row.pool for row in history.rows("stated_capacity", _Pool)):
         return
-    known = {row.pool for row in history.rows("known_pools", _Pool)}
-    if unknown := sorted(stated - known):
-        where = "--capacity" if unknown[0] in selection.capacity else "The config's [[capacity]]"
+    if unknown := history.row("unknown_pools", _Pool):
+        known = {row.pool for row in history.rows("known_pools", _Pool)}
+        where = "--capacity" if unknown.capacity_source == "option" else "The config's [[capacity]]"
         raise SlurmcapError(
-            f"{where} names the pool {unknown[0]!r}, which cluster {history.period.cluster} does "
+            f"{where} names the pool {unknown.pool!r}, which cluster {history.period.cluster} does "
             f"not have.\nIts pools are: {', '.join(sorted(known))}. To add one, give it a "
             "[[pools]] rule."
         )

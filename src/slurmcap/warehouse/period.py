@@ -21,11 +21,15 @@ class Selection:
     """What the user asked for. Whatever is left out comes from the config or the data."""
 
     cluster: str | None = None
-    resource: Resource | None = None
+    resource: Resource | Literal["both"] | None = None
     quarter: str | None = None  # or a year, or `all`
     first_day: date | None = None
     last_day: date | None = None
     capacity: Mapping[str | None, float] = field(default_factory=dict)  # None is the total
+
+    def only_resource(self, config: Config) -> Resource | None:
+        """None where each job is measured by what it asked for."""
+        return None if self.resource == "both" else self.resource or config.resource
 
     @property
     def is_narrowed(self) -> bool:
@@ -89,7 +93,7 @@ def site_timezone(con: Connection, config: Config, cluster: str | None) -> str:
 
 def choose_period(con: Connection, config: Config, selection: Selection) -> Period:
     cluster = _choose_cluster(clusters(con), selection.cluster)
-    resource = selection.resource or config.resource or cluster.resource
+    resource = selection.only_resource(config) or cluster.resource
     timezone = site_timezone(con, config, cluster.cluster)
     zone = ZoneInfo(timezone)
     site = (cluster.cluster, resource, timezone)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.warehouse import settings, views
 from slurmcap.warehouse.history import attach_history
 from slurmcap.warehouse.names import unmatched_parameters
-from slurmcap.warehouse.period import Period, Selection
+from slurmcap.warehouse.period import Period, Selection, clusters
 from slurmcap.warehouse.statements import Connection, run, sql_text
 from slurmcap.warehouse.total_rows import refuse_double_counting
 
@@ -65,22 +65,41 @@ def named_queries() -> dict[str, NamedQuery]:
 
 
 def open_for_queries(
-    path: Path, config: Config, selection: Selection, only_for: str | None = None
+    path: Path,
+    config: Config,
+    selection: Selection,
+    only_for: str | None = None,
+    *,
+    with_both: bool = False,
 ) -> tuple[Connection, Period | None]:
     """A connection with the views, or with just those that one query reads, which is quicker.
 
-    The period is None if no view that depends on it is in use.
+    The period is None if no view that depends on it is in use. Unless both resources are asked
+    for, it holds the main one, as a query that ignores `resource` would add GPUs to CPUs.
     """
     con = attach_history(path, config)
+    needed = views.needed_by(views.catalog() if only_for is None else _names_in(only_for))
+    is_for_period = bool(needed & {"period", "stated_capacity"})
+    if is_for_period and not (with_both or selection.resource or config.resource):
+        own = (each for each in clusters(con) if selection.cluster in (None, each.cluster))
+        selection = replace(selection, resource=next((each.resource for each in own), None))
     if only_for is None:
         return con, settings.apply_all(con, config, selection, views.catalog())
-    needed = views.needed_by(_names_in(only_for))
     settings.apply_rules(con, config, selection)
     period = None
-    if needed & {"period", "stated_capacity"}:
+    if is_for_period:
         period = settings.apply_period(con, config, selection)
     settings.make_views(con, needed)
     return con, period
+
+
+def names_resource(query: str) -> bool:
+    return "resource" in _names_in(query)
+
+
+def only_resource(con: Connection) -> str | None:
+    """The one resource that the views measure, if the cluster has had jobs with GPUs."""
+    return next((resource for (resource,) in run(con, "settings/only_resource")), None)
 
 
 def forbid_files(con: Connection) -> None:

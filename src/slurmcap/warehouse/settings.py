@@ -22,7 +22,7 @@ def apply_rules(con: Connection, config: Config, selection: Selection) -> None:
     )
     con.execute("set TimeZone = $zone", {"zone": timezone})
     run(con, "settings/tables")
-    site = {"timezone": timezone, "resource": selection.resource or config.resource}
+    site = {"timezone": timezone, "resource": selection.only_resource(config)}
     insert(con, "site", [site])
     insert(con, "rules", list(_rule_rows(config)))
     insert(con, "rates", list(_rate_rows(config)))
@@ -61,7 +61,7 @@ def make_views(con: Connection, names: Collection[str]) -> None:
     """
     wanted = set(names) - views.needed_by(["attempts", "coverage"])
     is_for_period = "period" in views.needed_by(wanted)
-    computed = views.mentioned_repeatedly(wanted) - views.AS_LONG_AS_HISTORY
+    computed = views.mentioned_repeatedly(wanted) - views.NEVER_KEPT
     for view in views.catalog().values():
         if is_for_period and view.name in computed:
             views.create_views(con, [view.name], as_tables=True)
@@ -134,14 +134,12 @@ def _capacity_rows(config: Config, selection: Selection, period: Period) -> list
         {"pool": pool, "capacity": amount, "capacity_source": "option"}
         for pool, amount in selection.capacity.items()
     ]
-    if None in selection.capacity:
-        return rows
     for entry in config.capacity:
-        amount = entry.gpus if period.resource == "gpu" else entry.cpus
-        if amount is not None and entry.pool not in selection.capacity:
-            since = entry.since and midnight(entry.since, ZoneInfo(period.timezone))
-            rows.append(
-                {"pool": entry.pool, "from_at": since, "capacity": amount}
-                | {"capacity_source": "config"}
-            )
+        since = entry.since and midnight(entry.since, ZoneInfo(period.timezone))
+        rows += [
+            {"resource": resource, "pool": entry.pool, "from_at": since, "capacity": amount}
+            | {"capacity_source": "config"}
+            for resource, amount in (("gpu", entry.gpus), ("cpu", entry.cpus))
+            if amount is not None
+        ]
     return rows

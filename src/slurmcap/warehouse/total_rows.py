@@ -1,4 +1,4 @@
-"""Refuses a query that would add a view's total rows to the rows that they total."""
+"""Refuses a query that would add a view's total rows to the rows that they total, or GPUs to CPUs."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import duckdb
 
 from slurmcap.errors import SlurmcapError
 from slurmcap.warehouse.statements import Connection, identifier
-from slurmcap.warehouse.views import catalog
+from slurmcap.warehouse.views import catalog, needed_by
 
 # In a view that has totals, NULL in one of these stands for all of its values.
 _BREAKDOWNS = (
@@ -17,6 +17,8 @@ _BREAKDOWNS = (
     *("gpu_type", "hour_of_day", "weekday"),
 )
 _ADDING = {"sum", "avg", "mean"}
+# The columns that are in GPUs on some rows and in CPUs on others.
+_IN_RESOURCE = re.compile(r"(?i)(\w*_)?(size|capacity|in_use|demand)|(?![cg]pu_hours)\w+_hours")
 
 
 def refuse_double_counting(con: Connection, text: str, parameters: Mapping[str, str]) -> None:
@@ -25,6 +27,8 @@ def refuse_double_counting(con: Connection, text: str, parameters: Mapping[str, 
     if tree["error"] or not any(map(_adds, parts := list(_parts(tree)))):
         return
     ctes = {each["key"].lower(): each for part in parts for each in part.get("map", ())}
+    added = [each for part in parts if _adds(part) for each in _parts(part)]
+    adds_amounts = any(_IN_RESOURCE.fullmatch(e.get("column_names", [""])[-1]) for e in added)
     for select in (part for part in parts if part.get("type") == "SELECT_NODE"):
         is_summed = any(
             _adds(p) and p["class"] == "FUNCTION" for p in _parts(select["select_list"])
@@ -32,28 +36,24 @@ def refuse_double_counting(con: Connection, text: str, parameters: Mapping[str, 
         alone = {"statements": [{"node": select | {"cte_map": {"map": list(ctes.values())}}}]}
         for table in _parts(select["from_table"], with_subqueries=False):
             name = table.get("table_name", "").lower()
-            if name in ctes or not _has_total_rows(name):
+            if name in ctes or name not in catalog():
                 continue
+            told_apart_by = (*_BREAKDOWNS, "counted_by") if _has_total_rows(name) else ()
+            told_apart_by += ("resource",) * (adds_amounts and "period" in needed_by([name]))
             kinds = {
                 column: f"{identifier(table['alias'] or name)}.{column}"
                 for column in con.table(name).columns
-                if column in (*_BREAKDOWNS, "counted_by")
+                if column in told_apart_by
                 # Rows that are summed further on can still be told apart there.
                 and (is_summed or not re.search(rf"(?i)\b{column}\b", text))
             }
             if kinds and (mixed := _mixed(con, tree | alone, kinds, is_summed, parameters)):
-                raise SlurmcapError(
-                    f"This query would count the same jobs more than once: {name} also has rows of "
-                    f"totals, which {mixed[0]} tells apart.\n"
-                    f"Add {_choice(mixed[0])}, or group by it."
-                )
+                raise SlurmcapError(_refusal(name, mixed[0]))
 
 
 def _has_total_rows(name: str) -> bool:
     """A view says so in its first line."""
-    return name in catalog() and bool(
-        re.search(r"(?i)null (stands for|is) all|and again for", catalog()[name].comment)
-    )
+    return bool(re.search(r"(?i)null (stands for|is) all|and again for", catalog()[name].comment))
 
 
 def _mixed(
@@ -75,10 +75,18 @@ def _mixed(
     return [c for i, c in enumerate(kinds, start=-len(kinds)) if any(row[i] for row in rows)]
 
 
-def _choice(column: str) -> str:
-    if column == "counted_by":
-        return "a condition on counted_by"
-    return f"`where {column} is null` for the totals, or `where {column} is not null`"
+def _refusal(view: str, column: str) -> str:
+    if column == "resource":
+        return (
+            f"This query would add GPUs to CPUs: {view} has rows of both.\n"
+            "Add `where resource = 'gpu'` or `where resource = 'cpu'`, or group by resource."
+        )
+    choice = f"`where {column} is null` for the totals, or `where {column} is not null`"
+    return (
+        f"This query would count the same jobs more than once: {view} also has rows of totals, "
+        f"which {column} tells apart.\n"
+        f"Add {'a condition on counted_by' if column == 'counted_by' else choice}, or group by it."
+    )
 
 
 def _parse(con: Connection, text: str) -> Any:

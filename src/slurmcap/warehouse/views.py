@@ -12,8 +12,10 @@ from graphlib import TopologicalSorter
 from slurmcap.assets import asset_dir
 from slurmcap.warehouse.statements import Connection, identifier, literal, run
 
-# These are never computed whole, since a period or a query needs only a small part.
-AS_LONG_AS_HISTORY = frozenset({"attempts", "job_attempts", "jobs"})
+# These are never kept as tables, since they are large and a query needs only a small part.
+NEVER_KEPT = frozenset(
+    {"attempts", "job_attempts", "jobs", "held_by_resource", "attempt_efficiency"}
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def create_views(con: Connection, names: Collection[str], *, as_tables: bool = F
     for view in catalog().values():
         if view.name in names:
             text = view.text
-            if as_tables:
+            if as_tables and view.name not in NEVER_KEPT:
                 text = text.replace("create or replace view", "create or replace table", 1)
             con.execute(text)
 

@@ -27,7 +27,7 @@ from slurmcap.warehouse.history import History
 
 
 def read_attempts(history: History) -> pl.DataFrame:
-    return read_table(history, "recorded_attempts")
+    return read_table(history.of(None), "recorded_attempts")
 
 
 def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Recorded:

@@ -43,6 +43,7 @@ _ENTRIES = {
     "preempted": "Preempted",
     "node_failure": "Ended by a node failure",
     "other_use": "Other or unfinished jobs",
+    "gpu_jobs": "Held by GPU jobs",
     "down": "Down or drained",
     "reserved": "Reserved, unused",
     "idle_with_queue": "Idle, jobs waiting",

@@ -1,0 +1,3 @@
+select site.resource
+from site, period join clusters using (cluster)
+where gpu_pool is not null or site.resource = 'gpu';
