@@ -1,4 +1,4 @@
-"""Refuses a query that would add a view's total rows to the rows that they total, or GPUs to CPUs."""
+"""Refuses a query that would add total rows to the rows that they total, or GPUs to CPUs."""
 
 import json
 import re
