@@ -11,6 +11,8 @@ with seen as (
     union all select 'user', user_name, null from limit_records
     union all select 'account', account, null from limit_records
     union all select 'account', unnest(allowed_accounts), null from partition_records
+    union all select 'account', unnest(denied_accounts), null from partition_records
+    union all select 'account', unnest(allowed_groups), null from partition_records
     union all select 'user', unnest(allowed_users), null from reservation_records
     union all select 'account', unnest(allowed_accounts), null from reservation_records
     union all select 'reservation', reservation, null from reservation_records

@@ -7,6 +7,7 @@ select
     max(priority) as priority,
     max(allowed_qos) as allowed_qos,
     max(default_qos) as default_qos,
+    max(other_settings) as other_settings,
     taken_at, valid_from_at, valid_to_at,
     user_name as "user"
 from association_records

@@ -1,7 +1,7 @@
 -- One row for each cap on what may run at once, for as long as it is known to have held.
 -- A job counts towards a cap if it matches each of qos, accounts, user_name and partition_names
 -- that is not null. Where a 'user' cap names no user, or an 'account' cap no account, each one has
--- the cap to itself.
+-- the cap to itself. A job is held only by the first place that sets a cap: see docs/settings.md.
 create or replace view limits as
 with recursive listed as (
     -- Unlike the hardware, a cap is not assumed to have held before it was first seen.
@@ -11,12 +11,17 @@ with recursive listed as (
         max(max_cpus) as max_cpus,
         max(max_memory_mib) as max_memory_mib,
         max(max_nodes) as max_nodes,
-        max(max_jobs) as max_jobs,
+        least(
+            max(max_jobs) filter (limit_name is null), max(max_jobs) filter (limit_name = 'MaxJobs')
+        ) as max_jobs,
         coalesce(taken_at, '-infinity') as from_at,
         coalesce(valid_to_at, 'infinity') as to_at
     from limit_records
     join snapshots using (cluster, file_id)
     where kind = case when qos is null then 'associations' else 'qos' end
+        -- An account's MaxJobs is only a default for its users, whose own rows repeat it.
+        and (limit_name is null or (limit_name = 'MaxJobs' and user_name is not null))
+        and coalesce(max_gpus, max_cpus, max_memory_mib, max_nodes, max_jobs) is not null
     group by all
 ),
 parents as (

@@ -15,6 +15,10 @@ select
     arg_max(default_time_limit_seconds, load_number) as default_time_limit_seconds,
     arg_max(allowed_accounts, load_number) as allowed_accounts,
     arg_max(allowed_qos, load_number) as allowed_qos,
+    arg_max(allowed_groups, load_number) as allowed_groups,
+    arg_max(denied_accounts, load_number) as denied_accounts,
+    arg_max(denied_qos, load_number) as denied_qos,
+    arg_max(other_settings, load_number) as other_settings,
     taken_at, valid_from_at, valid_to_at
 from partition_records
 join snapshots using (cluster, file_id)

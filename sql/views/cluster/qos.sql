@@ -9,6 +9,7 @@ select
     max(grace_seconds) as grace_seconds,
     max(usage_factor) as usage_factor,
     max(flags) as flags,
+    max(other_settings) as other_settings,
     taken_at, valid_from_at, valid_to_at
 from qos_records
 join snapshots using (cluster, file_id)

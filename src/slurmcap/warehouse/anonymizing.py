@@ -25,7 +25,7 @@ FROM_REAL_NAMES = ("attempts", "coverage", "node_outages", "outage_kinds", "acco
 # column is safe until someone says otherwise.
 _COLUMNS = {
     "user": "user user_name allowed_users",
-    "account": "account parent_account allowed_accounts",
+    "account": "account parent_account allowed_accounts denied_accounts allowed_groups",
     "department": "department",
     "reservation": "reservation",
     "file": "path file",
@@ -37,7 +37,7 @@ _COLUMNS = {
     "message": "reason detail warnings",
     "keyword": "attempt_id attempt_key capacity_source event exit_code file_id flags format kind "
     "origin outage_kind over_subscribe period.label preempt_mode resource scope setting sha256 "
-    "measured_resource source state stated_timezone timezone value",
+    "measured_resource source state stated_timezone timezone value limit_name other_settings",
 }
 _KIND_OF = {column: kind for kind, columns in _COLUMNS.items() for column in columns.split()}
 _EACH_VALUE = {"text": "{}", "list": "unnest({})", "gpus_by_type": "unnest({}).gpu_type"}

@@ -8,6 +8,7 @@ from slurmcap.sources import cells
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.shape.hosts import add_node_names
 from slurmcap.sources.shape.listing import Listing
+from slurmcap.sources.shape.other_settings import other_settings
 from slurmcap.sources.shape.pairs import read_blocks, starts_a_line
 from slurmcap.sources.source import Reader, Source
 from slurmcap.units import DAY, HOUR, MINUTE
@@ -19,7 +20,7 @@ def partition_records(listing: Listing) -> pl.DataFrame:
     listing.reject(listing.text("partitionname").is_null(), "it has no name")
     add_node_names(listing, listing.text("nodes"))
 
-    def allowed(key: str) -> pl.Expr:
+    def named(key: str) -> pl.Expr:
         return pl.when(listing.text(key).str.to_uppercase() != "ALL").then(listing.names(key))
 
     return listing.frame.select(
@@ -35,8 +36,12 @@ def partition_records(listing: Listing) -> pl.DataFrame:
         qos=listing.text("qos").str.to_lowercase(),
         time_limit_seconds=listing.parsed(_limit_seconds, "maxtime", blank=_NO_LIMIT),
         default_time_limit_seconds=listing.parsed(_limit_seconds, "defaulttime", blank=_NO_LIMIT),
-        allowed_accounts=allowed("allowaccounts"),
-        allowed_qos=allowed("allowqos"),
+        allowed_accounts=named("allowaccounts"),
+        allowed_groups=named("allowgroups"),
+        allowed_qos=named("allowqos"),
+        denied_accounts=named("denyaccounts"),
+        denied_qos=named("denyqos"),
+        other_settings=other_settings(listing, "partition"),
     )
 
 

@@ -7,20 +7,25 @@ import polars as pl
 from slurmcap.sources import cells
 from slurmcap.sources.reading import Reading, ReadOptions
 from slurmcap.sources.shape.listing import Listing, listing_reader
+from slurmcap.sources.shape.other_settings import other_settings
 from slurmcap.sources.shape.tres import by_gpu_type
 
 QOS_COMMAND = "sacctmgr -P show qos"
 ASSOCIATIONS_COMMAND = (
     "sacctmgr -P show assoc format=Cluster,Account,ParentName,User,Partition,Share,Priority,"
-    "GrpJobs,GrpTRES,MaxJobs,QOS,DefaultQOS"
+    "GrpJobs,GrpTRES,MaxJobs,QOS,DefaultQOS,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpSubmit,MaxSubmit"
 )
 
+_RUN_MINUTES = "grptresrunmins"
 # The keys of each scope's caps, with {} for TRES, Jobs, CPUs or Nodes.
 _QOS_CAPS = {"qos": "grp{}", "user": "max{}pu", "account": "max{}pa"}
-_QOS_KEYS = {"preempt", "usagefactor", "gracetime"} | {
+_QOS_KEYS = {"preempt", "usagefactor", "gracetime", _RUN_MINUTES} | {
     key.format(what) for key in _QOS_CAPS.values() for what in ("tres", "jobs")
 }
-_ASSOCIATION_KEYS = {"share", "grptres", "grpjobs", "maxjobs", "parname", "parentname", "defqos"}
+_ASSOCIATION_KEYS = {
+    *("share", "parname", "parentname", "defqos"),
+    *("grptres", "grpjobs", "maxjobs", _RUN_MINUTES),
+}
 _JOB_KEYS = {"jobid", "jobidraw", "submit", "submittime"}
 _TRES_LIST = r"^(?:[\w/:.+-]+=\d+(?:\.\d+)?[KMGTP]?(?:,|$))+$"
 
@@ -52,10 +57,11 @@ def _read_qos(listing: Listing, _: ReadOptions) -> Reading:
         grace_seconds=listing.parsed(cells.duration_seconds, "gracetime"),
         usage_factor=listing.parsed(_decimal, "usagefactor"),
         flags=listing.names("flags").list.eval(pl.element().str.to_uppercase()),
+        other_settings=other_settings(listing, "qos"),
     )
-    limits = pl.concat(
-        _caps(listing, key, scope=pl.lit(scope), qos=name) for scope, key in _QOS_CAPS.items()
-    )
+    caps = [_caps(listing, key, scope=pl.lit(scope), qos=name) for scope, key in _QOS_CAPS.items()]
+    minutes = _run_minutes(listing, scope=pl.lit("qos"), qos=name)
+    limits = pl.concat([*caps, minutes], how="diagonal")
     return listing.reading("sacctmgr QOS", {"qos_records": qos, "limit_records": limits})
 
 
@@ -80,18 +86,26 @@ def _read_associations(listing: Listing, _: ReadOptions) -> Reading:
         priority=priority,
         allowed_qos=listing.names() if "qos" in listing.cut else listing.names("qos"),
         default_qos=listing.text("defqos"),
+        other_settings=other_settings(listing, "association"),
     )
-    # An account's MaxJobs is only a default for its users, whose own rows repeat it.
-    own_jobs = pl.when(user.is_not_null()).then(listing.amount(cells.count, "maxjobs"))
-    scope = pl.when(user.is_null()).then(pl.lit("account")).otherwise(pl.lit("user"))
-    limits = _caps(listing, "grp{}", own_jobs, scope=scope, **who)
+    who["scope"] = pl.when(user.is_null()).then(pl.lit("account")).otherwise(pl.lit("user"))
+    limits = pl.concat(
+        [_caps(listing, "grp{}", **who), _run_minutes(listing, **who)], how="diagonal"
+    )
     if not listing.has("parname", "parentname"):
         _warn_of_hidden_children(listing, associations, limits)
+    max_jobs = listing.amount(cells.count, "maxjobs")
+    own_jobs = listing.frame.select(**who, max_jobs=max_jobs, limit_name=pl.lit("MaxJobs"))
+    limits = pl.concat([limits, own_jobs.drop_nulls("max_jobs")], how="diagonal")
     tables = {"association_records": associations, "limit_records": limits}
     return listing.reading("sacctmgr associations", tables)
 
 
-def _caps(listing: Listing, key: str, *more_jobs: pl.Expr, **who: pl.Expr) -> pl.DataFrame:
+def _run_minutes(listing: Listing, **who: pl.Expr) -> pl.DataFrame:
+    return _caps(listing, "grp{}runmins", **who).with_columns(limit_name=pl.lit("GrpTRESRunMins"))
+
+
+def _caps(listing: Listing, key: str, **who: pl.Expr) -> pl.DataFrame:
     """A row for each row that caps anything, and one more for each type of GPU that it caps."""
     tres = listing.parsed(_tres_list, key.format("tres"))
 
@@ -106,7 +120,8 @@ def _caps(listing: Listing, key: str, *more_jobs: pl.Expr, **who: pl.Expr) -> pl
         max_cpus=amount("cpu", "cpus"),
         max_memory_mib=cells.size_mib(cells.tres(tres, "mem")),
         max_nodes=amount("node", "nodes"),
-        max_jobs=pl.min_horizontal(jobs, *more_jobs),
+        max_billing=cells.count(cells.tres(tres, "billing")),
+        max_jobs=jobs,
     )
     untyped = caps.filter(pl.any_horizontal(pl.col("^max_.*$").is_not_null())).drop("tres")
     typed = by_gpu_type(caps, pl.col("tres")).select(*who, "gpu_type", max_gpus="typed_gpus")
