@@ -51,3 +51,9 @@ def loaded(folder, *texts, settings=None, **selection):
     for path, text in zip(paths, texts, strict=True):
         path.write_text(text + "\n")
     return opened(folder, paths, settings, **selection)
+
+
+def gpu_activity(history):
+    """The view's row for all pools and classes."""
+    rows = history.frame("gpu_activity").to_dicts()
+    return next((row for row in rows if row["pool"] is None and row["job_class"] is None), None)

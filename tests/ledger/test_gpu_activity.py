@@ -1,6 +1,4 @@
-from ledger.exports import loaded
-
-from slurmcap.analysis.ledger import measure_ledger
+from ledger.exports import gpu_activity, loaded
 
 TIMES = "2026-03-02T09:00:00|2026-03-02T09:00:00|2026-03-02T10:00:00"
 
@@ -17,7 +15,7 @@ def export(*jobs):
 def test_a_low_peak_is_idleness_and_a_high_one_is_no_mean(tmp_path):
     jobs = export(("a100", 100), ("a100", 4), ("a100", 100), ("mi250", 0))
     with loaded(tmp_path, jobs, "job_id,mean_gpu_util_percent\n3,6\n") as history:
-        activity = measure_ledger(history).activity
+        activity = gpu_activity(history)
     # Slurm read no GPU of the fourth's type, and only monitoring shows that the third was idle.
-    assert (activity.measured_hours, activity.hardly_used_hours) == (3, 2)
-    assert activity.mean_busy_share == 0.06
+    assert (activity["measured_hours"], activity["hardly_used_hours"]) == (3, 2)
+    assert activity["mean_busy_share"] == 0.06

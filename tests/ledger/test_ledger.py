@@ -5,7 +5,7 @@ import pytest
 from histories import opened
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ledger.exports import at, events, loaded, nodes, outage, reservations, run, sacct
+from ledger.exports import at, events, gpu_activity, loaded, nodes, outage, reservations, run, sacct
 from pytest import approx  # noqa: PT013
 
 from slurmcap.analysis.ledger import measure_ledger
@@ -193,17 +193,17 @@ def test_hardly_used_gpus_and_time_limits(tmp_path):
     with loaded(
         tmp_path, sacct(jobs, 10), "job_id,mean_gpu_util\n1,5\n2,80", settings=PRICED
     ) as history:
-        ledger = measure_ledger(history)
-    activity, limits = ledger.activity, ledger.time_limits_by_class["small"]
-    assert (activity.hardly_used_hours, activity.hardly_used_cost) == (4, 11)
-    assert (activity.measured_share, activity.mean_busy_share) == approx((5 / 11, 1 / 5))
+        limits = measure_ledger(history).time_limits_by_class["small"]
+        activity = gpu_activity(history)
+    assert activity["hardly_used_hours"] == 4
+    assert (activity["measured_share"], activity["mean_busy_share"]) == approx((5 / 11, 1 / 5))
     assert (limits.attempts, limits.p50_limit_ratio) == (3, 2)
     assert (limits.limit_used_share, limits.reached_limit_share) == approx((10 / 23, 1 / 3))
 
 
 def test_gpus_that_all_read_zero_were_not_measured(tmp_path):
     with loaded(tmp_path, sacct([run(1, 0, 2)], 10), "job_id,mean_gpu_util\n1,0") as history:
-        assert measure_ledger(history).activity is None
+        assert gpu_activity(history) is None
 
 
 def lab_files(lab):

@@ -38,7 +38,8 @@ def test_the_sections_lead_with_what_was_planted_and_names_stay_text(cli, tmp_pa
     ]
     assert headlines[3].startswith("Weekly demand in GPU-hours is up from 284 in 2026Q1 to 56")
     assert "At $2.75 a GPU-hour" in findings["ledger"]["details"][0]
-    assert "80 GPU-hours ($220) were allocated but under 10% busy" in str(findings["ledger"])
+    # Two jobs of 80 GPU-hours were measured, at 2% and 90%.
+    assert "at least 86.4 GPU-hours unused, worth $238" in str(findings["efficiency"])
     assert findings["ledger"]["is_concern"]
     page = (tmp_path / "review.html").read_text()
     assert f"{(90 - 81) * 3600:,} unexplained" in page

@@ -33,7 +33,9 @@ classes = [{{name = "by {ruled}", user = ["{ruled}", "{user}"]}}]
 cost = {{gpu_hour = 1, pools = [{{pool = "{condo}*", gpu_hour = 3}}]}}
 plan.projects = [{{name = "{listed}'s grant", pool = "{condo}100", gpus = 2, since = 2026-04-01}}]
 serving = [{{name = "{user}-chat", pool = "{condo}100", rate = 1, service_rate = 2, target = "p95=1s"}}]
-review.notes.2026Q1 = "{USER} had a deadline, as had {listed}, {booked} and {ruled}."
+groups = [{{name = "{dean} institute", accounts = ["{lab}", "{condo}*"]}}]
+rates = [{{gpu_hour = 1}}, {{account = "{lab}*", job_name = "{user}", gpu_hour = 2}}]
+review.notes.2026Q1 = "{USER} had a deadline, as had {listed}, {booked}, {dean} and {ruled}."
 review.exclude = [{{from = 2026-01-05, to = 2026-01-05, reason = "/scratch/{user}tmp was full"}}]
 """  # noqa: E501
 
@@ -47,9 +49,9 @@ def _no_pdf(monkeypatch):
 def write_site(folder, seed):
     """Gives the names. Some are known only from associations, a reservation or the config."""
     draw = random.Random(seed)
-    roles = ("user", "lab", "condo", "listed", "booked", "ruled")
+    roles = ("user", "lab", "condo", "listed", "booked", "ruled", "dean")
     names = {role: "".join(draw.choices("bdfgkqvxz", k=draw.randint(5, 8))) for role in roles}
-    user, lab, condo, listed, booked, _ = names.values()
+    user, lab, condo, listed, booked, *_ = names.values()
     cluster, hosts = f"{lab}hpc", {"t4": "big", f"{condo}100": f"{condo}-n"}
     lines = [
         "Cluster|JobID|User|Account|Partition|QOS|State|Submit|Eligible|Start|End|TimelimitRaw|"
@@ -151,7 +153,10 @@ def test_no_name_survives_in_any_output_and_no_figure_changes(cli, tmp_path):
 def test_no_view_shows_a_name(tmp_path):
     """So a new section is safe, whatever it reads. An attempt's id is never shown."""
     names = write_site(tmp_path, seed=2)
-    config = Config.model_validate({"timezone": "UTC", "review": {"anonymize": True}})
+    groups = [{"name": f"{names['dean']} institute", "accounts": names["lab"]}]
+    config = Config.model_validate(
+        {"timezone": "UTC", "groups": groups, "review": {"anonymize": True}}
+    )
     ingest(Site(tmp_path / "db", config), [tmp_path / "in"])
     with open_period(tmp_path / "db", config, Selection()) as history:
         for view in views.stored() & views.catalog().keys() - {"slurm_settings"}:

@@ -12,6 +12,8 @@ WRONG = {
     "tiers": [RIGHT, {"name": "shadowed", "qos": "urgent"}, {"name": "usual", "qos": "Normal"}],
     "classes": [{"name": "theirs", "user": ["ada", "grcae"]}],
     "pools": [{"name": "big", "min_gpus": 64}],
+    "groups": [{"name": "Hargrove lab", "accounts": "fysics*"}],
+    "rates": [{"partition": "gpus", "gpu_hour": 1}],
     "review": {
         "exclude": [
             {"account": "phisics", "reason": "tests"},
@@ -24,13 +26,15 @@ WRONG = {
 def test_each_entry_that_matches_nothing_is_named_with_the_nearest_name(tmp_path):
     with opened(tmp_path, JOBS, WRONG) as history:
         check = check_rules(history)
-    assert check.failures == 6
+    assert check.failures == 8
     for words in (
         "'shadowed' gets no job",
         "'big' gets no job",
         "qos 'Normal', and the nearest is 'normal'",
         "user 'grcae', and the nearest is 'grace'",
         "account 'phisics', and the nearest is 'physics'",
+        "'Hargrove lab' has the accounts 'fysics*', and the nearest is 'physics'",
+        "partition 'gpus', and the nearest is 'gpu'",
         "2025-01-01 to 2025-01-05",
     ):
         assert words in check.problem
@@ -40,9 +44,11 @@ def test_an_anonymized_review_gives_only_the_entry_s_place(tmp_path):
     settings = WRONG | {"review": WRONG["review"] | {"anonymize": True}}
     with opened(tmp_path, JOBS, settings) as history:
         [check] = (each for each in validate(history).checks if each.suite == "config")
-    assert check.failures == 6
+    assert check.failures == 8
     assert "[[classes]], number 1 has a value of user" in check.problem
-    assert not [name for name in ("grcae", "grace", "sics", "theirs") if name in check.problem]
+    assert not [
+        name for name in ("grcae", "grace", "sics", "theirs", "Harg") if name in check.problem
+    ]
 
 
 def test_what_matches_passes_and_a_query_s_parameters_are_checked_alike(tmp_path):

@@ -1,7 +1,7 @@
 -- One row for each resource and department, with the waits of its attempts that arrived in the period. Filler is left out.
 create or replace view department_waits as
 select
-    if(gpus > 0, 'gpu', 'cpu') as resource,
+    resource,
     coalesce(department, 'unknown') as department,
     count(wait_seconds) as count,
     avg(wait_seconds) as mean_seconds,

@@ -41,19 +41,6 @@ class Balance:
 
 
 @dataclass(frozen=True)
-class Activity:
-    attempts: int
-    measured_hours: float
-    measured_share: float
-    monitored_share: float
-    mean_busy_share: float | None
-    hardly_used_attempts: int
-    hardly_used_hours: float
-    hardly_used_share: float
-    hardly_used_cost: float | None = None
-
-
-@dataclass(frozen=True)
 class TimeLimits:
     attempts: int
     p50_limit_seconds: float
@@ -78,8 +65,6 @@ class Ledger:
     by_pool: dict[str, Balance]
     has_outage_records: bool
     unplaced_reservations: int
-    activity: Activity | None
-    activity_by_class: dict[str, Activity]
     time_limits: TimeLimits | None
     time_limits_by_class: dict[str, TimeLimits]
     sreport: list[Reconciliation]
@@ -102,8 +87,7 @@ class _Unused:
 
 @dataclass(frozen=True)
 class _Hours:
-    resource_hours: float = 0
-    hardly_used_hours: float = 0
+    resource_hours: float
 
 
 _Rates = dict[str, float | None]
@@ -119,13 +103,6 @@ def measure_ledger(history: History) -> Ledger:
     # Jobs of unknown size would leave the whole cluster looking idle.
     is_known = overall.capacity_hours > 0 and read_totals(history, None).resource_hours is not None
 
-    def activity(job_class: str | None) -> Activity:
-        [own] = history.rows("gpu_activity", Activity, pool=None, job_class=job_class)
-        parts = history.by("pool", "gpu_activity", _Hours, job_class=job_class)
-        hours = {name: part.hardly_used_hours for name, part in parts.items()}
-        return replace(own, hardly_used_cost=_cost(hours, rates))
-
-    classes = history.by("job_class", "gpu_activity", Activity, pool=None)
     return Ledger(
         currency=cost.currency,
         purged_events=purged(history, "event"),
@@ -138,8 +115,6 @@ def measure_ledger(history: History) -> Ledger:
         },
         has_outage_records=evidence.has_outage_records,
         unplaced_reservations=evidence.unplaced_reservations,
-        activity=activity(None) if classes else None,
-        activity_by_class={name: activity(name) for name in classes},
         time_limits=history.row("time_limit_use", TimeLimits, job_class=None),
         time_limits_by_class=history.by("job_class", "time_limit_use", TimeLimits),
         sreport=reconcile(history),

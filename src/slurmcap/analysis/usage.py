@@ -42,15 +42,6 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Account:
-    account: str
-    attempts: int
-    users: int
-    resource_hours: float
-    hours_share: float | None
-
-
-@dataclass(frozen=True)
 class Usage:
     """The band is held against the load, which leaves out filler. So do the classes."""
 
@@ -58,7 +49,6 @@ class Usage:
     verdict: Literal["below", "within", "above"] | None
     hours_by_class: dict[str, float]
     over_time: list[Moment]
-    by_account: list[Account]
 
 
 @dataclass(frozen=True)
@@ -86,13 +76,11 @@ def measure_usage(history: History, pool: str | None) -> Usage:
         shares = {name: used / moment.capacity_hours for name, used in hours.items()}
         return replace(moment, share_by_class=shares)
 
-    accounts = history.rows("account_usage", Account, pool=pool)
     return Usage(
         band=BAND,
         verdict=_against_band(read_totals(history, pool).load_utilization),
         hours_by_class=dict(sorted(by_class.items(), key=lambda pair: -pair[1])),
         over_time=list(map(with_classes, history.rows("utilization_over_time", Moment, pool=pool))),
-        by_account=sorted(accounts, key=lambda account: -account.resource_hours),
     )
 
 

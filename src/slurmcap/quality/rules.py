@@ -1,4 +1,4 @@
-"""Checks that each tier, class, pool and exclusion in the config matches some job."""
+"""Checks that each tier, class, pool, group, rate and exclusion in the config matches some job."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
@@ -7,23 +7,28 @@ from zoneinfo import ZoneInfo
 
 from slurmcap.config import Rule
 from slurmcap.config.review import Exclusion
+from slurmcap.config.usage import Group, Rate
 from slurmcap.quality.results import Check
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.names import names_of_jobs, unmatched
 from slurmcap.warehouse.quarters import midnight
 from slurmcap.warehouse.statements import run
 
-CHECK = "Every tier, class, pool and exclusion in the config matches a job"
-CONDITIONS = ("qos", "partition", "account", "user", "job_name", "gpu_type")
+CHECK = "Every tier, class, pool, group, rate and exclusion in the config matches a job"
+CONDITIONS = ("qos", "partition", "account", "user", "job_name", "gpu_type", "accounts")
+
+Entry = Rule | Group | Rate | Exclusion
 
 
 def check_rules(history: History) -> Check:
     """Against the whole history: a tier that had no work this quarter is no mistake."""
     config = history.config
-    tables: dict[str, tuple[Rule | Exclusion, ...]] = {
+    tables: dict[str, tuple[Entry, ...]] = {
         "tiers": config.tiers,
         "classes": config.classes,
         "pools": config.pools,
+        "groups": config.groups,
+        "rates": config.rates,
         "review.exclude": config.review.exclude,
     }
     names = cache(partial(names_of_jobs, history.con))
@@ -42,7 +47,8 @@ def check_rules(history: History) -> Check:
         is_blocking=False,
         problem=f"Some of the config matches no job. {'. '.join(faults)}",
         failures=len(faults),
-        doubt="the figures by tier, class and pool, and whatever was meant to be excluded",
+        doubt="the figures by tier, class, pool and department, the charges, and whatever was "
+        "meant to be excluded",
         way_out="Correct or remove those entries. Of several rules, the first that matches wins.",
     )
 
@@ -52,11 +58,15 @@ def _faults(
     names: Callable[[str], list[str]],
     table: str,
     place: int,
-    entry: Rule | Exclusion,
+    entry: Entry,
 ) -> Iterator[str]:
     # A misspelt name gives a person away as well as the real one does.
     hides_names = history.config.review.anonymize
-    label = repr(entry.name) if isinstance(entry, Rule) and not hides_names else f"number {place}"
+    label = f"number {place}"
+    if isinstance(entry, Rule | Group) and not hides_names:
+        label = repr(entry.name)
+    elif isinstance(entry, Rate):  # They are no longer in the order of the file.
+        label = "one entry"
     where = f"In [[{table}]], {label}"
     missing = [
         (condition, each)
@@ -73,7 +83,7 @@ def _faults(
         [(has_jobs,)] = run(history.con, "settings/rule_has_jobs", kind=table, label=entry.name)
         if not has_jobs and not missing:
             yield f"{where} gets no job: none meets all of it, or an earlier rule takes them"
-    elif entry.first_day and entry.last_day:
+    elif isinstance(entry, Exclusion) and entry.first_day and entry.last_day:
         # Covered days with no jobs will do, as an outage is a usual thing to exclude.
         zone = ZoneInfo(history.period.timezone)
         from_at = midnight(entry.first_day, zone)

@@ -1,4 +1,4 @@
-"""Puts aliases in place of users' and accounts' names, wherever they stand in a text."""
+"""Puts aliases in place of users', accounts' and groups' names, wherever they stand in a text."""
 
 import re
 from collections import Counter, defaultdict
@@ -30,7 +30,7 @@ class Aliases:
         # An account comes last and wins, as a QOS or a node is more often a group's than a user's.
         self._names = {
             part.strip().casefold(): alias
-            for wanted in ("user", "account")
+            for wanted in ("group", "user", "account")
             for (kind, name), alias in self._of_kind.items()
             if kind == wanted
             for part in _BETWEEN_SEPARATORS.findall(name.lstrip("-"))

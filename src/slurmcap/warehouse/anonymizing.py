@@ -88,10 +88,12 @@ def anonymize(con: Connection, config: Config) -> tuple[Aliases, Config]:
 
 
 def _names_in(config: Config) -> Iterator[tuple[str, str]]:
-    rules = (*config.tiers, *config.classes, *config.pools)
+    yield from (("group", group.name) for group in config.groups)
+    rules = (*config.tiers, *config.classes, *config.pools, *config.rates)
     patterns = [("user", each) for rule in rules for each in rule.user]
     patterns += [("account", a) for rule in rules for a in rule.account]
     patterns += [("account", a) for each in config.review.exclude for a in each.account]
+    patterns += [("account", a) for group in config.groups for a in group.accounts]
     for kind, pattern in patterns:
         if (name := pattern.strip("*?-_")) and glob.escape(name) == name:
             yield kind, name
@@ -206,6 +208,7 @@ def _with_aliases(config: Config, aliases: Aliases, pools: Iterable[str]) -> Con
         tiers=hidden(config.tiers, name=label),
         classes=hidden(config.classes, name=label),
         pools=hidden(config.pools, name=label),
+        groups=hidden(config.groups, name=label),
         capacity=hidden(config.capacity, pool=label),
         serving=hidden(config.serving, name=label, pool=label, tier=label),
         cost=changed(config.cost, pools=prices),

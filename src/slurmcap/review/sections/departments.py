@@ -96,9 +96,7 @@ def build(history: History, review: Review) -> Section | None:
     )
     shown = _Shown(found, measures, basis, history.config.cost.currency)
     waits = {
-        resource: history.of(resource).by(
-            "department", "department_waits", _Waits, resource=resource
-        )
+        resource: history.of(resource).by("department", "department_waits", _Waits)
         for resource in history.resources
     }
     tables = [
@@ -112,9 +110,15 @@ def build(history: History, review: Review) -> Section | None:
     charts = [_chart(shown, name) for name in measures if name != "billing_hours"]
     is_trend = sum(span.is_complete for span in found.quarters.values()) > 1
     finding = Finding(_headline(shown), [*_details(shown), *_longest_waits(waits)])
-    return Section(
-        "Departments", finding, tables, {"trend": charts * is_trend}, shown, as_json(tables)
-    )
+    figures = as_json([_totals_table(shown), *tables])
+    return Section("Departments", finding, tables, {"trend": charts * is_trend}, shown, figures)
+
+
+def _totals_table(shown: _Shown) -> Table:
+    """For the JSON, which leaves out the other tables' sums."""
+    named = {"period": shown.found.period, "year to date": shown.found.year_to_date}
+    spans = {name: span for name, span in named.items() if span}
+    return Table("totals", "Time", _amounts(shown, spans.values(), "all.")).add_each(spans)
 
 
 def _amounts(shown: _Shown, spans: Iterable[SpanOfUse], path: str = "") -> list[Column]:
@@ -261,7 +265,8 @@ def _details(shown: _Shown) -> Iterator[str]:
     over = {
         name: (shown.share(span, use) or 0) - found.fair_shares[name]
         for name, use in span.by_department.items()
-        if name in found.fair_shares
+        # The section on fairness says this of accounts.
+        if name in found.fair_shares and not found.are_accounts
     }
     if over and over[name := max(over, key=over.__getitem__)] >= _NOTABLE_SHARE:
         yield (
@@ -270,10 +275,16 @@ def _details(shown: _Shown) -> Iterator[str]:
             f"{percent(found.fair_shares[name])}."
         )
     active = f"{counted(whole.users, 'user')} in " * bool(whole.users)
-    new = [name for name, use in shown.largest_first(span.by_account).items() if use.new_accounts]
-    yield f"{active}{counted(whole.accounts, 'account')} ran jobs." + (
-        f" {listed(new)} did so for the first time." * bool(new)
-    )
+    yield f"{active}{counted(whole.accounts, 'account')} ran jobs."
+    for when, own in {"period": span, "year": found.year_to_date}.items():
+        if own and own.all.new_accounts:
+            new = [
+                name
+                for name, use in shown.largest_first(own.by_account).items()
+                if use.new_accounts
+            ]
+            yield f"New in this {when}: {listed(new)}."
+            break
     if (growth := shown.growth(whole)) is not None:
         more = f"{percent(abs(growth))} {'more' if growth > 0 else 'less'} than"
         yield f"Use was {more if abs(growth) >= 0.005 else 'the same as'} a year ago."

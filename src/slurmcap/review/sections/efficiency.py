@@ -33,8 +33,10 @@ def build(history: History, review: Review) -> Section | None:
             "Efficiency", Finding("Whether jobs used what they held is unknown", missing)
         )
     details = [
-        line for tres, own in measured.items() for line in _details(tres, own, currency)
-    ] + missing
+        *(line for tres, own in measured.items() for line in _outliers(tres, own, currency)),
+        *(_in_all(tres, own.all, currency) for tres, own in measured.items()),
+        *missing,
+    ]
     tables = [_table(tres, own, currency) for tres, own in measured.items()]
     finding = Finding(_headline(measured), details)
     return Section("Efficiency", finding, tables, figures=measured, json=as_json(tables))
@@ -71,23 +73,33 @@ def _headline(measured: dict[Tres, Efficiency]) -> str:
     return f"Where use was measured, jobs used {listed(shares)} that they held"
 
 
-def _details(tres: Tres, own: Efficiency, currency: str) -> list[str]:
-    def unused(held: Held) -> str:
-        amount = f"{'at least ' * (tres == 'gpu')}{number(held.unused_hours)} {_HOURS[tres]} unused"
-        if held.unused_charge:
-            return f"{amount}, charged at {money(held.unused_charge, currency)}"
-        return amount + f", worth {money(held.unused_cost, currency)}" * bool(held.unused_cost)
-
-    lines = [
-        f"Account {name} left {unused(own.by_account[name])}. It used "
-        f"{_share(tres, own.by_account[name])}, where the others used {percent(others)}."
+def _outliers(tres: Tres, own: Efficiency, currency: str) -> list[str]:
+    return [
+        f"Account {name} left {_unused(tres, own.by_account[name], currency)}. It used "
+        f"{_share(tres, own.by_account[name])}, where the others used "
+        f"{_at_most(tres)}{percent(others)}."
         for name, others in list(own.outliers.items())[:_MOST_NAMED]
     ]
-    whole = f"All jobs together left {unused(own.all)}."
-    if own.all.measured_share < 0.99:
-        whole += f" That is in the {percent(own.all.measured_share)} of hours that were measured."
-    return [*lines, whole]
+
+
+def _in_all(tres: Tres, held: Held, currency: str) -> str:
+    part = f"In the {percent(held.measured_share)} of hours that were measured"
+    lead = part if held.measured_share < 0.99 else "In all"
+    return f"{lead}, jobs left {_unused(tres, held, currency)}."
+
+
+def _unused(tres: Tres, held: Held, currency: str) -> str:
+    amount = f"{'at least ' * (tres == 'gpu')}{number(held.unused_hours)} {_HOURS[tres]}"
+    amount += " of memory unused" if tres == "memory" else " unused"
+    if held.unused_charge:
+        return f"{amount}, charged at {money(held.unused_charge, currency)}"
+    return amount + f", worth {money(held.unused_cost, currency)}" * bool(held.unused_cost)
 
 
 def _share(tres: Tres, held: Held) -> str:
-    return f"{'at most ' * (tres == 'gpu')}{percent(held.used_share)}"
+    return f"{_at_most(tres)}{percent(held.used_share)}"
+
+
+def _at_most(tres: Tres) -> str:
+    """Slurm records only the peaks of GPUs' use."""
+    return "at most " * (tres == "gpu")

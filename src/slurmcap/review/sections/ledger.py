@@ -64,7 +64,6 @@ def build(history: History, review: Review) -> Section:
     ledger = measure_ledger(history)
     tables = [
         _hours_table(review, ledger),
-        _idle_gpus_table(review, ledger),
         _time_limits_table(review, ledger),
         _sreport_table(ledger),
     ]
@@ -99,27 +98,6 @@ def _hours_table(review: Review, ledger: Ledger) -> Table:
     table = Table("hours", "Went to", columns)
     table.add_each({_ENTRIES[name]: name for name in whole.entries})
     return table.add("Capacity", None, is_bold=True, is_sum=True)
-
-
-def _idle_gpus_table(review: Review, ledger: Ledger) -> Table:
-    if not (whole := ledger.activity):
-        return Table("idle_gpus", "Job class", [])
-    columns = [
-        Column("Hours measured", "measured_share", SHARE),
-        Column("Attempts under 10%", "hardly_used_attempts"),
-        Column("Their GPU-hours", "hardly_used_hours"),
-        Column("Share of measured", "hardly_used_share", SHARE),
-        Column(
-            f"Worth, {ledger.currency}",
-            "hardly_used_cost",
-            NUMBER,
-            whole.hardly_used_cost is not None,
-        ),
-        Column("Mean busy, where monitored", "mean_busy_share", SHARE, whole.monitored_share > 0),
-    ]
-    table = Table("idle_gpus", "Job class", columns)
-    table.add_parts(ledger.activity_by_class, colours=class_colours(review))
-    return table.add("All", whole, is_bold=True)
 
 
 def _time_limits_table(review: Review, ledger: Ledger) -> Table:
@@ -224,13 +202,6 @@ def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
         details.append(
             f"{amount(idle.resource_hours, idle.cost)} stood idle while jobs waited for the same "
             f"pool. Those jobs were asking for {number(balance.wanted_idle_hours)} of them."
-        )
-    if (activity := ledger.activity) and activity.hardly_used_hours:
-        peaks = " Slurm records only peaks, so the rest may have been idle too."
-        details.append(
-            f"At least {amount(activity.hardly_used_hours, activity.hardly_used_cost)} were "
-            f"allocated but under 10% busy: {percent(activity.hardly_used_share)} of those "
-            f"measured.{peaks * (activity.monitored_share < activity.measured_share)}"
         )
     if (limits := ledger.time_limits) and limits.p50_limit_ratio >= 2:
         details.append(

@@ -26,7 +26,7 @@ _CAPACITY_SOURCES = {
 
 
 def build(history: History, review: Review) -> Section:
-    tables = [_pools_table(review), _accounts_table(review)]
+    tables = [_pools_table(review)]
     charts = [
         _chart(review, name, pool.usage)
         for name, pool in charted(review.pools)
@@ -58,18 +58,6 @@ def _pools_table(review: Review) -> Table:
     ]
     table = Table("utilization", "Pool", columns).add_parts(review.pools)
     return table.add("All", review, is_bold=review.has_pools)
-
-
-def _accounts_table(review: Review) -> Table:
-    columns = [
-        Column(f"{review.unit}-hours", "resource_hours"),
-        Column("Share", "hours_share", SHARE),
-        Column("Attempts", "attempts"),
-        Column("Users", "users"),
-    ]
-    accounts = {each.account: each for each in review.usage.by_account}
-    is_known = review.totals.resource_hours and list(accounts) != ["unknown"]
-    return Table("account_use", "Account", columns).add_each(accounts if is_known else {})
 
 
 def _finding(review: Review) -> Finding:
@@ -130,10 +118,6 @@ def _usage_details(review: Review, used: str) -> list[str]:
         details.append("Start times are unknown, so each job's use is placed from its submit time.")
     if "shared" in totals.capacity_sources:
         details.append("Only the total capacity is known; it is shared among pools by peak use.")
-    accounts = [each for each in review.usage.by_account if each.account != "unknown"]
-    if len(accounts) > 1 and accounts[0].hours_share:
-        top = accounts[0]
-        details.append(f"Account {top.account} used the most, {percent(top.hours_share)}.")
     return details
 
 
