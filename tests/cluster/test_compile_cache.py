@@ -23,9 +23,9 @@ def test_a_full_quota_does_not_stop_a_compiled_function(tmp_path, monkeypatch):
         raise OSError(errno.EDQUOT, os.strerror(errno.EDQUOT))
 
     monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", full)
-    (tmp_path / "doubling.py").write_text(MODULE)
+    (tmp_path / "twofold.py").write_text(MODULE)
     monkeypatch.syspath_prepend(tmp_path)
-    from doubling import twice
+    from twofold import twice
 
     assert twice(21) == 42
     assert refused

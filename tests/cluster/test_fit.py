@@ -11,7 +11,7 @@ from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.calendar import make_outages, make_reservations, reserved_from
 from slurmcap.cluster.fit import fits, share
 from slurmcap.cluster.jit import compiled
-from slurmcap.cluster.limits import JOBS, Limit, blocking_limit, charge, make_limits
+from slurmcap.cluster.limits import JOBS, Limit, blocking_limit, charge, make_limit_use, make_limits
 from slurmcap.cluster.nodes import (
     CPU,
     GPU,
@@ -62,12 +62,13 @@ def test_a_limit_blocks_only_its_own_jobs_while_it_applies():
     limits = make_limits(
         requests, [Limit([0, 1, 3], 6, until=100), Limit([0, 1], 1, JOBS, since=200)]
     )
-    used = np.zeros(2, np.int64)
-    charge(limits, used, 0, 1)
-    assert [blocking_limit(limits, used, job, 0) for job in (1, 2, 3)] == [0, NONE, NONE]
-    assert [blocking_limit(limits, used, 1, now) for now in (100, 200)] == [NONE, 1]
-    charge(limits, used, 0, -1)
-    assert not used.any()
+    pool, on = flat_pools([8]), np.zeros(1, np.int64)
+    use = make_limit_use(limits, pool, requests, pool.capacity)
+    charge(use, 0, 1, 0, on, 0)
+    assert [blocking_limit(use, job, 0) for job in (1, 2, 3)] == [0, NONE, NONE]
+    assert [blocking_limit(use, 1, now) for now in (100, 200)] == [NONE, 1]
+    charge(use, 0, -1, 0, on, 0)
+    assert not use.held.any()
 
 
 def test_reservations_add_up_only_while_they_overlap():

@@ -11,12 +11,13 @@ from replay.streams import AT_ONCE, flat
 
 from slurmcap.cluster.calendar import DOWN, FAILED, make_outages, make_reservations
 from slurmcap.cluster.fit import share
+from slurmcap.cluster.limits import NODES as COUNTS_NODES
 from slurmcap.cluster.limits import Limit, make_limits
 from slurmcap.cluster.model import make_cluster
 from slurmcap.cluster.nodes import GPU, amounts, flat_requests, make_nodes, make_requests
 from slurmcap.replay import EASY, FCFS, Outcome, Policy, Tier, make_jobs, replay
 
-COUNT, NODES, USERS, USER_CAP = 80, 5, 3, 20
+COUNT, NODES, USERS, USER_CAP, NODE_CAP = 80, 5, 3, 20, 3
 SLURM = Policy(release_seconds=2, weight_qos=9, weight_age=5, weight_fair_share=3, weight_size=1)
 SEEDS = st.integers(0, 2**32)
 
@@ -48,15 +49,19 @@ def replays(draw):
         user=rng.integers(USERS, size=COUNT),
     )
     caps = [Limit(np.flatnonzero(jobs.user == user), USER_CAP) for user in range(USERS)]
+    caps.append(Limit(np.flatnonzero(jobs.user == 0), NODE_CAP, COUNTS_NODES))
     lowest = Tier(
         exempt_seconds=draw(st.sampled_from([0, 30])),
+        grace_seconds=draw(st.sampled_from([0, 20])),
         requeues=draw(st.booleans()),
         checkpoint_seconds=draw(st.sampled_from([25, math.inf])),
         checkpoint_cost_seconds=2,
         restart_cost_seconds=3,
     )
     tiers = [lowest, Tier(preempts=(0,)), Tier(preempts=(0, 1))]
-    policy = draw(st.sampled_from([FCFS, EASY, AT_ONCE, SLURM]))
+    policy = draw(
+        st.sampled_from([FCFS, EASY, AT_ONCE, SLURM, SLURM._replace(backfill_jobs_per_user=2)])
+    )
     schedule = replay(cluster, jobs, policy, limits=make_limits(jobs.requests, caps), tiers=tiers)
     return SimpleNamespace(cluster=cluster, jobs=jobs, schedule=schedule)
 
@@ -115,6 +120,14 @@ def test_no_limit_is_broken(case):
     for at, own in zip(schedule.started_at, user, strict=True):
         is_running = (schedule.started_at <= at) & (at < schedule.ended_at)
         assert gpus[is_running & (user == own)].sum() <= USER_CAP
+        widths = case.jobs.requests.nodes[schedule.job]
+        rows = np.flatnonzero(is_running & (user == 0))
+        on = {
+            node
+            for row in rows
+            for node in schedule.node[schedule.first_node[row] :][: widths[row]]
+        }
+        assert len(on) <= NODE_CAP
 
 
 @given(replays())

@@ -24,7 +24,7 @@ class Nodes(NamedTuple):
     is_flat: Bools  # the row stands for a whole pool whose nodes are unknown
     set_first: Ints  # node set s is set_nodes[set_first[s] : set_first[s + 1]]
     set_nodes: Ints
-    resource: int  # GPU or CPU: the one that is scarce, and that work is measured in
+    resource: int  # GPU or CPU: the main one, which figures for the whole cluster are in
 
 
 class Requests(NamedTuple):
@@ -41,6 +41,11 @@ class Requests(NamedTuple):
 def amounts(gpus: ArrayLike = 0, cpus: ArrayLike = 0, memory_mib: ArrayLike = 0) -> Ints:
     """Rows of (GPUs, CPUs, memory). A single number stands for every row."""
     return np.column_stack(np.broadcast_arrays(ints(gpus), ints(cpus), ints(memory_mib)))
+
+
+def sizes(amounts: Ints) -> Ints:
+    """Each row's GPUs, or its CPUs if it has none."""
+    return np.where(amounts[:, GPU] > 0, amounts[:, GPU], amounts[:, CPU])
 
 
 def make_nodes(
@@ -70,18 +75,18 @@ def make_nodes(
     )
 
 
-def flat_pools(sizes: ArrayLike, *, sets: ArrayLike | None = None, resource: int = GPU) -> Nodes:
+def flat_pools(counts: ArrayLike, *, sets: ArrayLike | None = None, resource: int = GPU) -> Nodes:
     """A cluster without node data: one row for each pool, to be asked with `flat_requests`."""
-    capacity = _only(resource, sizes)
+    capacity = _only(resource, counts)
     pool = np.arange(len(capacity))
     return make_nodes(capacity, pool=pool, sets=sets, is_flat=True, resource=resource)
 
 
 def node_sets(nodes: Nodes) -> Bools:
     """The boolean table of (node set, node)."""
-    sizes = np.diff(nodes.set_first)
-    members = np.zeros((len(sizes), len(nodes.pool)), np.bool_)
-    members[np.repeat(np.arange(len(sizes)), sizes), nodes.set_nodes] = True
+    counts = np.diff(nodes.set_first)
+    members = np.zeros((len(counts), len(nodes.pool)), np.bool_)
+    members[np.repeat(np.arange(len(counts)), counts), nodes.set_nodes] = True
     return members
 
 

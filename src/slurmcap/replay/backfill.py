@@ -12,6 +12,7 @@ import numpy as np
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import amount_at, share
 from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.nodes import CPU, GPU
 from slurmcap.replay import queue, timeline
 from slurmcap.replay.batches import end_of_batch
 from slurmcap.replay.launch import can_start, start
@@ -23,14 +24,24 @@ def backfill_pass(sim: Sim) -> None:
     queue.begin_pass(sim)
     groups, this_pass, passed_over = sim.groups, sim.counters.pass_number, sim.scratch.passed_over
     candidates = _count_candidate_groups(sim)
-    tested = waiting = 0
+    tested = waiting = skipped = 0
     while candidates and tested < sim.policy.backfill_depth:
         job = queue.next_job(sim)
+        if job == NONE:
+            break
         group = groups.of_job[job]
         is_candidate = groups.refused_in[group] != this_pass
         if queue.set_aside_if_limited(sim, job):
             candidates -= is_candidate
             continue
+        if sim.policy.backfill_jobs_per_user:
+            if sim.scratch.tested[sim.jobs.user[job]] == sim.policy.backfill_jobs_per_user:
+                queue.rank_by(sim, group, NONE)
+                sim.scratch.skipped[skipped] = group
+                skipped += 1
+                candidates -= is_candidate
+                continue
+            sim.scratch.tested[sim.jobs.user[job]] += 1
         tested += 1
         if is_candidate:
             if _delays_nobody(sim, job, min(waiting, sim.policy.backfill_plans)):
@@ -42,6 +53,10 @@ def backfill_pass(sim: Sim) -> None:
         waiting += 1
         queue.rank_by(sim, group, groups.behind[job])
     _end_pass(sim, waiting)
+    for index in range(skipped):
+        queue.rank_by(sim, sim.scratch.skipped[index], groups.head[sim.scratch.skipped[index]])
+    for user in range(len(sim.scratch.tested) if sim.policy.backfill_jobs_per_user else 0):
+        sim.scratch.tested[user] = 0
 
 
 @kernel
@@ -72,7 +87,7 @@ def _count_candidate_groups(sim: Sim) -> int:
         first = order.first[node_set]
         for place in range(first, first + min(order.size[node_set], sim.policy.backfill_depth)):
             group = order.items[place]
-            if _is_still_refused(sim, group) or _lacks_gpus(sim, groups.head[group]):
+            if _is_still_refused(sim, group) or _lacks_room(sim, groups.head[group]):
                 groups.refused_in[group] = sim.counters.pass_number
                 candidates -= 1
     return candidates
@@ -89,11 +104,13 @@ def _is_still_refused(sim: Sim, group: int) -> bool:
 
 
 @kernel
-def _lacks_gpus(sim: Sim, job: int) -> bool:
-    """Whether too few GPUs are free or preemptible. Counted once for each tier and node set."""
+def _lacks_room(sim: Sim, job: int) -> bool:
+    """Whether too few GPUs or CPUs are free or preemptible, by a count for the node set."""
     nodes, available, tier = sim.nodes, sim.scratch.available, sim.jobs.tier[job]
-    resource, node_set = nodes.resource, sim.requests.node_set[job]
-    if available[tier, 0] == NONE:
+    node_set = sim.requests.node_set[job]
+    resource = GPU if sim.requests.total[job, GPU] else CPU
+    row = 2 * tier + resource
+    if available[row, 0] == NONE:
         total = most = 0
         for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
             node = nodes.set_nodes[member]
@@ -101,10 +118,10 @@ def _lacks_gpus(sim: Sim, job: int) -> bool:
                 sim.free[node, resource] + sim.preemptible[tier * len(sim.free) + node, resource]
             )
             total, most = total + max(0, usable), max(most, usable)
-        available[tier, 0], available[tier, 1] = total, most
+        available[row, 0], available[row, 1] = total, most
     return sim.requests.reservation[job] == NONE and bool(
-        sim.requests.total[job, resource] > available[tier, 0]
-        or sim.requests.per_node[job, resource] > available[tier, 1]
+        sim.requests.total[job, resource] > available[row, 0]
+        or sim.requests.per_node[job, resource] > available[row, 1]
     )
 
 

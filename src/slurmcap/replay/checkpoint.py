@@ -11,9 +11,16 @@ from slurmcap.replay.state import Sim
 
 
 @kernel
+def work_left(sim: Sim, job: int) -> float:
+    """In seconds on the nodes that it has."""
+    work = sim.jobs.run_seconds[job] - sim.progress.saved_seconds[job]
+    return float(work / sim.progress.speed[job])
+
+
+@kernel
 def seconds_to_finish(sim: Sim, job: int) -> float:
     tier = sim.jobs.tier[job]
-    work: float = sim.jobs.run_seconds[job] - sim.progress.saved_seconds[job]
+    work = work_left(sim, job)
     seconds = _restart_seconds(sim, job) + work
     if work > sim.tiers.checkpoint_seconds[tier]:
         checkpoints = np.ceil(work / sim.tiers.checkpoint_seconds[tier]) - 1

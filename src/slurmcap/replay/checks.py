@@ -13,7 +13,12 @@ from slurmcap.replay.policy import Policy, Tier
 
 
 def check_inputs(
-    cluster: Cluster, jobs: Jobs, limits: Limits, tiers: Sequence[Tier], account_shares: Floats
+    cluster: Cluster,
+    jobs: Jobs,
+    limits: Limits,
+    tiers: Sequence[Tier],
+    accounts: tuple[Floats, Ints],
+    speeds: Floats,
 ) -> None:
     count, node_count = len(jobs.requests.nodes), len(cluster.nodes.pool)
     columns = jobs._asdict()
@@ -43,13 +48,26 @@ def check_inputs(
     _check_range("tier", jobs.tier, 0, len(tiers))
     _check_range("partition", jobs.partition, NONE, math.inf)
     _check_range("user", jobs.user, 0, math.inf)
-    _check_range("account", jobs.account, 0, len(account_shares))
+    shares, parents = accounts
+    _check_range("account", jobs.account, 0, len(shares))
+    _check_range("account_parents", parents, NONE, len(shares))
+    _check_range("a charge's limit", limits.charge_limit, 0, len(limits.cap))
+    _check_range("speed_row", jobs.speed_row, NONE, len(speeds))
+    _require(speeds.shape[1:] == (node_count,), "speeds needs one column for each node")
+    _require((speeds > 0).all(), "a speed must be above zero")
+    _require(np.isfinite(jobs.fixed_priority).all(), "fixed_priority must be known")
+    _check_range("usage_rate", jobs.usage_rate, 0, math.inf)
     _check_range("qos_factor", jobs.qos_factor, 0, math.inf)
     _check_range("partition_factor", jobs.partition_factor, 0, math.inf)
     for tier in tiers:
         _require(all(0 <= other < len(tiers) for other in tier.preempts), "no such tier to preempt")
         _require(tier.checkpoint_seconds > 0, "checkpoint_seconds must be above zero")
-        costs = (tier.exempt_seconds, tier.checkpoint_cost_seconds, tier.restart_cost_seconds)
+        costs = (
+            tier.exempt_seconds,
+            tier.grace_seconds,
+            tier.checkpoint_cost_seconds,
+            tier.restart_cost_seconds,
+        )
         _check_range("a tier's times", np.array(costs), 0, math.inf)
 
 

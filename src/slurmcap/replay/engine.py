@@ -6,7 +6,7 @@ import numpy as np
 
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.calendar import FAILED
-from slurmcap.cluster.fit import add, amount_at
+from slurmcap.cluster.fit import add, amount_at, has_room
 from slurmcap.cluster.jit import compiled, kernel
 from slurmcap.cluster.reference import by_reference
 from slurmcap.replay import lifecycle, queue, state, timeline
@@ -25,13 +25,16 @@ ROUNDING_SECONDS = 1e-5
 
 
 @compiled
-def run(everything: Sim, until: float) -> None:
+def run(everything: Sim, until: float, most_queued: float) -> None:
     sim = by_reference(everything)
     counters, known_events = sim.counters, sim.known_events
     item = 0
     while True:
         timer_at = sim.timers.key[sim.timers.items[0]] if sim.timers.size[0] else math.inf
-        now = min(timer_at, known_events.at[item], counters.main_due_at, counters.backfill_due_at)
+        pass_at = min(counters.main_due_at, counters.backfill_due_at)
+        now = min(min(timer_at, known_events.at[item]), min(counters.limits_due_at, pass_at))
+        if now > counters.now and counters.queued > most_queued:
+            until = counters.stopped_at = counters.now
         if now > until or now == math.inf:
             break
         counters.now = now
@@ -42,6 +45,9 @@ def run(everything: Sim, until: float) -> None:
         elif now == known_events.at[item]:
             _on_known_event(sim, known_events.kind[item], known_events.subject[item])
             item += 1
+        elif now == counters.limits_due_at:
+            counters.limits_due_at, counters.has_changed = math.inf, True
+            queue.put_back_all(sim, sim.run_minute_limits)
         elif now == counters.main_due_at:
             counters.main_due_at = math.inf
             main_pass(sim)
@@ -99,7 +105,8 @@ def _on_known_event(sim: Sim, kind: int, subject: int) -> None:
             _on_outage(sim, subject, kind == state.OUTAGE_STARTS)
         else:
             _on_reservation(sim, subject, kind)
-        queue.put_back(sim, len(sim.limit_used))
+        queue.put_back(sim, len(sim.limit_use.held))
+        queue.put_back_all(sim, sim.node_limits)
 
 
 @kernel
@@ -129,7 +136,7 @@ def _on_outage(sim: Sim, row: int, is_starting: bool) -> None:
 @kernel
 def _job_on_failed_node(sim: Sim, node: int) -> int:
     """A job to end on a failed node: all of them, or in a flat pool until the rest fit."""
-    if sim.nodes.is_flat[node] and sim.free[node, sim.nodes.resource] >= 0:
+    if sim.nodes.is_flat[node] and has_room(sim.free, node, (0, 0, 0)):
         return NONE
     entry = sim.timeline.first[node]
     while entry != NONE:

@@ -13,6 +13,7 @@ from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, ints
 from slurmcap.cluster.jit import compiled, kernel
 from slurmcap.cluster.limits import Limits
 from slurmcap.cluster.model import Cluster
+from slurmcap.cluster.nodes import CPU, GPU
 from slurmcap.cluster.reference import by_reference
 from slurmcap.replay.jobs import Jobs
 from slurmcap.replay.policy import EASY, FCFS, Policy, Tier
@@ -41,7 +42,8 @@ def applies(
     cluster: Cluster, jobs: Jobs, policy: Policy, limits: Limits, tiers: Sequence[Tier]
 ) -> bool:
     nodes, requests = cluster.nodes, jobs.requests
-    width = requests.total[:, nodes.resource]
+    resource = _resource(jobs)
+    width = requests.total[:, resource]
     return bool(
         policy in (EASY, FCFS)
         and len(nodes.pool) == 1
@@ -50,17 +52,23 @@ def applies(
         and not (len(cluster.outages.node) or len(cluster.reservations.node) or len(limits.cap))
         and all(tier == Tier() for tier in tiers)
         and len(jobs.started_on) == len(width)
-        and width.max() <= nodes.capacity[0, nodes.resource]
+        and width.max() <= nodes.capacity[0, resource]
         and requests.total.sum() == width.sum()
         and jobs.cancelled_at.min() == math.inf
         and jobs.after.max() == NONE
-        and not jobs.partition_tier.any()
+        and not (jobs.partition_tier.any() or jobs.fixed_priority.any())
+        and jobs.speed_row.max() == NONE
         and np.isnan(jobs.started_at).all()
     )
 
 
-def schedule(cluster: Cluster, jobs: Jobs, policy: Policy) -> Schedule:
-    count, resource = len(jobs.tier), cluster.nodes.resource
+def _resource(jobs: Jobs) -> int:
+    return GPU if jobs.requests.total[:, GPU].any() else CPU
+
+
+def schedule(cluster: Cluster, jobs: Jobs, policy: Policy, most_queued: float) -> Schedule | None:
+    """None if the queue grows too long: only the engine can stop halfway."""
+    count, resource = len(jobs.tier), _resource(jobs)
     order = np.argsort(jobs.eligible_at, kind="stable")
     pool = Pool(
         arrives_at=jobs.eligible_at[order],
@@ -75,7 +83,8 @@ def schedule(cluster: Cluster, jobs: Jobs, policy: Policy) -> Schedule:
         expected_at=np.empty(count),
         by_expected_end=np.empty(count, np.int64),
     )
-    _run(pool, int(cluster.nodes.capacity[0, resource]), policy.backfill_depth)
+    if not _run(pool, int(cluster.nodes.capacity[0, resource]), policy.backfill_depth, most_queued):
+        return None
     started_at, is_backfilled = np.empty(count), np.empty(count, np.bool_)
     started_at[order], is_backfilled[order] = pool.started_at, pool.is_backfilled
     return Schedule(
@@ -95,7 +104,7 @@ def schedule(cluster: Cluster, jobs: Jobs, policy: Policy) -> Schedule:
 
 
 @compiled
-def _run(everything: Pool, free: int, depth: int) -> None:
+def _run(everything: Pool, free: int, depth: int, most_queued: float) -> bool:
     pool = by_reference(everything)
     count = len(pool.width)
     head = arrived = running = 0  # the queue is pool.queue[head:arrived]
@@ -116,6 +125,9 @@ def _run(everything: Pool, free: int, depth: int) -> None:
         if depth and head + 1 < arrived and pool.ends_at[running - 1] > now:
             started, free = _backfill(pool, head, min(arrived, head + depth), now, free, running)
             head, running = head + started, running + started
+        if arrived - head > most_queued:
+            return False
+    return True
 
 
 @kernel

@@ -8,11 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slurmcap.cluster.arrays import NONE, Floats, Ints, floats, ints, offsets
-from slurmcap.cluster.nodes import Requests
-from slurmcap.units import DAY
-
-# Slurm plans a job without a time limit as if it would run for a year.
-UNLIMITED_SECONDS = 365.0 * DAY
+from slurmcap.cluster.limits import UNLIMITED_SECONDS
+from slurmcap.cluster.nodes import Requests, sizes
 
 
 class Jobs(NamedTuple):
@@ -29,6 +26,9 @@ class Jobs(NamedTuple):
     qos_factor: Floats  # its QOS's priority over the highest QOS's
     partition_factor: Floats  # the same for its partition's PriorityJobFactor
     partition_tier: Ints  # PriorityTier: a higher one goes first, whatever the priorities
+    fixed_priority: Floats  # added to its priority: PriorityWeightTRES and PriorityWeightAssoc
+    usage_rate: Floats  # what a second of it adds to fair share: billing times UsageFactor
+    speed_row: Ints  # its row of the replay's `speeds`, or NONE to run as fast on any node
     user: Ints
     account: Ints
     started_at: Floats  # NaN, but for a job that was already running: it starts then, unqueued
@@ -49,6 +49,9 @@ def make_jobs(
     qos_factor: ArrayLike = 0,
     partition_factor: ArrayLike = 0,
     partition_tier: ArrayLike = 0,
+    fixed_priority: ArrayLike = 0,
+    usage_rate: ArrayLike | None = None,
+    speed_row: ArrayLike = NONE,
     user: ArrayLike = 0,
     account: ArrayLike = 0,
     started_at: ArrayLike = math.nan,
@@ -58,6 +61,7 @@ def make_jobs(
 
     A time limit or cancellation of NaN means none. `started_on` gives the nodes of jobs that
     have a `started_at`; without it they go wherever there is room, or else join the queue.
+    Without a `usage_rate`, a job is billed for its GPUs, or its CPUs if it has none.
     """
     count = len(requests.nodes)
     first_slot = offsets(requests.nodes)
@@ -78,6 +82,9 @@ def make_jobs(
         qos_factor=floats(qos_factor, count),
         partition_factor=floats(partition_factor, count),
         partition_tier=ints(partition_tier, count),
+        fixed_priority=floats(fixed_priority, count),
+        usage_rate=floats(sizes(requests.total) if usage_rate is None else usage_rate, count),
+        speed_row=ints(speed_row, count),
         user=ints(user, count),
         account=ints(account, count),
         started_at=floats(started_at, count),

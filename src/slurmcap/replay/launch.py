@@ -5,14 +5,10 @@ import math
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import share
 from slurmcap.cluster.jit import kernel
-from slurmcap.replay import queue
-from slurmcap.replay.lifecycle import end_attempt, occupy
+from slurmcap.replay import lifecycle, queue
 from slurmcap.replay.placement import can_host, place
 from slurmcap.replay.preemption import deciding_preemptee, next_preemptee
-from slurmcap.replay.schedule import Outcome
 from slurmcap.replay.state import Sim
-
-PREEMPTED = int(Outcome.PREEMPTED)
 
 
 @kernel
@@ -29,16 +25,15 @@ def can_start(sim: Sim, job: int) -> bool:
 def start(sim: Sim, job: int, is_backfilled: bool) -> None:
     queue.leave(sim, job)
     sim.progress.is_backfilled[job] = is_backfilled
-    start_at = sim.counters.now
-    if sim.tiers.can_preempt[sim.jobs.tier[job]] and _preempt_for(sim, job):
-        start_at += sim.policy.preempt_seconds
-    occupy(sim, job, start_at)
+    can_preempt = sim.tiers.can_preempt[sim.jobs.tier[job]]
+    lifecycle.occupy(sim, job, _preempt_for(sim, job) if can_preempt else sim.counters.now)
 
 
 @kernel
-def _preempt_for(sim: Sim, job: int) -> bool:
-    """Preempts what is in the way on the job's nodes, and says whether anything was."""
-    has_preempted = False
+def _preempt_for(sim: Sim, job: int) -> float:
+    """Preempts what is in the way on the job's nodes, and says when the job can start."""
+    progress, now = sim.progress, sim.counters.now
+    cleared_at, in_grace = -math.inf, 0
     for rank in range(sim.requests.nodes[job]):
         node, need = sim.slot_node[sim.jobs.first_slot[job] + rank], share(sim.requests, job, rank)
         # Slurm tries again with the deciding preemptee first, which often spares the others.
@@ -49,9 +44,29 @@ def _preempt_for(sim: Sim, job: int) -> bool:
                 if slot == NONE:
                     break
                 preemptee = sim.timeline.job[slot]
-            end_attempt(sim, preemptee, PREEMPTED, job)
-            preemptee, has_preempted = NONE, True
-    if has_preempted:
-        # The preemptees may have left more room than the job needs.
-        sim.counters.has_changed = True
-    return has_preempted
+            if sim.tiers.grace_seconds[sim.jobs.tier[preemptee]]:
+                _begin_grace(sim, preemptee, job)
+                lifecycle.free_nodes(sim, preemptee)  # only so as to see what else is in the way
+                sim.scratch.in_grace[in_grace] = preemptee
+                in_grace += 1
+                cleared_at = max(cleared_at, progress.ends_at[preemptee])
+            else:
+                lifecycle.end_attempt(sim, preemptee, lifecycle.PREEMPTED, job)
+                cleared_at = max(cleared_at, now)
+            preemptee = NONE
+            # The preemptees may have left more room than the job needs.
+            sim.counters.has_changed = True
+    for index in range(in_grace):
+        preemptee = sim.scratch.in_grace[index]
+        lifecycle.hold_nodes(sim, preemptee, progress.ends_at[preemptee])
+    return max(now, cleared_at + sim.policy.preempt_seconds)
+
+
+@kernel
+def _begin_grace(sim: Sim, preemptee: int, job: int) -> None:
+    """Until its grace time ends, both jobs hold the nodes, so that nothing else takes them."""
+    progress = sim.progress
+    grace_ends_at = sim.counters.now + sim.tiers.grace_seconds[sim.jobs.tier[preemptee]]
+    progress.preempted_by[preemptee] = job
+    progress.ends_at[preemptee] = min(progress.ends_at[preemptee], grace_ends_at)
+    lifecycle.set_timer(sim, preemptee, progress.ends_at[preemptee])

@@ -7,12 +7,13 @@ from slurmcap.cluster.fit import add, share
 from slurmcap.cluster.jit import kernel
 from slurmcap.cluster.limits import charge
 from slurmcap.replay import heap, queue, timeline
-from slurmcap.replay.checkpoint import saved_and_overhead, seconds_to_finish
+from slurmcap.replay.checkpoint import saved_and_overhead, seconds_to_finish, work_left
 from slurmcap.replay.fair_share import count_usage
 from slurmcap.replay.schedule import Outcome
 from slurmcap.replay.state import DELAYED, DONE, HELD, QUEUED, RELEASING, RUNNING, Sim
 
 FINISHED, CANCELLED = int(Outcome.FINISHED), int(Outcome.CANCELLED)
+PREEMPTED = int(Outcome.PREEMPTED)
 
 
 @kernel
@@ -45,16 +46,29 @@ def occupy(sim: Sim, job: int, start_at: float) -> None:
     _note_change(sim, job)
     progress.stage[job] = RUNNING
     progress.started_at[job] = start_at
-    ends_at = min(start_at + seconds_to_finish(sim, job), max(start_at, sim.jobs.cancelled_at[job]))
+    if sim.jobs.speed_row[job] != NONE:
+        progress.speed[job] = _slowest_speed(sim, job)
+    ends_at = min(start_at + seconds_to_finish(sim, job), sim.jobs.cancelled_at[job])
     progress.ends_at[job] = ends_at
-    _hold_nodes(sim, job, start_at + sim.jobs.time_limit_seconds[job])
-    _count_preemptible(sim, job, 1)
-    charge(sim.limits, sim.limit_used, job, 1)
+    hold_nodes(sim, job, start_at + sim.jobs.time_limit_seconds[job])
+    count_preemptible(sim, job, 1)
+    charge(sim.limit_use, job, 1, start_at, sim.slot_node, sim.jobs.first_slot[job])
+    if len(sim.node_limits):
+        # Its owner's other jobs may now share its nodes.
+        queue.put_back_for(sim, job)
     count_usage(sim, job, 1)
     # Others may be waiting for the moment when they can preempt it.
     preemptible_at = start_at + sim.tiers.exempt_seconds[tier]
     wakes_others = sim.tiers.can_be_preempted[tier] and sim.counters.now < preemptible_at < ends_at
     set_timer(sim, job, preemptible_at if wakes_others else ends_at)
+
+
+@kernel
+def _slowest_speed(sim: Sim, job: int) -> float:
+    speed = math.inf
+    for slot in range(sim.jobs.first_slot[job], sim.jobs.first_slot[job + 1]):
+        speed = min(speed, sim.speeds[sim.jobs.speed_row[job], sim.slot_node[slot]])
+    return speed
 
 
 @kernel
@@ -65,7 +79,7 @@ def _note_change(sim: Sim, job: int) -> None:
 
 
 @kernel
-def _hold_nodes(sim: Sim, job: int, expected_until: float) -> None:
+def hold_nodes(sim: Sim, job: int, expected_until: float) -> None:
     first_slot = sim.jobs.first_slot[job]
     for rank in range(sim.requests.nodes[job]):
         slot, need = first_slot + rank, share(sim.requests, job, rank)
@@ -74,16 +88,28 @@ def _hold_nodes(sim: Sim, job: int, expected_until: float) -> None:
 
 
 @kernel
-def _free_nodes(sim: Sim, job: int) -> None:
+def free_nodes(sim: Sim, job: int) -> None:
     first_slot = sim.jobs.first_slot[job]
     for rank in range(sim.requests.nodes[job]):
         slot = first_slot + rank
         add(sim.free, sim.slot_node[slot], share(sim.requests, job, rank), 1)
         timeline.erase(sim.timeline, sim.slot_node[slot], slot, slot)
+        if len(sim.node_limits) and not sim.nodes.is_flat[sim.slot_node[slot]]:
+            _offer_to_neighbours(sim, sim.slot_node[slot])
 
 
 @kernel
-def _count_preemptible(sim: Sim, job: int, sign: int) -> None:
+def _offer_to_neighbours(sim: Sim, node: int) -> None:
+    """Those who are at their limit of nodes may take the room on a node that they are on."""
+    entry = sim.timeline.first[node]
+    while entry != NONE:
+        if sim.timeline.job[entry] != NONE:
+            queue.put_back_for(sim, sim.timeline.job[entry])
+        entry = sim.timeline.next[entry]
+
+
+@kernel
+def count_preemptible(sim: Sim, job: int, sign: int) -> None:
     """Counts a job that starts (sign 1) or stops (sign -1) for each tier that may preempt it."""
     own = sim.jobs.tier[job]
     for tier in range(len(sim.tiers.can_preempt) if sim.tiers.can_be_preempted[own] else 0):
@@ -102,12 +128,15 @@ def on_timer(sim: Sim, job: int) -> None:
     _note_change(sim, job)
     if progress.stage[job] == RELEASING:
         progress.stage[job] = DONE
-        _free_nodes(sim, job)
+        free_nodes(sim, job)
     elif now < progress.ends_at[job]:
         set_timer(sim, job, progress.ends_at[job])
+    elif now >= progress.started_at[job] + seconds_to_finish(sim, job):
+        end_attempt(sim, job, FINISHED, NONE)
+    elif now >= sim.jobs.cancelled_at[job]:
+        end_attempt(sim, job, CANCELLED, NONE)
     else:
-        is_cut_short = now < progress.started_at[job] + seconds_to_finish(sim, job)
-        end_attempt(sim, job, CANCELLED if is_cut_short else FINISHED, NONE)
+        end_attempt(sim, job, PREEMPTED, progress.preempted_by[job])
 
 
 @kernel
@@ -122,13 +151,14 @@ def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
     record(sim, job, outcome, cause, now)
     if stage == RUNNING:
         _stop_running(sim, job)
+    was_in_grace, progress.preempted_by[job] = progress.preempted_by[job] != NONE, NONE
     if cause != NONE and sim.tiers.requeues[sim.jobs.tier[job]]:
         _admit(sim, job, now + sim.policy.requeue_hold_seconds)
         return
     progress.stage[job] = DONE
-    if stage == RUNNING and cause == NONE and sim.policy.release_seconds:
+    if stage == RUNNING and cause == NONE and sim.policy.release_seconds and not was_in_grace:
         progress.stage[job] = RELEASING
-        _hold_nodes(sim, job, now + sim.policy.release_seconds)
+        hold_nodes(sim, job, now + sim.policy.release_seconds)
         set_timer(sim, job, now + sim.policy.release_seconds)
     dependent = progress.first_dependent[job]
     while dependent != NONE:
@@ -139,11 +169,10 @@ def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
 
 @kernel
 def _stop_running(sim: Sim, job: int) -> None:
-    _free_nodes(sim, job)
-    _count_preemptible(sim, job, -1)
-    charge(sim.limits, sim.limit_used, job, -1)
-    for row in range(sim.limits.job_first[job], sim.limits.job_first[job + 1]):
-        queue.put_back(sim, sim.limits.charge_limit[row])
+    free_nodes(sim, job)
+    count_preemptible(sim, job, -1)
+    charge(sim.limit_use, job, -1, sim.counters.now, sim.slot_node, sim.jobs.first_slot[job])
+    queue.put_back_for(sim, job)
     count_usage(sim, job, -1)
 
 
@@ -157,11 +186,10 @@ def record(sim: Sim, job: int, outcome: int, cause: int, now: float) -> None:
         run_seconds = now - progress.started_at[job]
         saved, overhead = saved_and_overhead(sim, job, run_seconds)
         if outcome == FINISHED:
-            work = sim.jobs.run_seconds[job] - progress.saved_seconds[job]
-            overhead = seconds_to_finish(sim, job) - work
+            overhead = seconds_to_finish(sim, job) - work_left(sim, job)
         elif cause != NONE:
             lost = run_seconds - saved - overhead
-            progress.saved_seconds[job] += saved
+            progress.saved_seconds[job] += saved * progress.speed[job]
     row, first_node = counters.attempts, counters.attempt_nodes
     counters.attempts += 1
     counters.attempt_nodes += sim.requests.nodes[job] if has_started else 0

@@ -28,7 +28,7 @@ def main_pass(sim: Sim) -> None:
                     _block_nodes(sim, node_set)
         else:
             # Slurm's ReqNodeNotAvail: such a job holds nobody back.
-            queue.set_aside(sim, sim.groups.of_job[job], len(sim.limit_used))
+            queue.set_aside(sim, sim.groups.of_job[job], len(sim.limit_use.held))
 
 
 @kernel

@@ -3,10 +3,13 @@
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import Amount, has_room, share
 from slurmcap.cluster.jit import inlined_kernel, kernel
+from slurmcap.cluster.limits import DISTINCT_NODES, is_binding
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY
 from slurmcap.replay.preemption import preemption_cost
 from slurmcap.replay.state import Sim
 from slurmcap.replay.timeline import earliest_start, preemptible_by
+
+NEW_NODE_COST = 1e12  # above any other cost of a node
 
 
 @inlined_kernel
@@ -34,12 +37,39 @@ def place(sim: Sim, job: int, preempting: bool) -> bool:
         if found < wanted:
             break
         _rate_candidates(sim, job, need, found, wanted, preempting)
+        if len(sim.node_limits):
+            _prefer_counted_nodes(sim, job, found)
         for slot in range(first_slot + placed, first_slot + placed + wanted):
             sim.slot_node[slot] = _take_cheapest(sim, found)
         placed += wanted
     for slot in range(first_slot, first_slot + placed):
         sim.scratch.is_chosen[sim.slot_node[slot]] = False
-    return bool(placed == count)
+    return bool(placed == count and (not len(sim.node_limits) or _is_within_node_limits(sim, job)))
+
+
+@kernel
+def _prefer_counted_nodes(sim: Sim, job: int, found: int) -> None:
+    """Under a limit on nodes, Slurm first tries those that the limit counts already."""
+    use, limits = sim.limit_use, sim.limit_use.limits
+    for row in range(limits.job_first[job], limits.job_first[job + 1]):
+        limit = limits.charge_limit[row]
+        if limits.kind[limit] == DISTINCT_NODES and is_binding(limits, row, sim.counters.now):
+            for index in range(found):
+                if not use.jobs_on[use.node_row[limit], sim.scratch.candidates[index]]:
+                    sim.scratch.costs[index] += NEW_NODE_COST
+
+
+@kernel
+def _is_within_node_limits(sim: Sim, job: int) -> bool:
+    use, limits = sim.limit_use, sim.limit_use.limits
+    for row in range(limits.job_first[job], limits.job_first[job + 1]):
+        limit, asked = limits.charge_limit[row], limits.charge_asked[row]
+        if limits.kind[limit] == DISTINCT_NODES and is_binding(limits, row, sim.counters.now):
+            for slot in range(sim.jobs.first_slot[job], sim.jobs.first_slot[job + 1]):
+                asked -= use.jobs_on[use.node_row[limit], sim.slot_node[slot]] > 0
+            if use.held[limit] + asked > limits.cap[limit]:
+                return False
+    return True
 
 
 @kernel

@@ -16,6 +16,7 @@ class Policy(NamedTuple):
     release_seconds: float = 0.0  # from a job's end until its share is free: epilog and clean-up
 
     backfill_depth: int = 500  # bf_max_job_test; 0 turns backfill off
+    backfill_jobs_per_user: int = 0  # bf_max_job_user; 0 for no limit
     backfill_plans: int = 500  # how many waiting jobs get a planned start; in EASY, one
     backfill_window_seconds: float = float(DAY)  # bf_window: no start is planned beyond this
     backfill_resolution_seconds: float = 60.0  # bf_resolution
@@ -61,6 +62,7 @@ class Tier:
 
     preempts: tuple[int, ...] = ()  # the tiers that it may preempt, by their place in the list
     exempt_seconds: float = 0.0  # PreemptExemptTime: its own jobs are safe for this long
+    grace_seconds: float = 0.0  # GraceTime: once preempted, its jobs run on for this long
     requeues: bool = True  # after a preemption or a node failure; if not, the job ends there
     checkpoint_seconds: float = math.inf  # the work between checkpoints
     checkpoint_cost_seconds: float = 0.0  # the time to write one

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, floats, ints
-from slurmcap.cluster.limits import Limits
+from slurmcap.cluster.limits import DISTINCT_NODES, RUN_MINUTES, Limits, make_limit_use
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import RESOURCES, Nodes, common_nodes
 from slurmcap.replay import state
+from slurmcap.replay.fair_share import make_fair_share
 from slurmcap.replay.heap import make_heaps
 from slurmcap.replay.jobs import Jobs
 from slurmcap.replay.policy import Policy, Tier
@@ -26,14 +27,18 @@ def prepare(
     policy: Policy,
     limits: Limits,
     tiers: Sequence[Tier],
-    account_shares: Floats,
+    accounts: tuple[Floats, Ints],
+    speeds: Floats,
     log: Schedule,
 ) -> state.Sim:
     nodes, job_count = cluster.nodes, len(jobs.tier)
     preempts = _who_preempts_whom(tiers)
     preemptor_levels = _levels_of_preemptors(preempts)[jobs.tier]
     priority = base_priorities(nodes, jobs, policy, preemptor_levels)
-    association, fair_share = _fair_share(jobs, policy, account_shares)
+    association, fair_share = make_fair_share(jobs, *accounts)
+    association *= bool(policy.weight_fair_share)
+    limits = limits._replace(time_limit_seconds=jobs.time_limit_seconds)
+    free = nodes.capacity.copy()
     timeline = _timeline(cluster, jobs, policy)
     known_events = _known_events(cluster, jobs, policy, limits)
     return state.Sim(
@@ -42,7 +47,10 @@ def prepare(
         reservations=cluster.reservations,
         requests=jobs.requests,
         jobs=jobs,
-        limits=limits,
+        limit_use=make_limit_use(limits, nodes, jobs.requests, free),
+        node_limits=np.flatnonzero(limits.kind == DISTINCT_NODES),
+        run_minute_limits=np.flatnonzero(limits.kind == RUN_MINUTES),
+        speeds=speeds,
         policy=policy,
         tiers=_tiers(tiers, preempts, jobs, preemptor_levels),
         known_events=known_events,
@@ -51,9 +59,8 @@ def prepare(
         progress=_progress(job_count),
         slot_node=jobs.started_on.copy(),
         up=nodes.capacity.copy(),
-        free=nodes.capacity.copy(),
+        free=free,
         preemptible=np.zeros((len(tiers) * len(nodes.pool), RESOURCES), np.int64),
-        limit_used=ints(0, len(limits.cap)),
         groups=_job_groups(nodes, jobs, policy, limits, priority, association),
         timeline=timeline,
         fair_share=fair_share,
@@ -82,8 +89,9 @@ def empty_log(attempts: int, attempt_nodes: int) -> Schedule:
 def _counters(first_backfill_entry: int) -> state.Counters:
     fields = np.dtype(list(state.Counters.__annotations__.items()), align=True)
     counters = cast(state.Counters, np.zeros(1, fields).view(np.recarray)[0])
-    counters.main_due_at = counters.backfill_due_at = math.inf
-    counters.prioritized_at = -math.inf
+    counters.main_due_at = counters.backfill_due_at = counters.limits_due_at = math.inf
+    counters.stopped_at = math.inf
+    counters.now = counters.prioritized_at = counters.usage_scaled_at = -math.inf
     counters.next_entry = first_backfill_entry
     return counters
 
@@ -129,6 +137,8 @@ def _progress(count: int) -> state.Progress:
         join_number=ints(0, count),
         started_at=np.zeros(count),
         ends_at=np.zeros(count),
+        speed=np.ones(count),
+        preempted_by=ints(NONE, count),
         saved_seconds=np.zeros(count),
         is_backfilled=bools(False, count),
         was_limited=bools(False, count),
@@ -145,7 +155,10 @@ def _job_groups(
     partition = np.where(is_blocked, set_count + jobs.partition, requests.node_set)
     partition_sets = np.zeros((partition.max() + 1, set_count), np.bool_)
     partition_sets[partition, requests.node_set] = True
-    limits_so_far = np.append(np.uint64(0), np.cumsum(_hash(limits.charge_limit + 1)))
+    limits_so_far = np.append(
+        np.uint64(0),
+        np.cumsum(_hash(_hash(limits.charge_limit) ^ limits.charge_asked.view(np.uint64))),
+    )
     fingerprint = np.diff(limits_so_far[limits.job_first])
     for column in (
         *requests.total.T,
@@ -157,6 +170,7 @@ def _job_groups(
         partition,
         priority,
         association,
+        jobs.user * bool(policy.backfill_jobs_per_user),
     ):
         fingerprint = _hash(fingerprint ^ column.view(np.uint64))
     distinct, of_job = np.unique(fingerprint, return_inverse=True)
@@ -259,29 +273,11 @@ def _tiers(
         can_be_preempted=bools(preempts.any(axis=0)),
         preemptee_order=preemptee_order,
         exempt_seconds=floats([tier.exempt_seconds for tier in tiers]),
+        grace_seconds=floats([tier.grace_seconds for tier in tiers]),
         requeues=bools([tier.requeues for tier in tiers]),
         checkpoint_seconds=floats([tier.checkpoint_seconds for tier in tiers]),
         checkpoint_cost_seconds=floats([tier.checkpoint_cost_seconds for tier in tiers]),
         restart_cost_seconds=floats([tier.restart_cost_seconds for tier in tiers]),
-    )
-
-
-def _fair_share(jobs: Jobs, policy: Policy, account_shares: Floats) -> tuple[Ints, state.FairShare]:
-    """Each job's association, and their table. Without fair share, all jobs are in one."""
-    user_count = jobs.user.max() + 1
-    pairs = (jobs.account * user_count + jobs.user) * bool(policy.weight_fair_share)
-    distinct, association = np.unique(pairs, return_inverse=True)
-    count = len(distinct)
-    return ints(association), state.FairShare(
-        account=distinct // user_count,
-        usage=np.zeros(count),
-        rate=np.zeros(count),
-        updated_at=np.zeros(count),
-        ranking=np.arange(count),
-        factor=np.ones(count),
-        # An account with no shares comes last as soon as it has used anything.
-        account_shares=np.maximum(account_shares, 1e-12),
-        account_usage=np.zeros(len(account_shares)),
     )
 
 
@@ -295,8 +291,11 @@ def _scratch(nodes: Nodes, jobs: Jobs, tier_count: int) -> state.Scratch:
         candidates=ints(0, count),
         costs=np.zeros(count),
         smallest=np.zeros(jobs.requests.nodes.max()),
-        available=np.zeros((tier_count, 2), np.int64),
+        available=np.zeros((2 * tier_count, 2), np.int64),
         planned=ints(0, len(nodes.set_first) - 1),
         changed_in=ints(0, len(nodes.set_first) - 1),
+        skipped=np.empty(len(jobs.tier), np.int64),
+        tested=ints(0, jobs.user.max() + 1),
+        in_grace=np.empty(len(jobs.tier), np.int64),
         passed_over=np.empty(len(jobs.tier), np.int64),
     )

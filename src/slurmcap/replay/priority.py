@@ -4,7 +4,8 @@ import numpy as np
 
 from slurmcap.cluster.arrays import Floats, Ints, floats
 from slurmcap.cluster.jit import kernel
-from slurmcap.cluster.nodes import CPU, Nodes, Requests
+from slurmcap.cluster.nodes import CPU, GPU, Nodes, Requests, sizes
+from slurmcap.replay.fair_share import fair_share_factor
 from slurmcap.replay.jobs import Jobs
 from slurmcap.replay.policy import Policy
 from slurmcap.replay.state import Sim
@@ -17,7 +18,8 @@ def base_priorities(nodes: Nodes, jobs: Jobs, policy: Policy, preemptor_levels: 
     before it looks at priorities. `preemptor_levels` counts the levels of preemptors above a job.
     """
     priority = (
-        policy.weight_qos * jobs.qos_factor
+        jobs.fixed_priority
+        + policy.weight_qos * jobs.qos_factor
         + policy.weight_partition * jobs.partition_factor
         + policy.weight_size * size_factors(nodes, jobs.requests)
     )
@@ -30,7 +32,8 @@ def size_factors(nodes: Nodes, requests: Requests) -> Floats:
     """Slurm's is the mean of a job's share of the nodes and its share of the CPUs."""
     cluster = np.maximum(nodes.capacity.sum(axis=0), 1)
     if nodes.is_flat.any():
-        return floats(requests.total[:, nodes.resource] / cluster[nodes.resource])
+        whole = np.where(requests.total[:, GPU] > 0, cluster[GPU], cluster[CPU])
+        return floats(sizes(requests.total) / whole)
     return floats((requests.nodes / len(nodes.pool) + requests.total[:, CPU] / cluster[CPU]) / 2)
 
 
@@ -41,6 +44,7 @@ def priority_of(sim: Sim, job: int) -> float:
     priority: float = (
         sim.groups.base_priority[group]
         + policy.weight_age * min(1.0, age_seconds / policy.max_age_seconds)
-        + policy.weight_fair_share * sim.fair_share.factor[sim.groups.association[group]]
+        + policy.weight_fair_share
+        * fair_share_factor(sim.fair_share, sim.groups.association[group])
     )
     return priority

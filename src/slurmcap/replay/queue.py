@@ -4,9 +4,9 @@ Only each group's next job is ranked, and a group that a limit holds back is set
 that limit eases. So no pass costs more for a longer queue.
 """
 
-from slurmcap.cluster.arrays import NONE
+from slurmcap.cluster.arrays import NONE, Ints
 from slurmcap.cluster.jit import kernel
-from slurmcap.cluster.limits import blocking_limit
+from slurmcap.cluster.limits import RUN_MINUTES, blocking_limit
 from slurmcap.replay import heap
 from slurmcap.replay.fair_share import rank_associations
 from slurmcap.replay.priority import priority_of
@@ -23,6 +23,7 @@ def join(sim: Sim, job: int) -> None:
     sim.progress.joined_at[job] = sim.counters.now
     sim.progress.join_number[job] = sim.counters.joined
     sim.counters.joined += 1
+    sim.counters.queued += 1
     last = groups.tail[group]
     groups.ahead[job], groups.behind[job], groups.tail[group] = last, NONE, job
     if last == NONE:
@@ -36,6 +37,7 @@ def join(sim: Sim, job: int) -> None:
 def leave(sim: Sim, job: int) -> None:
     groups, group = sim.groups, sim.groups.of_job[job]
     sim.progress.was_limited[job] = groups.limited_until[group] > sim.progress.joined_at[job]
+    sim.counters.queued -= 1
     ahead, behind = groups.ahead[job], groups.behind[job]
     if behind == NONE:
         groups.tail[group] = ahead
@@ -78,10 +80,16 @@ def next_job(sim: Sim) -> int:
 
 @kernel
 def set_aside_if_limited(sim: Sim, job: int) -> bool:
-    limit = blocking_limit(sim.limits, sim.limit_used, job, sim.counters.now)
-    if limit != NONE:
-        set_aside(sim, sim.groups.of_job[job], limit)
-    return limit != NONE
+    use, now = sim.limit_use, sim.counters.now
+    limit = blocking_limit(use, job, now)
+    if limit == NONE:
+        return False
+    set_aside(sim, sim.groups.of_job[job], limit)
+    if use.limits.kind[limit] == RUN_MINUTES and use.held[limit]:
+        # Slurm takes off the minutes that have been run when it works out the priorities.
+        period = max(1.0, sim.policy.priority_period_seconds)
+        sim.counters.limits_due_at = (now // period + 1) * period
+    return True
 
 
 @kernel
@@ -91,7 +99,7 @@ def set_aside(sim: Sim, group: int, reason: int) -> None:
     groups.is_set_aside[group] = True
     groups.next_set_aside[group] = groups.first_set_aside[reason]
     groups.first_set_aside[reason] = group
-    if reason < len(sim.limit_used):
+    if reason < len(sim.limit_use.held):
         groups.limited_until[group] = float("inf")
     rank_by(sim, group, groups.head[group])
 
@@ -106,6 +114,20 @@ def put_back(sim: Sim, reason: int) -> None:
         groups.limited_until[group] = min(groups.limited_until[group], sim.counters.now)
         rank_by(sim, group, groups.head[group])
         group = groups.next_set_aside[group]
+
+
+@kernel
+def put_back_all(sim: Sim, limits: Ints) -> None:
+    for index in range(len(limits)):
+        put_back(sim, limits[index])
+
+
+@kernel
+def put_back_for(sim: Sim, job: int) -> None:
+    """Puts back the groups that any of this job's limits held."""
+    limits = sim.limit_use.limits
+    for row in range(limits.job_first[job], limits.job_first[job + 1]):
+        put_back(sim, limits.charge_limit[row])
 
 
 @kernel

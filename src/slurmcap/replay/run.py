@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slurmcap.cluster.arrays import floats
+from slurmcap.cluster.arrays import NONE, floats, ints
 from slurmcap.cluster.limits import Limits, make_limits
 from slurmcap.cluster.model import Cluster
 from slurmcap.replay import engine, flat_easy
@@ -25,42 +25,53 @@ def replay(
     limits: Limits | None = None,
     tiers: Sequence[Tier] = (Tier(),),
     account_shares: ArrayLike | None = None,
+    account_parents: ArrayLike = NONE,
+    speeds: ArrayLike | None = None,
     until: float = math.inf,
+    most_queued: float = math.inf,
 ) -> Schedule:
     """Schedules the jobs, to the last one's end or up to `until`.
 
     The same input gives the same schedule. No input is changed and the GIL is released, so
-    threads can share one cluster and one set of jobs. Accounts have equal fair shares unless
-    `account_shares` says otherwise. Inconsistent input raises ValueError.
+    threads can share one cluster and one set of jobs. Inconsistent input raises ValueError.
+
+    Accounts are right under the root and have equal shares, unless told otherwise. `speeds` is a
+    table of (`jobs.speed_row`, node), and a job runs at the speed of its slowest node. Once more
+    than `most_queued` jobs wait, the replay stops, and `stopped_at` says when.
     """
     policy = checked_policy(policy)
     limits = limits or make_limits(jobs.requests)
     if account_shares is None:
         account_shares = np.ones(jobs.account.max(initial=0) + 1)
     shares = floats(account_shares)
-    check_inputs(cluster, jobs, limits, tiers, shares)
+    accounts = shares, ints(account_parents, len(shares))
+    speeds = np.ones((0, len(cluster.nodes.pool))) if speeds is None else floats(speeds)
+    check_inputs(cluster, jobs, limits, tiers, accounts, speeds)
     if not len(jobs.tier):
         return empty_log(0, 0)
-    if until == math.inf and flat_easy.applies(cluster, jobs, policy, limits, tiers):
-        return flat_easy.schedule(cluster, jobs, policy)
+    is_textbook = until == math.inf and flat_easy.applies(cluster, jobs, policy, limits, tiers)
+    if is_textbook and (schedule := flat_easy.schedule(cluster, jobs, policy, float(most_queued))):
+        return schedule
 
     attempts, attempt_nodes = 4 * len(jobs.tier), 4 * len(jobs.started_on)
     while True:
         log = empty_log(attempts, attempt_nodes)
-        sim = prepare(cluster, jobs, policy, limits, tiers, shares, log)
-        engine.run(sim, float(until))
+        sim = prepare(cluster, jobs, policy, limits, tiers, accounts, speeds, log)
+        engine.run(sim, float(until), float(most_queued))
         # Requeues can outgrow any guess, but one run counts them exactly.
         attempts, attempt_nodes = sim.counters.attempts, sim.counters.attempt_nodes
         if attempts <= len(log.job) and attempt_nodes <= len(log.node):
+            log = log._replace(stopped_at=float(sim.counters.stopped_at))
             return _by_job(log, attempts, attempt_nodes, until)
 
 
 def _by_job(log: Schedule, attempts: int, attempt_nodes: int, until: float) -> Schedule:
     order = np.argsort(log.job[:attempts], kind="stable")
-    columns = {name: column[order] for name, column in log._asdict().items() if name != "node"}
-    schedule = Schedule(**columns, node=log.node[:attempt_nodes].copy())
+    whole = {"node": log.node[:attempt_nodes].copy(), "stopped_at": log.stopped_at}
+    columns = {name: own[order] for name, own in log._asdict().items() if name not in whole}
+    schedule = Schedule(**columns | whole)
     is_unfinished = schedule.outcome >= Outcome.RUNNING
     schedule.ended_at[is_unfinished] = math.nan
-    if until == math.inf:
+    if until == log.stopped_at == math.inf:
         schedule.outcome[is_unfinished] = Outcome.STRANDED
     return schedule

@@ -1,5 +1,6 @@
 """What a replay gives back."""
 
+import math
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Schedule(NamedTuple):
     was_limited: Bools  # a limit held it back at some point
     first_node: Ints  # where its nodes begin in `node`, or NONE if it never ran
     node: Ints  # as many for each attempt as its job asks for, larger shares first
+    stopped_at: float = math.inf  # when the queue grew beyond `most_queued`, if it did
 
     @property
     def wait_seconds(self) -> Floats:

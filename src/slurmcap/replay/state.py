@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from slurmcap.cluster.arrays import Bools, Floats, Ints
 from slurmcap.cluster.calendar import Outages, Reservations
-from slurmcap.cluster.limits import Limits
+from slurmcap.cluster.limits import LimitUse
 from slurmcap.cluster.nodes import Nodes, Requests
 from slurmcap.replay.heap import Heaps
 from slurmcap.replay.jobs import Jobs
@@ -34,11 +34,15 @@ class Counters:
     now: float
     main_due_at: float
     backfill_due_at: float
+    limits_due_at: float  # when the limits on run minutes are next looked at
+    stopped_at: float
+    usage_scaled_at: float
     prioritized_at: float
     prioritized_in: int
     has_changed: bool  # something has happened that could let a job start
     pass_number: int
     joined: int  # how many jobs have joined the queue, which orders equal priorities
+    queued: int
     ranked_groups: int
     known_reservations: int
     next_entry: int
@@ -63,6 +67,8 @@ class Progress(NamedTuple):
     join_number: Ints  # the value of `joined` when it joined the queue
     started_at: Floats
     ends_at: Floats
+    speed: Floats
+    preempted_by: Ints  # during its grace time, or else NONE
     saved_seconds: Floats  # the work in its last checkpoint
     is_backfilled: Bools
     was_limited: Bools
@@ -120,6 +126,7 @@ class Tiers(NamedTuple):
     can_be_preempted: Bools
     preemptee_order: Floats  # (job): the lowest is preempted first
     exempt_seconds: Floats
+    grace_seconds: Floats
     requeues: Bools
     checkpoint_seconds: Floats
     checkpoint_cost_seconds: Floats
@@ -127,16 +134,18 @@ class Tiers(NamedTuple):
 
 
 class FairShare(NamedTuple):
-    """One row for each association: a user within an account."""
+    """One row for each association (a user within an account) and account, and last the root."""
 
-    account: Ints
-    usage: Floats  # decayed GPU-seconds, up to `updated_at`
-    rate: Floats  # the GPUs that it holds now
-    updated_at: Floats
-    ranking: Ints  # the associations, most deserving first
-    factor: Floats
-    account_shares: Floats  # (account)
-    account_usage: Floats  # (account): usage for each share
+    parent: Ints
+    per_share: Floats  # one over its shares
+    users: Ints  # the associations that it is, or has below it
+    children: Ints  # by parent, and then most deserving first
+    first_child: Ints
+    accounts: Ints  # each after its parent
+    usage: Floats  # for each share
+    rate: Floats
+    counted_until: Floats
+    rank: Ints  # how many associations rank higher
 
 
 class Scratch(NamedTuple):
@@ -151,6 +160,9 @@ class Scratch(NamedTuple):
     smallest: Floats
     changed_in: Ints  # (component): the last pass in or after which more than an arrival happened
     passed_over: Ints
+    skipped: Ints
+    tested: Ints  # (user): in this backfill pass
+    in_grace: Ints
     planned: Ints  # (component): for how many of those a start has been planned
     available: Ints  # (tier, 2): free or preemptible in a node set, in all and on its best node
 
@@ -161,7 +173,10 @@ class Sim(NamedTuple):
     reservations: Reservations
     requests: Requests
     jobs: Jobs
-    limits: Limits
+    limit_use: LimitUse
+    node_limits: Ints  # those on distinct nodes
+    run_minute_limits: Ints
+    speeds: Floats
     policy: Policy
     tiers: Tiers
     known_events: KnownEvents
@@ -172,7 +187,6 @@ class Sim(NamedTuple):
     up: Ints  # (node, resource): capacity less outages
     free: Ints  # (node, resource): that, less running jobs and open reservations
     preemptible: Ints  # (tier and node, resource): held there by jobs that the tier may preempt
-    limit_used: Ints
     groups: JobGroups
     timeline: Timeline
     fair_share: FairShare

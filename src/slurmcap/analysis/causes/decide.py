@@ -29,7 +29,7 @@ from slurmcap.analysis.causes.updates import NOTHING, add_from, need_of
 from slurmcap.cluster.arrays import NONE, Ints
 from slurmcap.cluster.fit import amount_at
 from slurmcap.cluster.jit import kernel
-from slurmcap.cluster.limits import Limits, blocking_limit
+from slurmcap.cluster.limits import LimitUse, blocking_limit
 from slurmcap.cluster.model import Cluster
 
 
@@ -111,7 +111,7 @@ def _fits_unreserved(
 
 @kernel
 def run_clocks(
-    limits: Limits,
+    limits: LimitUse,
     node_state: NodeState,
     queue: Queue,
     totals: WaitTotals,
@@ -130,7 +130,7 @@ def run_clocks(
         is_short = cause == FULL and table[row, s.WIDTH] > most_free(
             parts.first, parts.free, WITHOUT_FILLER, table[row, s.REACH]
         )
-        limit = blocking_limit(limits, queue.limit_used, table[row, s.JOB], now)
+        limit = blocking_limit(limits, table[row, s.JOB], now)
         if (
             limit != NONE
             or unlisted == LIMIT_THROUGHOUT

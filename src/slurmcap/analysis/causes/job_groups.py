@@ -12,7 +12,7 @@ from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.limits import MATCHED_COLUMNS
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, floats, ints, offsets
-from slurmcap.cluster.limits import Limits
+from slurmcap.cluster.limits import RUN_MINUTES, Limits
 from slurmcap.units import WEEK
 
 # Nothing records when a reservation was made, so it is taken to be known this far ahead.
@@ -109,4 +109,5 @@ def _charges(attempts: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     return attempts.select(
         pl.when(pl.Series(is_limited)).then(pl.col(*MATCHED_COLUMNS, "nodes")),
         charged=running_total[limits.job_first[1:]] - running_total[first],
+        time_limit=limits.time_limit_seconds * (is_limited & (limits.kind == RUN_MINUTES).any()),
     )

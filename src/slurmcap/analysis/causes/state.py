@@ -34,7 +34,6 @@ class Queue(NamedTuple):
     last_limit: Ints  # (group): the last that held it
     earliest: Ints  # (is filler, node set): the first to arrive of the jobs that cannot start
     highest: Ints  # (is filler, node set): the one of them with the highest priority
-    limit_used: Ints
 
 
 class WaitTotals(NamedTuple):
@@ -46,7 +45,7 @@ class WaitTotals(NamedTuple):
     trace: Ints  # (interval, 3): its cause or NONE, the limit or job in the way, what was free
 
 
-def empty_queue(recorded: Recorded, groups: JobGroups, traits: JobTraits, limits: int) -> Queue:
+def empty_queue(recorded: Recorded, groups: JobGroups, traits: JobTraits) -> Queue:
     job, requests = groups.members[groups.first[:-1]], recorded.requests
     resource, sets = recorded.resources[job], len(recorded.cluster.nodes.set_first) - 1
     initial_rows = np.zeros((len(job), COLUMNS), np.int64)
@@ -80,7 +79,6 @@ def empty_queue(recorded: Recorded, groups: JobGroups, traits: JobTraits, limits
         last_limit=ints(NONE, len(job)),
         earliest=np.full((2, sets), NONE),
         highest=np.full((2, sets), NONE),
-        limit_used=np.zeros(limits, np.int64),
     )
 
 

@@ -16,6 +16,7 @@ from slurmcap.analysis.causes.events import (
 from slurmcap.analysis.causes.job_groups import JobGroups, JobTraits, group_jobs
 from slurmcap.analysis.causes.names import BEHIND, LIMIT, UNEXPLAINED
 from slurmcap.analysis.causes.node_state import (
+    AS_IT_WAS,
     NodeState,
     count_in_parts,
     empty_node_state,
@@ -28,9 +29,10 @@ from slurmcap.cluster.arrays import NONE, Floats, Ints
 from slurmcap.cluster.calendar import ABSENT
 from slurmcap.cluster.fit import add, amount_at, share
 from slurmcap.cluster.jit import compiled, kernel
-from slurmcap.cluster.limits import Limits, blocking_limit, charge
+from slurmcap.cluster.limits import Limits, LimitUse, blocking_limit, charge, make_limit_use
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import Requests
+from slurmcap.cluster.reference import by_reference
 
 
 def sweep(recorded: Recorded, traits: JobTraits, limits: Limits, watched: int = NONE) -> WaitTotals:
@@ -39,7 +41,7 @@ def sweep(recorded: Recorded, traits: JobTraits, limits: Limits, watched: int = 
     groups = group_jobs(recorded, traits, limits)
     events = list_events(recorded, groups, np.unique([limits.since, limits.until]))
     node_state = empty_node_state(recorded)
-    queue = empty_queue(recorded, groups, traits, len(limits.cap))
+    queue = empty_queue(recorded, groups, traits)
     totals = empty_totals(len(groups.group), len(limits.cap), len(events.at) * (watched != NONE))
     if len(groups.members):
         placed = recorded.first_slot, recorded.ran_on
@@ -48,7 +50,7 @@ def sweep(recorded: Recorded, traits: JobTraits, limits: Limits, watched: int = 
             cluster,
             requests,
             placed,
-            limits,
+            make_limit_use(limits, cluster.nodes, requests, node_state.free[AS_IT_WAS]),
             groups,
             events,
             reserved_at,
@@ -75,7 +77,7 @@ def _sweep(
     cluster: Cluster,
     requests: Requests,
     placed: tuple[Ints, Ints],
-    limits: Limits,
+    limit_use: LimitUse,
     groups: JobGroups,
     events: Events,
     reserved_at: Floats,
@@ -84,6 +86,7 @@ def _sweep(
     totals: WaitTotals,
     watched: int,
 ) -> None:
+    limits = by_reference(limit_use)
     for event in range(len(events.at)):
         now, kind, row, sign = (
             events.at[event],
@@ -96,7 +99,7 @@ def _sweep(
         elif kind == LEAVE:
             updates.leave(groups, queue, totals, row)
         elif kind == RUN:
-            charge(limits, queue.limit_used, row, sign)
+            charge(limits, row, sign, now, placed[1], placed[0][row])
             _run(requests, placed, node_state, queue, row, sign, groups.is_filler[row])
         elif kind in (OUTAGE, RESERVATION):
             _close(cluster, node_state, queue, kind, row, sign)
@@ -151,7 +154,7 @@ def _close(
 
 @kernel
 def _trace(
-    limits: Limits,
+    limits: LimitUse,
     node_state: NodeState,
     groups: JobGroups,
     queue: Queue,
@@ -163,7 +166,7 @@ def _trace(
     table, row = queue.table, queue.row_of[groups.group[job]]
     cause, obstacle = table[row, s.CAUSE], NONE
     if cause == LIMIT:
-        obstacle = blocking_limit(limits, queue.limit_used, job, now)
+        obstacle = blocking_limit(limits, job, now)
     elif cause == UNEXPLAINED:
         blocker, is_higher = decide.blocker_of(node_state, groups, queue, row)
         if is_higher or NONE < blocker < job:

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.recorded.tables import read_table, row_kinds, whole
-from slurmcap.cluster.arrays import Ints, floats, ints, offsets
-from slurmcap.cluster.limits import Limits
+from slurmcap.cluster.arrays import Ints, ints, offsets
+from slurmcap.cluster.limits import DISTINCT_NODES, HELD, Limits, limits_from_charges
 from slurmcap.units import counted
 from slurmcap.warehouse.history import History
 
@@ -120,15 +120,16 @@ def apply_rules(rules: Sequence[LimitRule], attempts: pl.DataFrame) -> tuple[Lim
             charges.append(held[rule.measure][jobs[-1]])
         rule_of += [number] * len(members)
     job, limit, charge = map(np.concatenate, (jobs, limits, charges))
-    order = np.argsort(job, kind="stable")
-    order = order[charge[order] > 0]
-    made = Limits(
-        cap=ints([rules[number].cap for number in rule_of]),
-        since=floats([rules[number].since for number in rule_of]),
-        until=floats([rules[number].until for number in rule_of]),
-        job_first=offsets(np.bincount(job[order], minlength=attempts.height)),
-        charge_limit=ints(limit[order]),
-        charge_amount=ints(charge[order]),
+    own_rules = [rules[number] for number in rule_of]
+    made = limits_from_charges(
+        attempts.height,
+        job,
+        limit,
+        charge,
+        cap=[rule.cap for rule in own_rules],
+        since=[rule.since for rule in own_rules],
+        until=[rule.until for rule in own_rules],
+        kind=[DISTINCT_NODES if rule.measure == "nodes" else HELD for rule in own_rules],
     )
     return made, ints(rule_of)
 
@@ -138,6 +139,5 @@ def amounts_of(attempts: pl.DataFrame, measure: Measure) -> Ints:
     if measure == "jobs":
         return ints(1, attempts.height)
     if measure == "nodes":
-        # Slurm counts a node once however many of the group's jobs share it; this counts each.
         return ints(attempts["nodes"].fill_null(1).to_numpy())
     return whole(attempts[measure])
