@@ -12,7 +12,7 @@ fillers as (
 
 select
     attempt_id, job_id, job_id_raw, eligible_tasks as tasks, state, has_run, is_continuation,
-    user_name, account, qos, partition_name, tier, job_class, pool, hardware_pool,
+    user_name, account, department, qos, partition_name, tier, job_class, pool, hardware_pool,
     priority, reason, is_backfilled, reservation, constraints,
     submitted_at, eligible_at, started_at, ended_at, used_from_at, used_until_at,
     wait_seconds, queued_seconds, run_seconds, time_limit_seconds,
@@ -28,6 +28,7 @@ from attempts
 join period using (cluster)
 cross join horizon
 left join fillers using (tier)
+left join account_departments using (cluster, account)
 where may_last_until(period_start(), eligible_at, started_at, ended_at)
     and least(eligible_at, used_from_at) < greatest(to_at, last_wait_at)
     and greatest(eligible_at, attempts.used_until_at, seconds_after(eligible_at, queued_seconds))

@@ -29,7 +29,7 @@ def whole_nodes(pool: Pool, amount: float) -> int:
 
 def named_nodes(text: str) -> list[str]:
     try:
-        return hostlist.expand(text)
+        return hostlist.expand(text) or [text]
     except ValueError as error:
         raise SlurmcapError(f"{error}.\nName a pool, or nodes as in gpu[01-04].") from None
 

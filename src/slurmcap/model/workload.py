@@ -12,6 +12,7 @@ from slurmcap.units import DAY, WEEK
 
 # In GPU-seconds, or CPU-seconds.
 WORK = pl.col("size") * pl.col("run_seconds")
+NEARBY_DAYS = 3
 
 
 @dataclass(frozen=True)
@@ -75,18 +76,19 @@ class Workload:
         """As `Scenario.growth` has it. Filler is no demand, so it grows only with its owner."""
         if not growth:
             return self
+        named = {name: float(factor) for name, factor in growth.items()}
         factors = (
-            pl.col(column).replace_strict(dict(growth), default=None, return_dtype=pl.Float64)
+            pl.col(column).replace_strict(named, default=None, return_dtype=pl.Float64)
             for column in ("account", "department")
         )
-        overall = pl.when(~pl.col("is_filler")).then(growth.get(ALL_WORK, 1.0))
+        overall = pl.when(~pl.col("is_filler")).then(named.get(ALL_WORK, 1.0))
         return self.scaled(pl.coalesce(*factors, overall, 1.0))
 
     def scaled(self, factor: pl.Expr) -> "Workload":
         """With so many times the work of each job, as near as can be in each pool.
 
         What is dropped or repeated is one user's day at a time, which keeps the bursts. A repeat
-        comes at the same hour of another week, where there is one.
+        comes at the same hour of a nearby day, so that a week before a deadline stays a busy one.
         """
         rng = np.random.default_rng(0)
         arrivals = self.jobs.filter("is_arrival").with_columns(factor=factor)
@@ -97,17 +99,21 @@ class Workload:
                 raise ValueError("a workload cannot be scaled by a negative or unknown factor")
             for copy in range(math.ceil(times)):
                 kept = _some_days(own, min(1.0, times - copy), rng)
-                parts.append(self._in_other_weeks(kept, rng) if copy else kept)
+                parts.append(self._on_nearby_days(kept, rng) if copy else kept)
         return replace(self, jobs=_in_order(parts))
 
-    def _in_other_weeks(self, jobs: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
-        weeks = np.array(self.weeks)
-        if len(weeks) < 2:
-            return jobs
-        own = ((jobs["eligible_at"] - self.from_at) // WEEK).to_numpy()
-        steps = rng.integers(1, len(weeks), jobs.height + 1)[_user_days(jobs)]
-        other = weeks[(np.searchsorted(weeks, own) + steps) % len(weeks)]
-        return _shifted(jobs, pl.lit(pl.Series((other - own) * WEEK)))
+    def _on_nearby_days(self, jobs: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
+        days = rng.integers(1, NEARBY_DAYS + 1, jobs.height + 1) * rng.choice(
+            [-1, 1], jobs.height + 1
+        )
+        step = pl.lit(pl.Series(days[_user_days(jobs)] * DAY))
+
+        def if_covered(seconds: pl.Expr) -> pl.Expr:
+            moment = pl.col("eligible_at") + seconds
+            inside = (moment.is_between(*span, closed="left") for span in self.spans)
+            return pl.when(pl.any_horizontal(inside)).then(seconds)
+
+        return _shifted(jobs, pl.coalesce(if_covered(step), if_covered(-step), 0))
 
 
 def _user_days(jobs: pl.DataFrame) -> np.ndarray:

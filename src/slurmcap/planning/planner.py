@@ -55,6 +55,8 @@ def make_plan(
     progress: Callable[[int], None] = lambda replays: None,
 ) -> Plan:
     """`target` stands for all jobs together, in place of the tiers' own."""
+    if evidence.fitted.check.has_failed:
+        return _without_replays(history, "failed_check")
     serving = measure_serving(history)
     study = prepare(history, evidence.fitted, evidence.accuracy, evidence.missing, serving, target)
     lack = find_lack(study)

@@ -51,7 +51,6 @@ def numbered_attempts(recorded: Recorded) -> pl.DataFrame:
             pool=pl.format("{}:{}", "resource", "pool").replace_strict(
                 renamed, default=pl.col("pool")
             ),
-            department=pl.col("account"),
             kind=row_kinds(attempts.select(KIND))[1],
             user_index=row_kinds(attempts.select("user_name"))[1],
             account_index=row_kinds(attempts.select("account"))[1],

@@ -18,7 +18,9 @@ from slurmcap.planning.results import Verdict
 from slurmcap.units import WEEK
 
 # Why a whole history supports no advice, and why nothing is to be bought for a pool that misses.
-Lack = Literal["blocked", "no_starts", "no_sizes", "no_run_times", "few_jobs", "short"]
+Lack = Literal[
+    "blocked", "failed_check", "no_starts", "no_sizes", "no_run_times", "few_jobs", "short"
+]
 Bar = Literal[
     "error",
     "outgrown",

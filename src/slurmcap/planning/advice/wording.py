@@ -22,6 +22,11 @@ LACKS: dict[Lack, tuple[str, str]] = {
         "the data failed a check",
         "Mend what the checks of data quality report, and run this again.",
     ),
+    "failed_check": (
+        "the replay of its jobs failed its check against the record",
+        "The replayed queue grew without end, and the real one did not. Load the cluster's nodes "
+        "and settings, which `slurmcap collect` exports, or state its capacity.",
+    ),
     "no_starts": (
         "it does not say when jobs started",
         "Without real waits, the replay cannot be checked. Export the jobs with sacct's Start.",
