@@ -27,11 +27,11 @@ unused as (
         resource,
         pool,
         unnest([
-            'down', 'reserved', if(has_waits, 'idle_with_queue', 'idle'),
+            'down', 'reserved', 'stranded', if(has_waits, 'idle_with_queue', 'idle'),
             if(has_waits, 'idle_without_queue', 'idle'), 'beyond_capacity'
         ]) as entry,
         unnest([
-            down_hours, reserved_hours, idle_with_queue_hours, idle_without_queue_hours,
+            down_hours, reserved_hours, stranded_hours, idle_with_queue_hours, idle_without_queue_hours,
             -beyond_capacity_hours
         ]) as hours
     from unused_capacity

@@ -13,6 +13,11 @@ stretches as (
     select resource, pool, unnest(['down', 'reserved']), from_at, to_at, unnest([down, reserved]) * hardware_share
     from withheld_nodes join hardware_shares using (resource, hardware_pool)
     union all
+    select
+        resource, pool, unnest(['stranded', 'stranded by filler']), from_at, to_at,
+        unnest([stranded, stranded_by_filler]) * hardware_share
+    from stranded_gpus join hardware_shares using (resource, hardware_pool)
+    union all
     select resource, pool, if(is_in_reservation, 'used in reservation', 'used'), used_from_at, used_until_at, size
     from held_by_pool
     union all
@@ -47,6 +52,8 @@ netted as (
         sum(if(kind = 'down', change, 0)) as down,
         sum(case kind when 'reserved' then change when 'used in reservation' then -change else 0 end)
             as reserved,
+        sum(if(kind = 'stranded', change, 0)) as stranded,
+        sum(if(kind = 'stranded by filler', change, 0)) as stranded_by_filler,
         sum(if(kind = 'wanted', change, 0)) as wanted
     from changes
     group by all
@@ -57,7 +64,7 @@ levels as (
         resource,
         pool,
         (lead(changed_us) over in_order - changed_us) / 3.6e9 as hours,
-        (sum(columns('^(capacity|covered|used|down|reserved|wanted)$')) over in_order)::double
+        (sum(columns('^(capacity|covered|used|down|reserved|stranded.*|wanted)$')) over in_order)::double
     from netted
     window in_order as (partition by resource, pool order by changed_us rows unbounded preceding)
 ),
@@ -68,7 +75,8 @@ divided as (
         greatest(capacity - used, 0) as free,
         least(down, free) as free_down,
         least(greatest(reserved, 0), free - free_down) as free_reserved,
-        free - free_down - free_reserved as idle
+        least(stranded, free - free_down - free_reserved) as free_stranded,
+        free - free_down - free_reserved - free_stranded as idle
     from levels
     where covered > 0
 )
@@ -79,6 +87,8 @@ select
     sum(capacity * hours) as capacity_hours,
     sum(free_down * hours) as down_hours,
     sum(free_reserved * hours) as reserved_hours,
+    sum(free_stranded * hours) as stranded_hours,
+    sum(least(stranded_by_filler, free_stranded) * hours) as stranded_by_filler_hours,
     sum(if(wanted > 0, idle, 0) * hours) as idle_with_queue_hours,
     sum(least(wanted, idle) * hours) as wanted_idle_hours,
     sum(if(wanted > 0, 0, idle) * hours) as idle_without_queue_hours,

@@ -14,7 +14,8 @@ from slurmcap.warehouse.period import Span
 ENTRIES = (
     *("completed", "failed", "timed_out", "cancelled", "preempted", "node_failure", "other_use"),
     "gpu_jobs",
-    *("down", "reserved", "idle_with_queue", "idle_without_queue", "idle", "beyond_capacity"),
+    *("down", "reserved", "stranded"),
+    *("idle_with_queue", "idle_without_queue", "idle", "beyond_capacity"),
 )
 USE = ENTRIES[: ENTRIES.index("down")]
 
@@ -37,6 +38,7 @@ class Balance:
     used_hours: float
     used_share: float | None
     wanted_idle_hours: float
+    stranded_by_filler_hours: float
     entries: dict[str, Entry]
 
 
@@ -83,6 +85,7 @@ class OutageEvidence:
 class _Unused:
     capacity_hours: float
     wanted_idle_hours: float
+    stranded_by_filler_hours: float
 
 
 @dataclass(frozen=True)
@@ -154,6 +157,7 @@ def _balance(history: History, pool: str | None, rates: _Rates) -> Balance:
         used_hours=used_hours,
         used_share=used_hours / capacity_hours if capacity_hours else None,
         wanted_idle_hours=sum(part.wanted_idle_hours for part in parts.values()),
+        stranded_by_filler_hours=sum(part.stranded_by_filler_hours for part in parts.values()),
         entries=entries,
     )
 

@@ -31,6 +31,7 @@ _WENT_TO = {
     "node_failure": "went to jobs that a node failed",
     "down": "was on nodes that were down",
     "reserved": "was reserved and unused",
+    "stranded": "stood idle on nodes whose cores or memory were taken",
     "idle_with_queue": "stood idle while jobs waited",
     "idle_without_queue": "stood idle with nobody waiting",
     "idle": "stood idle",
@@ -46,6 +47,7 @@ _ENTRIES = {
     "gpu_jobs": "Held by GPU jobs",
     "down": "Down or drained",
     "reserved": "Reserved, unused",
+    "stranded": "Stranded: cores or memory taken",
     "idle_with_queue": "Idle, jobs waiting",
     "idle_without_queue": "Idle, nobody waiting",
     "idle": "Idle",
@@ -197,6 +199,13 @@ def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
         details.append(
             f"At {price} a {unit}-hour{' on average' * (len(rates) > 1)}, the capacity was worth "
             f"{money(balance.cost, ledger.currency)}."
+        )
+    if stranded := balance.entries.get("stranded"):
+        share = balance.stranded_by_filler_hours / stranded.resource_hours
+        filler = f" Without filler, {percent(share)} of them would have been usable."
+        details.append(
+            f"{amount(stranded.resource_hours, stranded.cost)} were stranded: idle on nodes whose "
+            f"cores or memory other jobs had taken.{filler * (share > 0)}"
         )
     if idle := balance.entries.get("idle_with_queue"):
         details.append(
