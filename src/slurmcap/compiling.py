@@ -17,12 +17,12 @@ from numba.core import event
 from slurmcap.analysis.causes import sweep
 from slurmcap.analysis.causes.job_groups import JobTraits
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.limits import MATCHED_COLUMNS
 from slurmcap.cluster.arrays import bools, floats, ints
 from slurmcap.cluster.jit import is_missing_from_cache
 from slurmcap.cluster.limits import make_limits
 from slurmcap.cluster.model import make_cluster
 from slurmcap.cluster.nodes import amounts, make_nodes, make_requests
+from slurmcap.cluster.settings.limits import MATCHED_COLUMNS
 from slurmcap.replay import EASY, engine, make_jobs, replay
 
 Part = Literal["replay", "sweep"]

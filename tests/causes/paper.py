@@ -6,6 +6,7 @@ from slurmcap.analysis.causes import CAUSES, explain
 from slurmcap.analysis.causes.summary import summarise
 from slurmcap.analysis.recorded import read_recorded
 from slurmcap.cluster import hostlist
+from slurmcap.cluster.settings.wording import describe_limit
 
 HEADER = (
     "JobID|JobIDRaw|Cluster|User|Account|Partition|QOS|State|Submit|Eligible|Start|End|"
@@ -59,7 +60,7 @@ class Explained:
         self.recorded = read_recorded(history)
         self.explanation = explain(history, self.recorded)
         self.waiting = summarise(history, self.recorded, self.explanation)
-        self.limits = [(rule.name, rule.is_inferred) for rule in self.explanation.rules]
+        self.limits = [(describe_limit(rule), rule.is_inferred) for rule in self.explanation.rules]
 
     def causes(self, job_id):
         is_own = (self.recorded.attempts["job_id"] == str(job_id)).to_numpy()

@@ -5,11 +5,12 @@ import pytest
 from causes.paper import explained, job
 from histories import DAY, HOUR
 
-from slurmcap.analysis.recorded.limits import apply_rules
 from slurmcap.cluster import hostlist
 from slurmcap.cluster.limits import Limit, make_limits
 from slurmcap.cluster.model import make_cluster
 from slurmcap.cluster.nodes import amounts, make_nodes, make_requests
+from slurmcap.cluster.settings.limits import compile_limits
+from slurmcap.cluster.settings.wording import describe_limit
 from slurmcap.replay import Policy, make_jobs, replay
 
 USERS, COUNT = 12, 6000
@@ -59,12 +60,12 @@ def test_a_cap_on_each_user_is_found_and_holds_for_the_next_quarter(tmp_path):
     assert found.limits == [("16 GPUs for each user", True)]
     assert found.waiting.overall.all.shares["unexplained"] < 0.02
     newcomer = found.recorded.attempts[:1].with_columns(user_name=np.array(["new"]))
-    limits, _ = apply_rules(found.explanation.rules, newcomer)
+    limits, _ = compile_limits(found.explanation.settings, newcomer)
     assert (limits.cap.tolist(), limits.until.tolist()) == ([16], [np.inf])
 
 
 def test_a_cap_that_came_in_mid_quarter_is_dated(tmp_path):
     found = explained(tmp_path, simulated(6, 0.5, capped=range(USERS), since=40 * DAY))
     [rule] = found.explanation.rules
-    assert rule.name == "16 GPUs for each user"
+    assert describe_limit(rule) == "16 GPUs for each user"
     assert 35 * DAY < rule.since - found.recorded.from_at <= 40 * DAY + 1

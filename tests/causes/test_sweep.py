@@ -10,11 +10,12 @@ from slurmcap.analysis.causes import CAUSES
 from slurmcap.analysis.causes.job_groups import JobTraits
 from slurmcap.analysis.causes.sweep import sweep
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.limits import LimitRule, apply_rules
 from slurmcap.cluster.arrays import bools, floats, ints
 from slurmcap.cluster.calendar import make_outages, make_reservations
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import amounts, make_nodes, make_requests
+from slurmcap.cluster.settings import Owner, Setting, SlurmSettings
+from slurmcap.cluster.settings.limits import compile_limits
 
 SIZE, POOLS, CAP = np.array([4, 8]), (0, 0, 0, 1), 7
 SETS = ([0, 1, 2], [3], [0, 1, 2, 3])
@@ -61,7 +62,8 @@ def swept(jobs, down, reserved, watched=-1):
     traits = JobTraits(
         floats(frame["priority"]), bools(frame["can_preempt"]), ints(nothing), bools(nothing)
     )
-    limits, _ = apply_rules([LimitRule(CAP, "gpus", each="user_name")], frame)
+    cap = Setting(Owner("qos"), "MaxTRESPerUser", CAP, "gres/gpu", "inferred")
+    limits, _ = compile_limits(SlurmSettings((cap,)), frame)
     return sweep(recorded, traits, limits, watched)
 
 

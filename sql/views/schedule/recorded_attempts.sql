@@ -16,7 +16,7 @@ select
     priority, reason, is_backfilled, reservation, constraints,
     submitted_at, eligible_at, started_at, ended_at, used_from_at, used_until_at,
     wait_seconds, queued_seconds, run_seconds, time_limit_seconds,
-    gpus, gpu_type, gpu_fraction, is_gpu_shared, cpus, memory_mib, nodes, node_list,
+    gpus, gpu_type, gpu_fraction, is_gpu_shared, cpus, memory_mib, nodes, billing, node_list,
     -- Without ReqTRES, the type that it got is the only one known to suit it.
     if(requested_gpus is null, gpu_type, requested_gpu_type) as wanted_gpu_type,
     date_trunc('week', timezone(timezone, eligible_at))::date as week,

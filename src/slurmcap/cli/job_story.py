@@ -15,6 +15,7 @@ from slurmcap.analysis.causes.lookup import Attempt, Job, find_job, likely_preem
 from slurmcap.analysis.causes.names import CAUSES, FULL_ANYWAY
 from slurmcap.analysis.recorded import Recorded, read_recorded
 from slurmcap.cluster.nodes import GPU
+from slurmcap.cluster.settings.wording import describe_limit
 from slurmcap.config import Config, Resource
 from slurmcap.units import MINUTE, counted, duration, percent
 from slurmcap.warehouse.history import open_period
@@ -175,7 +176,7 @@ def _waiting(recorded: Recorded, explanation: Explanation, row: int, zone: ZoneI
 
 def _cause_in_words(recorded: Recorded, job: int, interval: Interval) -> str:
     if rule := interval.rule:
-        return f"held by the {'inferred ' * rule.is_inferred}limit of {rule.name}"
+        return f"held by the {'inferred ' * rule.is_inferred}limit of {describe_limit(rule)}"
     if CAUSES[interval.cause] == "behind":
         other = recorded.attempts.row(interval.obstacle, named=True)
         width = counted(other["gpus"], "GPU") if other["gpus"] else counted(other["cpus"], "CPU")

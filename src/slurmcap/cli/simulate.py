@@ -138,7 +138,7 @@ def _question(asked: dict[str, Any]) -> "Question":
         backfills=asked["backfill"],
         order=asked["priority"] or (),
         weights=dict(asked["weight"]),
-        limits=() if asked["no_limits"] else None,
+        has_limits=not asked["no_limits"],
         preemptible=() if asked["preempt"] is False else asked["preemptible"],
         requeues=asked["preempt_mode"] and asked["preempt_mode"] == "requeue",
         exempt_seconds=asked["exempt"],

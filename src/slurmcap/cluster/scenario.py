@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
+from slurmcap.cluster.settings import SlurmSettings
 from slurmcap.config import Resource
 
 SchedulerName = Literal["fitted", "fcfs", "easy"]
@@ -52,7 +53,7 @@ class TierPolicy:
     exempt_seconds: float | None = None
     backfills: bool | None = None
     weights: Mapping[str, float] = field(default_factory=dict)  # `age` for `Policy.weight_age`
-    limits: tuple[Any, ...] | None = None  # in place of `Model.limits`
+    has_limits: bool = True
 
 
 @dataclass(frozen=True)
@@ -85,5 +86,6 @@ class Scenario:
 
     # A factor on the work of an account, a department or ALL_WORK. The narrowest named holds.
     growth: Mapping[str, float] = field(default_factory=dict)
-    policy: TierPolicy = TierPolicy()
+    settings: SlurmSettings | None = None  # in place of the model's
+    policy: TierPolicy = TierPolicy()  # on top of the settings
     assumptions: Assumptions = Assumptions()

@@ -1,29 +1,19 @@
 """A cluster and its scheduler, as fitted to one period."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
-from slurmcap.analysis.recorded.limits import LimitRule
-from slurmcap.cluster.arrays import Floats
 from slurmcap.cluster.model import Cluster
+from slurmcap.cluster.settings import Kind, Setting, SlurmSettings
+from slurmcap.cluster.settings.not_modelled import not_modelled
+from slurmcap.cluster.settings.preemption import preemptible_tiers
 from slurmcap.config import Resource
+from slurmcap.model.policy import policy_of
 from slurmcap.model.record import Record
-from slurmcap.replay import Policy, Tier
+from slurmcap.replay import Policy
 
-Source = Literal["configuration", "schedule", "assumed"]
-
-
-@dataclass(frozen=True)
-class Kind:
-    """The jobs of one tier, QOS and partition, and how the scheduler treats them."""
-
-    tier: str
-    qos: str | None
-    partition_name: str | None
-    qos_factor: float = 0.0
-    partition_factor: float = 0.0
-    partition_tier: int = 0
-    handling: Tier = Tier()  # noqa: RUF009 (it is frozen); it preempts places in `Model.kinds`
+Evidence = Literal["configuration", "schedule", "assumed"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +33,7 @@ class Mechanism:
 
     name: str
     setting: str
-    source: Source
+    source: Evidence
 
 
 @dataclass(frozen=True)
@@ -53,16 +43,29 @@ class Model:
     node_names: tuple[str, ...]  # of its rows; empty text where one is not known
     from_at: float  # the covered part of the period, in seconds since the epoch
     to_at: float
-    policy: Policy
+    settings: SlurmSettings
     kinds: tuple[Kind, ...]
     tiers: tuple[str, ...]  # highest first, filler last
-    account_shares: Floats
-    limits: tuple[LimitRule, ...]
+    resuming: tuple[str, ...] = ()  # the tiers whose jobs carry on after a preemption
     mechanisms: tuple[Mechanism, ...] = ()
     record: Record | None = None  # None only until it has been checked
+
+    @cached_property
+    def last_settings(self) -> SlurmSettings:
+        """As they stood at the period's end."""
+        return self.settings.at(self.to_at - 1)
+
+    @property
+    def policy(self) -> Policy:
+        return policy_of(self.last_settings)
+
+    @property
+    def not_modelled(self) -> tuple[Setting, ...]:
+        """The loaded settings that change scheduling, and that the replay does not follow."""
+        return not_modelled(self.last_settings)
 
     @property
     def preemptible(self) -> tuple[str, ...]:
         """The tiers that are preempted today."""
-        victims = {self.kinds[each].tier for kind in self.kinds for each in kind.handling.preempts}
+        victims = preemptible_tiers(self.last_settings, self.kinds)
         return tuple(tier for tier in self.tiers if tier in victims)

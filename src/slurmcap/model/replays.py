@@ -1,24 +1,24 @@
 """Replays a workload in a scenario. `prediction.predict` holds the result to the record."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from slurmcap.analysis.recorded.limits import apply_rules
 from slurmcap.cluster.arrays import NONE, Floats, Ints, floats, ints
 from slurmcap.cluster.nodes import amounts, make_requests
 from slurmcap.cluster.scenario import Scenario
+from slurmcap.cluster.settings import Kind
 from slurmcap.model.calendar import cluster_for
 from slurmcap.model.hardware import changed_hardware
 from slurmcap.model.idealized import flattened, idealized
-from slurmcap.model.model import Kind, Model
+from slurmcap.model.model import Model
 from slurmcap.model.oversized import with_stand_ins
 from slurmcap.model.result import NAMES, Result
-from slurmcap.model.scheduler import changed_kinds, changed_limits, changed_policy
+from slurmcap.model.scheduler import Scheduler, scheduler_for
 from slurmcap.model.usage import mean_capacity, mean_use
 from slurmcap.model.workload import Workload
 from slurmcap.replay import Jobs, Outcome, Schedule, make_jobs, replay
@@ -73,25 +73,26 @@ def replay_jobs(model: Model, workload: Workload, scenario: Scenario) -> Result:
 def _replayer(
     model: Model, scenario: Scenario, as_of: float | None, jobs: pl.DataFrame
 ) -> Replayer:
-    kinds = changed_kinds(model, scenario)
-    arrays = _as_arrays(jobs, kinds, scenario)
-    limits, _ = apply_rules(changed_limits(model, scenario, as_of), jobs)
+    scheduler = scheduler_for(model, scenario, jobs, as_of)
+    arrays = _as_arrays(jobs, model.kinds, scheduler, scenario)
     is_fitted = scenario.assumptions.scheduler == "fitted"
     return lambda seed: replay(
         model.cluster,
         _within_the_second(arrays, seed) if is_fitted else arrays,
-        changed_policy(model, scenario),
-        limits=limits,
-        tiers=[kind.handling for kind in kinds],
-        account_shares=model.account_shares,
+        scheduler.policy,
+        limits=scheduler.limits,
+        tiers=scheduler.tiers,
+        account_shares=scheduler.account_shares,
+        account_parents=scheduler.account_parents,
     )
 
 
-def _as_arrays(jobs: pl.DataFrame, kinds: list[Kind], scenario: Scenario) -> Jobs:
+def _as_arrays(
+    jobs: pl.DataFrame, kinds: Sequence[Kind], scheduler: Scheduler, scenario: Scenario
+) -> Jobs:
     def column(name: str) -> Floats:
         return floats(jobs[name].to_numpy())
 
-    kind = ints(column("kind"))
     requests = make_requests(
         amounts(column("asks_gpus"), column("asks_cpus"), column("asks_memory_mib")),
         nodes=column("asks_nodes"),
@@ -108,11 +109,8 @@ def _as_arrays(jobs: pl.DataFrame, kinds: list[Kind], scenario: Scenario) -> Job
         column("run_seconds"),
         limit_seconds,
         cancelled_at=column("cancelled_at"),
-        tier=kind,
         partition=_partitions(jobs, kinds),
-        qos_factor=floats([each.qos_factor for each in kinds])[kind],
-        partition_factor=floats([each.partition_factor for each in kinds])[kind],
-        partition_tier=ints([each.partition_tier for each in kinds])[kind],
+        **scheduler.job_columns,
         user=column("user_index"),
         account=column("account_index"),
         started_at=column("started_at"),
@@ -120,7 +118,7 @@ def _as_arrays(jobs: pl.DataFrame, kinds: list[Kind], scenario: Scenario) -> Job
     )
 
 
-def _partitions(jobs: pl.DataFrame, kinds: list[Kind]) -> Ints:
+def _partitions(jobs: pl.DataFrame, kinds: Sequence[Kind]) -> Ints:
     """The jobs that a split sets apart are in a partition of their own."""
     names = [kind.partition_name for kind in kinds]
     own = ints([names.index(name) if name else NONE for name in names])[jobs["kind"].to_numpy()]

@@ -19,7 +19,7 @@ def change_in_words(result: Simulation, unit: str) -> str:
         {True: "backfill", False: "no backfill", None: None}[change.backfills],
         change.order and f"priority to {', then '.join(change.order)}",
         *(f"a {name.replace('_', '-')} weight of {own:g}" for name, own in change.weights.items()),
-        change.limits == () and "no limits",
+        not change.has_limits and "no limits",
         change.preemptible == () and "no preemption",
         change.preemptible and f"preemption of {listed(change.preemptible)} jobs",
         {True: "victims requeued", False: "victims cancelled", None: None}[change.requeues],

@@ -13,12 +13,15 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.causes.group_use import GroupUse, group_use
-from slurmcap.analysis.causes.reasons import read_reason
+from slurmcap.analysis.causes.reasons import Measure, read_reason
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.limits import LimitRule, Measure, amounts_of
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import Bools, Floats, Ints, floats, ints, offsets
 from slurmcap.cluster.nodes import CPU, GPU
+from slurmcap.cluster.settings import Owner, Setting
+from slurmcap.cluster.settings.fields import TRES_OF_COLUMN
+from slurmcap.cluster.settings.limits import amounts_of
+from slurmcap.cluster.settings.rows import Place
 from slurmcap.units import WEEK
 
 # Longer than a scheduler takes to notice that a job fits: Slurm's slowest pass comes each minute.
@@ -53,20 +56,19 @@ class _Grouping:
     start_at: Floats  # NaN unless it started before the period ended
     after: Ints  # what its group held once it had started
 
-    def rule(self, group: int, cap: int, *, is_shared: bool) -> LimitRule:
+    def rule(self, group: int, cap: int, *, is_shared: bool) -> Setting:
         owners: dict[str, Any] = self.groups.row(group, named=True)
-        each: Any = self.groups.columns[0] if is_shared else None
-        owners.pop(each, None)
-        return LimitRule(
-            cap=cap,
-            measure=self.measure,
-            each=each,
-            qos=owners.get("qos"),
-            accounts=(owners["account"],) if "account" in owners else (),
-            user_name=owners.get("user_name"),
-            partition_names=(owners["partition_name"],) if "partition_name" in owners else (),
-            is_inferred=True,
-        )
+        name = "Grp{}"
+        if is_shared:
+            each = self.groups.columns[0]
+            name = "Max{}PerUser" if each == "user_name" else "Max{}PerAccount"
+            del owners[each]
+        account, user = owners.get("account"), owners.get("user_name")
+        place: Place = "association" if account or user else "qos"
+        owner = Owner(place, owners.get("qos"), owners.get("partition_name"), account, user)
+        tres = TRES_OF_COLUMN[self.measure]
+        name = "MaxJobs" if user and not tres else name.format("TRES" if tres else "Jobs")
+        return Setting(owner, name, cap, tres, "inferred")
 
     def scopes(self) -> Ints:
         """For each group, a number that it shares with the groups that differ only in member."""
@@ -86,15 +88,13 @@ def _grouping(recorded: Recorded, owners: tuple[str, ...], measure: Measure) -> 
     return _Grouping(measure, groups, group, amount, use, start_at, ints(after))
 
 
-def infer_from_reasons(
-    recorded: Recorded, has_limit_reason: Bools
-) -> tuple[list[LimitRule], Bools]:
+def infer_from_reasons(recorded: Recorded, has_limit_reason: Bools) -> tuple[list[Setting], Bools]:
     """The caps behind these jobs' Reasons, and which of the jobs they account for.
 
     Slurm says that there was a cap, so the peak is taken for it if most of the jobs that carry
     the Reason would have gone over that peak.
     """
-    rules: list[LimitRule] = []
+    rules: list[Setting] = []
     is_covered = np.zeros(len(has_limit_reason), np.bool_)
     eligible_at, seconds = recorded.numbers("eligible_at"), recorded.numbers("queued_seconds")
     for reason in recorded.attempts.filter(has_limit_reason)["reason"].unique().sort():
@@ -124,7 +124,7 @@ def infer_from_reasons(
 
 @dataclass(frozen=True)
 class _Plateau:
-    rule: LimitRule
+    rule: Setting
     held: Ints  # the jobs that fitted and waited at the cap
     chance: float  # that one of the group's other jobs fitted and waited
     tried: Ints  # all of the group's jobs
@@ -132,7 +132,7 @@ class _Plateau:
 
 def infer_from_plateaus(
     recorded: Recorded, last_fit_seconds: Floats, is_covered: Bools
-) -> list[LimitRule]:
+) -> list[Setting]:
     """`is_covered` marks the jobs whose waiting other limits account for."""
     is_tried = recorded.flags("is_arrival") & (recorded.numbers("started_at") < recorded.to_at)
     is_tried &= ~is_covered
@@ -146,7 +146,7 @@ def infer_from_plateaus(
 
 def _tested(
     recorded: Recorded, resource: Measure, is_tried: Bools, last_fit_seconds: Floats
-) -> list[LimitRule]:
+) -> list[Setting]:
     started_at = recorded.numbers("started_at")
     is_held = is_tried & (last_fit_seconds >= SCHEDULER_DELAY_SECONDS)
     if is_held.sum() < FEWEST_RELEASES:

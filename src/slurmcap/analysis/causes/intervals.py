@@ -9,8 +9,9 @@ from slurmcap.analysis.causes.explanation import Explanation
 from slurmcap.analysis.causes.names import CAUSES, LIMIT
 from slurmcap.analysis.causes.sweep import sweep
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.limits import LimitRule, apply_rules
 from slurmcap.cluster.arrays import NONE, Floats, Ints
+from slurmcap.cluster.settings import Setting
+from slurmcap.cluster.settings.limits import compile_limits
 
 # The cause of a long wait can change with every job that ends.
 MOST_INTERVALS = 12
@@ -23,12 +24,12 @@ class Interval:
     cause: int
     cause_share: float | None  # None if there was no other cause
     obstacle: int  # the job that it was behind, if that is the cause
-    rule: LimitRule | None  # the limit that held it, if that is the cause and it is known
+    rule: Setting | None  # the limit that held it, if that is the cause and it is known
     most_free: int
 
 
 def intervals_of(recorded: Recorded, explanation: Explanation, job: int) -> list[Interval]:
-    limits, rule_of = apply_rules(explanation.rules, recorded.attempts)
+    limits, rule_of = compile_limits(explanation.settings, recorded.attempts)
     totals = sweep(recorded, explanation.traits, limits, watched=job)
     is_traced = totals.trace[:, 0] != NONE
     at, (cause, obstacle, free) = totals.trace_at[is_traced], totals.trace[is_traced].T

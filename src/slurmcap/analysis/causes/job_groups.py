@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.limits import MATCHED_COLUMNS
 from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, floats, ints, offsets
 from slurmcap.cluster.limits import RUN_MINUTES, Limits
+from slurmcap.cluster.settings.limits import MATCHED_COLUMNS
 from slurmcap.units import WEEK
 
 # Nothing records when a reservation was made, so it is taken to be known this far ahead.

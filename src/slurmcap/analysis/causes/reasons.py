@@ -1,10 +1,11 @@
 """What sacct's Reason, the last thing that blocked a job, says about limits."""
 
 import re
+from typing import Literal
 
 import polars as pl
 
-from slurmcap.analysis.recorded.limits import Measure
+Measure = Literal["gpus", "cpus", "memory_mib", "nodes", "jobs"]
 
 _REASON = pl.col("reason").fill_null("")
 # The job breaks these by itself, whatever else is running.

@@ -13,6 +13,7 @@ from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.recorded.schedule import PLACES
 from slurmcap.analysis.usage import Totals
 from slurmcap.analysis.waits import Tier, read_tiers
+from slurmcap.cluster.settings.wording import describe_limit
 from slurmcap.config import Resource
 from slurmcap.units import HOUR
 from slurmcap.warehouse.history import History
@@ -150,7 +151,7 @@ def _breakdown(waits: pl.DataFrame) -> Breakdown:
 def _limits(explanation: Explanation, resource: Resource, total_seconds: float) -> list[Limit]:
     limits = [
         Limit(
-            name=rule.name,
+            name=describe_limit(rule),
             is_inferred=rule.is_inferred,
             from_at=moment(rule.since),
             to_at=moment(rule.until),

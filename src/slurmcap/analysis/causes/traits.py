@@ -6,26 +6,28 @@ import polars as pl
 from slurmcap.analysis.causes.job_groups import LIMIT_THROUGHOUT, NO_LIMIT, JobTraits
 from slurmcap.analysis.causes.reasons import IS_PER_JOB
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.tables import read_latest
+from slurmcap.analysis.recorded.tables import row_kinds
 from slurmcap.cluster.arrays import Bools, Floats, bools, floats, ints
 from slurmcap.cluster.nodes import node_sets
+from slurmcap.cluster.settings import CONF, Kind, SlurmSettings
+from slurmcap.cluster.settings.preemption import BY_QOS, who_preempts
 from slurmcap.warehouse.history import History
 
 
-def read_traits(history: History, recorded: Recorded) -> JobTraits:
+def read_traits(history: History, recorded: Recorded, settings: SlurmSettings) -> JobTraits:
     never_ran = ~recorded.flags("has_run")
     is_refused = never_ran & bools(recorded.attempts.select(IS_PER_JOB).to_series())
     return JobTraits(
-        priority=_priority(history, recorded.attempts),
-        can_preempt_filler=_can_preempt_filler(history, recorded.attempts),
+        priority=_priority(history, settings, recorded.attempts),
+        can_preempt_filler=_can_preempt_filler(settings, recorded.attempts),
         unlisted_limit=ints(np.where(is_refused, LIMIT_THROUGHOUT, NO_LIMIT)),
         is_impossible=is_refused | (never_ran & _is_too_large(recorded)),
     )
 
 
-def _priority(history: History, attempts: pl.DataFrame) -> Floats:
+def _priority(history: History, settings: SlurmSettings, attempts: pl.DataFrame) -> Floats:
     """Slurm's own figure, else that of the job's QOS, else the order of the tiers."""
-    of_qos = dict(read_latest(history, "qos").select("qos", "priority").rows())
+    of_qos = {row.owner.qos: int(row.number) for row in settings.named("qos", "Priority")}
     ranks = dict(history.frame("tiers", "tier", "priority_rank").rows())
     for priority in (
         pl.col("priority").fill_null(pl.col("priority").median().over("tier")),
@@ -38,27 +40,16 @@ def _priority(history: History, attempts: pl.DataFrame) -> Floats:
     return floats(0, attempts.height)
 
 
-def _can_preempt_filler(history: History, attempts: pl.DataFrame) -> Bools:
+def _can_preempt_filler(settings: SlurmSettings, attempts: pl.DataFrame) -> Bools:
     """By Slurm's settings, if they name any such job. Else all can, if filler was preempted."""
-    filler = attempts.filter("is_filler")
-    settings = dict(read_latest(history, "slurm_settings").select("setting", "value").rows())
-    kind = (settings.get("preempttype") or "").lower()
-    is_preempted = bool((filler["state"] == "PREEMPTED").any())
-    is_off = "none" in kind or (settings.get("preemptmode") or "").lower() == "off"
-    if filler.is_empty() or (is_off and not is_preempted):
-        return bools(False, attempts.height)
-    if "partition" in kind:
-        tiers = dict(
-            read_latest(history, "partitions").select("partition_name", "priority_tier").rows()
-        )
-        own = pl.col("partition_name").replace_strict(tiers, default=None, return_dtype=pl.Int64)
-        is_able = own > own.filter("is_filler").min()
-    else:
-        filler_qos = set(filler["qos"])
-        listed = read_latest(history, "qos").select("qos", "preempts").rows()
-        is_able = pl.col("qos").is_in([qos for qos, own in listed if filler_qos & set(own or ())])
-    able = attempts.select(is_able.fill_null(False) & ~pl.col("is_filler")).to_series()
-    return bools(able if able.any() else ~attempts["is_filler"] & is_preempted)
+    if not settings.is_loaded("conf"):
+        settings = settings.with_values(CONF, "assumed", **BY_QOS)
+    names, kind = row_kinds(attempts.select(Kind._fields))
+    is_filler = attempts["is_filler"].to_numpy()
+    table = who_preempts(settings, [Kind(*row) for row in names.rows()])
+    is_able = bools(table[:, np.unique(kind[is_filler])].any(axis=1))[kind] & ~is_filler
+    was_preempted = (attempts.filter("is_filler")["state"] == "PREEMPTED").any()
+    return bools(is_able if is_able.any() else ~is_filler & was_preempted)
 
 
 def _is_too_large(recorded: Recorded) -> Bools:

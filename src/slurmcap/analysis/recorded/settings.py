@@ -12,7 +12,7 @@ from slurmcap.cluster.settings import CONF, Owner, Setting, SlurmSettings
 from slurmcap.cluster.settings.fields import DEFAULTS
 from slurmcap.cluster.settings.not_modelled import HARMLESS_AT, SCHEDULER_PARAMETERS
 from slurmcap.cluster.settings.rows import Key, Place, Value
-from slurmcap.cluster.settings.text import parse_conf, parse_entries, parse_number
+from slurmcap.cluster.settings.text import parse_conf, parse_entries, parse_number, parse_seconds
 from slurmcap.warehouse.history import History
 
 _OWNER = {"qos": "qos", "partition_name": "partition", "account": "account", "user_name": "user"}
@@ -26,6 +26,7 @@ _LISTINGS: dict[Place, tuple[str, tuple[str, ...], dict[str, str]]] = {
             "priority_factor": "PriorityJobFactor",
             "preempt_mode": "PreemptMode",
             "grace_seconds": "GraceTime",
+            "time_limit_seconds": "MaxTime",
             "qos": "QOS",
             "allowed_accounts": "AllowAccounts",
             "denied_accounts": "DenyAccounts",
@@ -110,6 +111,8 @@ def _listed(history: History, place: Place) -> Iterator[Setting]:
         values = {_ALWAYS[place]: DEFAULTS[place][_ALWAYS[place]]}
         values |= {name: _plain(row[own]) for own, name in names.items() if row[own] is not None}
         values |= dict(entry.split("=", 1) for entry in row["other_settings"] or ())
+        if "MaxWall" in values:
+            values["MaxWall"] = parse_seconds(str(values["MaxWall"])) or math.inf
         owner = Owner(place, **{_OWNER[column]: row[column] for column in owners})
         for name, value in values.items():
             yield Setting(owner, name, value, "", "loaded", *_span(row))

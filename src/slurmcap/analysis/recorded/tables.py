@@ -15,15 +15,6 @@ def read_table(history: History, view: str) -> pl.DataFrame:
     return frame.with_columns(cs.datetime().dt.epoch("us") / 1e6)
 
 
-def read_latest(history: History, view: str) -> pl.DataFrame:
-    """The snapshot of a view that held at the period's end."""
-    end = history.period.to_at.timestamp()
-    return read_table(history, view).filter(
-        pl.col("valid_from_at").fill_null(-float("inf")) < end,
-        pl.col("valid_to_at").fill_null(float("inf")) >= end,
-    )
-
-
 def whole(column: pl.Series) -> Ints:
     """Unknown counts as nothing."""
     return ints(column.fill_null(0).round().clip(0).cast(pl.Int64).to_numpy())

@@ -1,5 +1,6 @@
 """The settings that are modelled, spelled as Slurm spells them, each with Slurm's default."""
 
+import math
 from typing import NamedTuple
 
 from slurmcap.cluster.settings.rows import Key, Place, Value
@@ -44,6 +45,7 @@ class Partition(NamedTuple):
     PriorityJobFactor: float = 1
     PreemptMode: str = "cluster"  # as slurm.conf has it
     GraceTime: float = 0
+    MaxTime: float = math.inf
     QOS: str = ""
     AllowAccounts: tuple[str, ...] = ()  # empty is ALL
     DenyAccounts: tuple[str, ...] = ()
@@ -58,6 +60,7 @@ class Qos(NamedTuple):
     PreemptExemptTime: float = -1  # negative is as slurm.conf has it
     GraceTime: float = 0
     UsageFactor: float = 1
+    MaxWall: float = math.inf
     Flags: tuple[str, ...] = ()
 
 
@@ -65,6 +68,7 @@ class Association(NamedTuple):
     Parent: str = "root"  # of an account
     Fairshare: float = 1
     Priority: float = -1  # negative is as its parent has it
+    MaxWall: float = math.inf
 
 
 class Observed(NamedTuple):
@@ -101,6 +105,7 @@ COLUMN_OF_TRES = {
     "billing": "billing",
     "": "jobs",
 }
+TRES_OF_COLUMN = {column: tres for tres, column in COLUMN_OF_TRES.items()}
 
 
 def split_tres(tres: str) -> tuple[str, str | None]:

@@ -1,6 +1,6 @@
 """The settings that change which job starts when, and that the replay does not follow.
 
-Left out are those that only decide what a job may ask for, such as MaxTime and MaxTRESPerJob. The
+Left out are those that only decide what a job may ask for, such as MaxTRESPerJob. The
 replay is given the jobs that were accepted, as they were accepted.
 """
 

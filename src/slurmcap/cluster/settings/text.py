@@ -10,7 +10,14 @@ from slurmcap.units import DAY, HOUR, MINUTE
 
 _TIME = re.compile(r"(?:(\d{1,9})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?")
 _NUMBER = re.compile(r"-?\d{1,12}(?:\.\d+)?")
-_CONF_TIMES = ("PriorityMaxAge", "PriorityDecayHalfLife", "PriorityCalcPeriod", "PreemptExemptTime")
+_TIMES = (
+    "MaxTime",
+    "MaxWall",
+    "PriorityMaxAge",
+    "PriorityDecayHalfLife",
+    "PriorityCalcPeriod",
+    "PreemptExemptTime",
+)
 
 
 def parse_seconds(text: str) -> float | None:
@@ -44,7 +51,7 @@ def parse_conf(name: str, text: str) -> Value | None:
         return text in ("yes", "true", "1")
     if isinstance(default, str):
         return text or None
-    if name in _CONF_TIMES:
+    if name in _TIMES:
         return parse_seconds(text)
     number = parse_number(text)
     return number * MINUTE if number and name == "bf_window" else number
@@ -59,9 +66,9 @@ def as_written(row: Setting) -> str:
         text = "YES" if value else "NO"
     elif isinstance(value, str):
         text = value
-    elif math.isinf(value) or (value < 0 and row.name in _CONF_TIMES):
+    elif math.isinf(value) or (value < 0 and row.name in _TIMES):
         text = "-1"
-    elif row.name in _CONF_TIMES:
+    elif row.name in _TIMES:
         minutes, seconds = divmod(round(value), 60)
         text = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     else:

@@ -15,13 +15,15 @@ from slurmcap.analysis.waits import read_tiers
 from slurmcap.cluster.arrays import ints
 from slurmcap.cluster.nodes import node_sets
 from slurmcap.cluster.scenario import Scenario
+from slurmcap.cluster.settings import Kind, SlurmSettings
+from slurmcap.cluster.settings.priority import levels
 from slurmcap.model import Model, Result, Workload
 from slurmcap.model.calendar import absent_at_end
-from slurmcap.model.fitting.configured import account_shares, read_configuration
 from slurmcap.model.fitting.observed import observed_result
-from slurmcap.model.fitting.scheduler import Scheduler, fit_scheduler, levels
+from slurmcap.model.fitting.settings import fit_settings
 from slurmcap.model.fitting.unexplained import unexplained_seconds
 from slurmcap.model.fitting.whole_jobs import (
+    KIND,
     numbered_attempts,
     pool_keys,
     resuming_tiers,
@@ -49,24 +51,23 @@ def fit(
     """Pass the recorded schedule and its explanation where they are already at hand."""
     recorded = recorded or read_recorded(history)
     explanation = explanation or explain(history, recorded)
-    attempts, config = numbered_attempts(recorded), read_configuration(history)
+    attempts = numbered_attempts(recorded)
     resuming = resuming_tiers(attempts)
-    scheduler = fit_scheduler(recorded, explanation, attempts, config, resuming)
+    kinds = tuple(Kind(*row) for row in attempts.unique("kind").sort("kind").select(KIND).rows())
+    settings = fit_settings(recorded, explanation, attempts, kinds)
     jobs = whole_jobs(recorded, attempts, resuming, recorded.from_at)
     workload = Workload(jobs, covered_spans(history))
-    accounts = attempts.unique("account_index").sort("account_index")["account"].to_list()
     model = Model(
         cluster=recorded.cluster,
         pools=_pools(recorded, workload.to_at),
         node_names=tuple(recorded.node_names),
         from_at=workload.from_at,
         to_at=workload.to_at,
-        policy=scheduler.policy,
-        kinds=tuple(scheduler.kinds),
-        tiers=_tier_order(history, scheduler, attempts),
-        account_shares=account_shares(accounts, config),
-        limits=tuple(explanation.rules),
-        mechanisms=describe(recorded, scheduler, explanation.rules),
+        settings=settings,
+        kinds=kinds,
+        tiers=_tier_order(history, settings.at(recorded.to_at - 1), kinds, attempts),
+        resuming=tuple(resuming),
+        mechanisms=describe(recorded, settings, kinds),
     )
     observed = observed_result(recorded, attempts, model, workload)
     bare = replay_jobs(model, workload, Scenario())
@@ -113,10 +114,12 @@ def _pools(recorded: Recorded, to_at: float) -> dict[str, Pool]:
     return pools
 
 
-def _tier_order(history: History, scheduler: Scheduler, attempts: pl.DataFrame) -> tuple[str, ...]:
+def _tier_order(
+    history: History, settings: SlurmSettings, kinds: tuple[Kind, ...], attempts: pl.DataFrame
+) -> tuple[str, ...]:
     """The review's order. Where that has ties, the scheduler's, and then who waited least."""
-    tiers, own = read_tiers(history), levels(scheduler.policy, scheduler.kinds)
-    names = np.array([kind.tier for kind in scheduler.kinds])
+    tiers, own = read_tiers(history), levels(settings, kinds)
+    names = np.array([kind.tier for kind in kinds])
     waits = dict(attempts.group_by("tier").agg(pl.col("wait_seconds").mean().fill_null(0)).rows())
 
     def standing(name: str) -> tuple[float, ...]:

@@ -14,8 +14,7 @@ from slurmcap.units import HOUR
 def observed_result(
     recorded: Recorded, attempts: pl.DataFrame, model: Model, workload: Workload
 ) -> Result:
-    resuming = [kind.tier for kind in model.kinds if kind.handling.checkpoint_seconds == 1]
-    is_lost = IS_PREEMPTED & ~pl.col("tier").is_in(resuming)
+    is_lost = IS_PREEMPTED & ~pl.col("tier").is_in(model.resuming)
     node = recorded.ran_on[recorded.first_slot[:-1]]
     named = attempts["pool"].cast(pl.Enum(list(model.pools)), strict=False).to_physical()
     pool = ints(named.fill_null(0).to_numpy())

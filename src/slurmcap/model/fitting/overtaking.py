@@ -7,6 +7,7 @@ import polars as pl
 
 from slurmcap.cluster.arrays import Floats, Ints, floats
 from slurmcap.cluster.nodes import Nodes, common_nodes
+from slurmcap.cluster.settings import Source
 
 # Enough to tell a rule from chance, and the cost no longer grows with the history.
 SAMPLED_STARTS, SAMPLED_WAITS = 2000, 20_000
@@ -32,6 +33,11 @@ class Overtaking:
             outranks |= outranks @ outranks
         ranks: Ints = outranks.sum(axis=1)
         return ranks
+
+    @property
+    def source(self) -> Source:
+        """Where jobs hardly ever met in the queue, what is read from this is a guess."""
+        return "inferred" if self.meetings >= FEWEST_CONTESTS else "assumed"
 
     @property
     def is_strictly_in_order(self) -> bool:

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from slurmcap.cluster.arrays import Floats, floats
+from slurmcap.cluster.settings import CONF, OBSERVED, SlurmSettings
 from slurmcap.model.fitting.overtaking import Overtaking
-from slurmcap.replay import Policy
 from slurmcap.units import MINUTE
 
 FEWEST_STARTS, AMPLE_STARTS = 10, 200
@@ -16,39 +16,44 @@ LONGEST_LAG_SECONDS = 5 * MINUTE
 LEAST_BEAT_SHARE = 0.1
 
 
-def measured_handover(policy: Policy, starts: pl.DataFrame, ends_at: Floats) -> Policy | None:
+def with_handover(settings: SlurmSettings, starts: pl.DataFrame, ends_at: Floats) -> SlurmSettings:
     """The time from one job's end to the start of the job that was waiting for it."""
     waited = starts.filter(pl.col("wait_seconds") > 0, ~pl.col("is_backfilled").fill_null(False))
     lags = _since_last_end(waited, ends_at)
     lags = lags[lags < np.minimum(LONGEST_LAG_SECONDS, waited["wait_seconds"].to_numpy())]
     if len(lags) < FEWEST_STARTS:
-        return None
+        return settings
     # The slowest are those that waited for a later pass, which the replay has of its own.
     seconds = float(lags[lags <= np.percentile(lags, 75) + 1].mean())
-    interval = min(policy.main_interval_seconds, 2 * seconds)
-    return policy._replace(main_interval_seconds=interval, release_seconds=seconds - interval / 2)
+    interval = min(settings.observed.main_interval_seconds, 2 * seconds)
+    return settings.with_values(
+        OBSERVED, "inferred", main_interval_seconds=interval, release_seconds=seconds - interval / 2
+    )
 
 
-def measured_backfill(
-    policy: Policy, starts: pl.DataFrame, ends_at: Floats, overtaking: Overtaking
-) -> Policy:
+def with_backfill(
+    settings: SlurmSettings, starts: pl.DataFrame, ends_at: Floats, overtaking: Overtaking
+) -> SlurmSettings:
     """Off if it never started a job. Otherwise it plans as far ahead as it needs to."""
     flagged = starts.filter("is_backfilled")
     by_main = starts.filter(~pl.col("is_backfilled"), pl.col("wait_seconds") > MINUTE)
     if flagged.is_empty() and (overtaking.is_strictly_in_order or by_main.height >= AMPLE_STARTS):
-        return policy._replace(backfill_depth=0)
+        return settings.with_values(CONF, overtaking.source, SchedulerType="sched/builtin")
     if starts["is_backfilled"].is_null().all():
         flagged = starts.filter(pl.col("started_at") < pl.col("started_at").cum_max())
     lags = np.minimum(_since_last_end(flagged, ends_at), flagged["wait_seconds"].to_numpy())
     lags = lags[lags < LONGEST_LAG_SECONDS]
-    interval = policy.backfill_interval_seconds
+    interval = settings.conf.bf_interval
     if len(lags) >= FEWEST_STARTS:
         interval = float(np.percentile(lags, 90))
         interval = max(interval, _beat(starts.filter("is_backfilled")["started_at"]))
-    return policy._replace(
-        backfill_interval_seconds=interval,
-        backfill_resolution_seconds=2 * interval,  # as in Slurm's defaults
-        backfill_window_seconds=math.inf,
+    return settings.with_values(
+        CONF,
+        overtaking.source,
+        SchedulerType="sched/backfill",
+        bf_interval=interval,
+        bf_resolution=2 * interval,  # as in Slurm's defaults
+        bf_window=math.inf,
     )
 
 

@@ -20,7 +20,7 @@ _COLUMNS = (
     *("started_at", "started_on", "is_arrival", "has_run", "is_filler", "size"),
     *(*KIND, "pool", "job_class", "user_name", "account", "department", "resource"),
     *("wanted_gpu_type", "constraints", "gpu_fraction"),
-    *("gpu_type", "gpus", "cpus", "memory_mib", "nodes"),
+    *("gpu_type", "gpus", "cpus", "memory_mib", "nodes", "billing"),
     *("kind", "user_index", "account_index", "node_set", "reservation"),
     *("asks_gpus", "asks_cpus", "asks_memory_mib", "asks_nodes"),
 )

@@ -7,11 +7,10 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from slurmcap.analysis.recorded.limits import LimitRule
+from slurmcap.cluster.settings import Setting
+from slurmcap.cluster.settings.preemption import terms_of
 from slurmcap.model import Model
 
-_TRES = {"gpus": "gres/gpu", "cpus": "cpu", "memory_mib": "mem", "nodes": "node"}
-_PER = {"user_name": "PerUser", "account": "PerAccount"}
 BACKFILL = ("SchedulerType=sched/backfill  # in slurm.conf; restart slurmctld",)
 
 
@@ -20,25 +19,21 @@ def word(name: str) -> str:
     return shlex.quote(re.sub(r"[\x00-\x1f\x7f]", "_", name))
 
 
-def limit(rule: LimitRule, cap: int | None) -> list[str]:
+def limit(rule: Setting, cap: int | None) -> list[str]:
     """Raises a limit to `cap`, or with None removes it."""
-    amount = -1 if cap is None else cap
-    kind = "Jobs" if rule.measure == "jobs" else "TRES"
-    tres = _TRES.get(rule.measure, "")
-    tres += f":{rule.gpu_type}" if rule.gpu_type and rule.measure == "gpus" else ""
-    value = word(f"{tres}={amount}") if tres else str(amount)
-    user = rule.user_name and f"user where name={word(rule.user_name)}"
-    account = word(rule.accounts[0]) if rule.accounts else None
-    if rule.qos or (rule.each and not account) or not (user or account):
-        partition = rule.partition_names and f"partition {word(rule.partition_names[0])}"
-        qos = word(rule.qos) if rule.qos else f"<the QOS of {partition or 'these jobs'}>"
-        key = f"Max{kind}{_PER[rule.each]}" if rule.each else f"Grp{kind}"
-        line = f"sacctmgr modify qos {qos} set {key}={value}"
-    elif user or rule.each:
-        who = (user or "user where") + (f" account={account}" if account else "")
-        line = f"sacctmgr modify {who} set {'MaxJobs' if kind == 'Jobs' else 'GrpTRES'}={value}"
+    owner, amount = rule.owner, -1 if cap is None else cap
+    if owner.place == "qos":
+        whose = f"partition {word(owner.partition)}" if owner.partition else "these jobs"
+        who = f"qos {word(owner.qos) if owner.qos else f'<the QOS of {whose}>'}"
+    elif owner.user:
+        # An inferred limit can be on a user's jobs in a partition that has no association.
+        names = {"account": owner.account, "partition": not rule.is_inferred and owner.partition}
+        where = "".join(f" {key}={word(name)}" for key, name in names.items() if name)
+        who = f"user where name={word(owner.user)}{where}"
     else:
-        line = f"sacctmgr modify account {account} set Grp{kind}={value}"
+        who = f"account {word(owner.account or '')}"
+    value = word(f"{rule.tres}={amount}") if rule.tres else amount
+    line = f"sacctmgr modify {who} set {rule.name}={value}"
     doubt = "# This limit is inferred. See where it is set: sacctmgr show qos; sacctmgr show assoc"
     return [doubt, line] if rule.is_inferred else [line]
 
@@ -92,6 +87,12 @@ def preemption(model: Model, higher: Sequence[str], victims: Sequence[str]) -> l
             f"sacctmgr modify qos {name} set Preempt+={','.join(losing)}"
             for tier in higher
             for name in qos[tier]
+        ),
+        *dict.fromkeys(
+            f"sacctmgr modify qos {word(kind.qos)} set PreemptMode=requeue"
+            for kind in model.kinds
+            if kind.qos and kind.tier in victims
+            if "cancel" in terms_of(model.last_settings, kind).mode
         ),
     ]
 

@@ -1,6 +1,5 @@
 """The changes of policy that this cluster could make."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -10,11 +9,13 @@ import polars as pl
 
 from slurmcap.analysis.causes import Explanation
 from slurmcap.analysis.proposal import usual_place
-from slurmcap.analysis.recorded.limits import LimitRule
 from slurmcap.cluster.scenario import Checkpoints
+from slurmcap.cluster.settings import Setting, SlurmSettings
+from slurmcap.cluster.settings.preemption import who_preempts
+from slurmcap.cluster.settings.priority import levels
+from slurmcap.cluster.settings.wording import describe_limit
 from slurmcap.config.plan import Checkpoint
 from slurmcap.model import WORK
-from slurmcap.model.fitting.scheduler import levels
 from slurmcap.phrases import listed
 from slurmcap.planning.options import commands, splits
 from slurmcap.planning.options.study import Study
@@ -30,7 +31,7 @@ def levers(study: Study, explanation: Explanation, troubled: Sequence[str]) -> l
     """Each lever at its settings, the mildest first. Only the `troubled` pools are split."""
     order = urgency(study)
     found = [
-        ("relax_limit", _relaxed(_binding(explanation, study.bench))),
+        ("relax_limit", _relaxed(_binding(explanation, study.bench), study.bench.model.settings)),
         ("backfill", _backfill(study)),
         ("priorities", _priorities(study, order)),
         *(("preemption", [lever]) for lever in _preemption(study, order)),
@@ -68,31 +69,32 @@ def checkpoints(study: Study) -> dict[str, Checkpoint]:
     return {tier.name: tier.checkpoint for tier in study.config.tiers if tier.checkpoint}
 
 
-def _binding(explanation: Explanation, bench: Bench) -> tuple[list[LimitRule], list[LimitRule]]:
-    """The limits that still hold and cause nearly all the waiting on limits, and the others."""
+def _binding(explanation: Explanation, bench: Bench) -> list[Setting]:
+    """The limits that still hold and cause nearly all the waiting on limits."""
     rules = explanation.rules
     held, anyway = explanation.rule_seconds.sum(axis=1).T
     seconds = held - anyway
-    seconds = seconds * [rule.until >= bench.model.to_at and rule.cap > 0 for rule in rules]
+    seconds = seconds * [rule.until >= bench.model.to_at and rule.number > 0 for rule in rules]
     order = np.argsort(-seconds, kind="stable")
     is_needed = seconds[order].cumsum() - seconds[order] < 0.9 * seconds.sum()
-    binding = [rules[place] for place in order[is_needed][:MOST_RELAXED_RULES]]
-    return binding, [rule for rule in rules if rule not in binding]
+    return [rules[place] for place in order[is_needed][:MOST_RELAXED_RULES]]
 
 
-def _relaxed(rules: tuple[list[LimitRule], list[LimitRule]]) -> list[Lever]:
-    binding, others = rules
+def _relaxed(binding: list[Setting], today: SlurmSettings) -> list[Lever]:
     if not binding:
         return []
-    what = f"the limit of {binding[0].name}"
+    what = f"the limit of {describe_limit(binding[0])}"
     what += f" (and {counted(len(binding) - 1, 'other')})" if len(binding) > 1 else ""
 
     def lever(title: str, factor: int | None) -> Lever:
-        raised = [replace(rule, cap=rule.cap * factor) for rule in binding] if factor else []
+        raised = [replace(rule, value=rule.number * factor) for rule in binding] if factor else []
         lines = (
-            line for rule in binding for line in commands.limit(rule, factor and rule.cap * factor)
+            line
+            for rule in binding
+            for line in commands.limit(rule, factor and int(rule.number) * factor)
         )
-        settings = {"limits": (*others, *raised)}
+        others = (row for row in today.rows if row not in binding)
+        settings = {"settings": SlurmSettings((*others, *raised))}
         return Lever("relax_limit", title, None, settings, tuple(dict.fromkeys(lines)))
 
     return [lever(f"double {what}", 2), lever(f"quadruple {what}", 4), lever(f"lift {what}", None)]
@@ -113,7 +115,7 @@ def _share_a_pool(study: Study) -> bool:
 
 def _is_ranked(study: Study, order: Sequence[str]) -> bool:
     model = study.bench.model
-    own, tier = levels(model.policy, list(model.kinds)), np.array([k.tier for k in model.kinds])
+    own, tier = levels(model.last_settings, model.kinds), np.array([k.tier for k in model.kinds])
     return all(
         own[tier == first].min() > own[tier == then].max() for first, then in pairwise(order)
     )
@@ -133,8 +135,9 @@ def _preemption(study: Study, order: list[str]) -> list[Lever]:
     if not _share_a_pool(study) or study.tiers[order[-1]].is_interactive:
         return []
     *higher, victim = order
-    losers = {place for place, kind in enumerate(model.kinds) if kind.tier == victim}
-    is_in_place = all(losers <= set(k.handling.preempts) for k in model.kinds if k.tier in higher)
+    tiers = np.array([kind.tier for kind in model.kinds])
+    table = who_preempts(model.last_settings, model.kinds)
+    is_in_place = table[np.isin(tiers, higher)][:, tiers == victim].all()
     settings: dict[str, object] = {"preemptible": (victim,), "requeues": True}
     lines = commands.preemption(model, higher, [victim])
     title = f"let more urgent jobs interrupt {victim} jobs"
@@ -145,7 +148,7 @@ def _preemption(study: Study, order: list[str]) -> list[Lever]:
         settings["order"] = tuple(order)
         lines = [*commands.priorities(model, order), *lines]
     plain = Lever("preemption", title, None, settings, tuple(dict.fromkeys(lines)))
-    resumes = any(math.isfinite(model.kinds[own].handling.checkpoint_seconds) for own in losers)
+    resumes = victim in model.resuming
     stated = checkpoints(study).get(victim)
     saving = stated or USUAL_CHECKPOINT
     every = duration(saving.every)

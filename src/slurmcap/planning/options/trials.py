@@ -138,6 +138,7 @@ class Bench:
             add_nodes=added,
             spot_nodes=spot,
             spot_tiers=self.spot_tiers,
+            settings=settings.pop("settings", None),
             policy=what_if.TierPolicy(**settings),
             assumptions=what_if.Assumptions(**assumed),
         )

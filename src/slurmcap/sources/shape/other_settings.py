@@ -1,4 +1,4 @@
-"""Keeps the settings that the replay does not model, so that the review can name them."""
+"""Keeps the settings that have no column: MaxWall, and those that the replay does not model."""
 
 import polars as pl
 
@@ -9,5 +9,6 @@ from slurmcap.sources.shape.listing import Listing
 
 def other_settings(listing: Listing, place: Place) -> pl.Expr:
     """A list of `Name=value`."""
-    entries = (f"{name}=" + listing.text(name.lower()) for name in HARMLESS_AT[place])
+    names = ("MaxWall", *HARMLESS_AT[place])
+    entries = (f"{name}=" + listing.text(name.lower()) for name in names)
     return pl.concat_list(entries).list.drop_nulls()

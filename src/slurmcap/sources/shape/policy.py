@@ -13,7 +13,8 @@ from slurmcap.sources.shape.tres import by_gpu_type
 QOS_COMMAND = "sacctmgr -P show qos"
 ASSOCIATIONS_COMMAND = (
     "sacctmgr -P show assoc format=Cluster,Account,ParentName,User,Partition,Share,Priority,"
-    "GrpJobs,GrpTRES,MaxJobs,QOS,DefaultQOS,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpSubmit,MaxSubmit"
+    "GrpJobs,GrpTRES,MaxJobs,QOS,DefaultQOS,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpSubmit,"
+    "MaxSubmit,MaxWall"
 )
 
 _RUN_MINUTES = "grptresrunmins"
