@@ -19,6 +19,8 @@ from slurmcap.errors import SlurmcapError
 _HEAD_BYTES = 65_536
 _MOST_PARSED_BYTES = 64 * 2**20
 _SIGNATURES = {
+    "statement": rb'name="generator" content="slurmcap statements"',
+    "charges": rb"\A\W*cluster,period,first_day,last_day,department,account,",
     "page": rb"""Content-Security-Policy" content="default-src 'none'; img-src data:""",
     "mail": rb"(?m)^Auto-Submitted: auto-generated\r?$",
 }
@@ -35,10 +37,10 @@ def write_text(path: Path, text: str) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, for a page, a mail, review.json or a config."""
+    """A draft to write, for a page, a mail, review.json, charges.csv or a config."""
     with private_files.replacing(path) as draft:
         yield draft
-        if _has_content(path) and _kind(path) not in {_kind(draft)} - {None}:
+        if _has_content(path) and kind_of(path) not in {kind_of(draft)} - {None}:
             raise _refusal(path)
 
 
@@ -80,7 +82,7 @@ def column_names(path: Path) -> list[str]:
     return re.findall(r"[^,\s]+", line)
 
 
-def _kind(path: Path) -> str | None:
+def kind_of(path: Path) -> str | None:
     for kind, signature in _SIGNATURES.items():
         if re.search(signature, _head(path)):
             return kind

@@ -34,6 +34,7 @@ class MailServer:
     def __init__(self, **options):
         self.port, self.options = free_port(), options
         self.received, self.replies, self._running = [], {}, None
+        self.on_step = None  # called before the answer to RCPT or DATA
 
     def start(self):
         self._running = Controller(
@@ -56,7 +57,11 @@ class MailServer:
         return [str(message["Subject"]) for message in self.inbox(address)]
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if self.on_step:
+            self.on_step("RCPT")
         if self.replies.get(address):
+            if self.replies[address][0] == "hang up":
+                server.transport.abort()
             return self.replies[address].pop(0)
         envelope.rcpt_tos.append(address)
         return "250 OK"
@@ -65,6 +70,8 @@ class MailServer:
         reply = self.replies["DATA"].pop(0) if self.replies.get("DATA") else "250 Queued"
         if reply[0] not in "45":
             self.received.append(Received(envelope.rcpt_tos, envelope.original_content))
+        if self.on_step:
+            self.on_step("DATA")
         if reply == "hang up":
             server.transport.abort()
         return reply

@@ -29,6 +29,7 @@ from slurmcap.cli import (
     serving,
     simulate,
     sql,
+    statements,
     why,
 )
 from slurmcap.cli.output import plain
@@ -90,6 +91,7 @@ class Commands(click.Group):
         ingest.ingest,
         collect.collect,
         review.review,
+        statements.statements,
         plan.plan,
         sql.sql,
         model.model,

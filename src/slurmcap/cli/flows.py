@@ -9,6 +9,7 @@ import click
 
 from slurmcap.cli import options
 from slurmcap.cli.output import plain, say
+from slurmcap.cli.statements import out_for_statements
 from slurmcap.config import load_config
 from slurmcap.errors import SlurmcapError
 from slurmcap.flows.environment import joined_server, prepare
@@ -56,6 +57,21 @@ def review(files: tuple[Path, ...], **arguments: Any) -> None:
         from slurmcap.flows import steps
 
         say(f"Wrote {steps.review(files=list(files), **arguments)}.")
+
+
+@click.command()
+@out_for_statements
+@click.option("--email", is_flag=True, help="Archive the statements, and mail each once.")
+@options.quarter
+@options.cluster
+@options.db
+@options.config
+def statements(**arguments: Any) -> None:
+    """Write each account's statement, as a Prefect flow."""
+    with _prefect(arguments["config"]):
+        from slurmcap.flows import steps
+
+        say(f"Wrote the statements in {steps.statements(**arguments)}.")
 
 
 @click.command()

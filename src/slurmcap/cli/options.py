@@ -143,14 +143,14 @@ def quarter(command: Command) -> Command:
     )
 
 
-def selection(command: Command) -> Command:
-    """Adds the options that choose what to measure, and passes them as one `selection`."""
+def period(command: Command, *more: Callable[[Command], Command]) -> Command:
+    """Adds the options that choose a period and a cluster, and passes them as one `selection`."""
 
     @functools.wraps(command)
-    def selected(**arguments: Any) -> None:
-        names = ("cluster", "resource", "quarter", "first", "last", "capacity")
-        chosen = _selection(*(arguments.pop(name) for name in names))
-        command(selection=chosen, **arguments)
+    def selected(resource: Any = None, capacity: Any = (), **arguments: Any) -> None:
+        names = ("cluster", "quarter", "first", "last")
+        cluster, label, first, last = map(arguments.pop, names)
+        command(selection=_selection(cluster, resource, label, first, last, capacity), **arguments)
 
     day = click.DateTime(["%Y-%m-%d"])
     return with_options(
@@ -158,6 +158,15 @@ def selection(command: Command) -> Command:
         quarter,
         click.option("--from", "first", type=day, metavar="DATE", help="The period's first day."),
         click.option("--to", "last", type=day, metavar="DATE", help="Its last day, included."),
+        *more,
+        cluster,
+    )
+
+
+def selection(command: Command) -> Command:
+    """As `period`, with the options that choose what to measure in it."""
+    return period(
+        command,
         click.option(
             "--capacity",
             type=Parsed("[pool=]n", _pool_capacity),
@@ -169,7 +178,6 @@ def selection(command: Command) -> Command:
             type=click.Choice(["gpu", "cpu", "both"], case_sensitive=False),
             help="gpu takes the GPU jobs only, and cpu counts every job by its CPUs.",
         ),
-        cluster,
     )
 
 

@@ -35,7 +35,7 @@ def schedule(
     config: Path | None,
     as_json: bool,
 ) -> None:
-    """Load new data each night, and mail the review each quarter.
+    """Load new data each night, and mail the review and any statements when they are due.
 
     It serves Prefect deployments until it is stopped, on the server that PREFECT_API_URL names or
     else on one of its own. Where no daemon is allowed, have cron run it with --once.
@@ -73,9 +73,9 @@ def _print_outcome(outcome: "Outcome", archive: Path, *, as_json: bool) -> None:
         return
     for entry in outcome.archived:
         say(f"Archived the review ({entry.title}) in {archive / entry.place}.")
-    for delivery in outcome.deliveries:
+    for delivery in (*outcome.deliveries, *outcome.statements):
         say(str(delivery))
-    if not (outcome.archived or outcome.deliveries or outcome.problems):
+    if not (outcome.archived or outcome.deliveries or outcome.statements or outcome.problems):
         say("No review was due.")
 
 

@@ -12,6 +12,7 @@ from slurmcap.config.plan import Planning
 from slurmcap.config.review import Review
 from slurmcap.config.schedule import Schedule
 from slurmcap.config.serving import Workloads
+from slurmcap.config.statements import Statements
 from slurmcap.config.usage import Group, Rate, by_precedence
 from slurmcap.config.values import ConfigPath, Resource, Section, Target, check_timezone
 from slurmcap.private_files import Readers
@@ -44,6 +45,7 @@ class Config(Section):
     plan: Planning = Planning()
     serving: Workloads = ()
     mail: Mail = Mail()
+    statements: Statements = Statements()
     schedule: Schedule = Schedule()
     machine: Machine = Machine()
 

@@ -14,6 +14,7 @@ from slurmcap.flows.artifacts import show
 from slurmcap.flows.dask_runner import workers_for
 from slurmcap.flows.tasks import as_task, hiding_names
 from slurmcap.pipeline import P, T, mailing, unattended
+from slurmcap.pipeline import statements as statement_steps
 from slurmcap.review.mail_body import render_body
 from slurmcap.warehouse.period import Selection
 
@@ -70,9 +71,30 @@ def review(
     return out / "review.html"
 
 
+@_flow("slurmcap-statements")
+def statements(
+    db: Path,
+    out: Path | None = None,
+    config: Path | None = None,
+    quarter: str | None = None,
+    cluster: str | None = None,
+    email: bool = False,
+) -> Path:
+    """Writes each account's statement, and with `email` mails each once. Gives their folder."""
+    selection = Selection(cluster, quarter=quarter)
+    with _site(db, config) as site:
+        done = statement_steps.statements(site, selection, out, email=email, run=as_task)
+        for each in done.notes:
+            site.progress(site.without_names(each))
+        if done.mailed:
+            site.progress(str(done.mailed))
+            done.mailed.raise_failures()
+    return done.folder
+
+
 @_flow("slurmcap")
 def whatever_is_due(db: Path, config: Path | None = None, cluster: str | None = None) -> None:
-    """Loads and checks new data, mails the reviews that are due, and tells the admin of faults."""
+    """Loads and checks new data, mails what is due, and tells the admin of faults."""
     cluster = cluster or os.environ.get(CLUSTER_VARIABLE)
     with _site(db, config) as site:
         _finish(site, unattended.run_due(site, cluster, run=as_task, show=show))
@@ -98,6 +120,6 @@ def _site(db: Path, config: Path | None) -> Iterator[pipeline.Site]:
 
 
 def _finish(site: pipeline.Site, outcome: unattended.Outcome) -> None:
-    for delivery in outcome.deliveries:
+    for delivery in (*outcome.deliveries, *outcome.statements):
         site.progress(site.without_names(str(delivery)))
     outcome.raise_problems()

@@ -18,6 +18,7 @@ from slurmcap.mail.archive import Entry
 from slurmcap.pipeline import P, Site, T, ingest, nightly
 from slurmcap.pipeline.timetable import Extent
 from slurmcap.review.page import Page
+from slurmcap.statements.charges import Charges
 from slurmcap.units import counted
 from slurmcap.warehouse.snapshot import Snapshot
 
@@ -52,10 +53,14 @@ def _subject(site: Site, first: object, *, is_load: bool) -> str:
     is_hidden, folder = site.config.review.anonymize, site.config.schedule.drop_folder
     match first:
         case Snapshot():
-            what = f"{first.period.cluster} {first.period.label}"
+            # Statements may be in real names where the rest is not.
+            is_named = is_hidden and not first.config.review.anonymize
+            what = (
+                first.period.label if is_named else f"{first.period.cluster} {first.period.label}"
+            )
         case Page():
             what = f"{first.review.cluster} {first.review.period}"
-        case Entry():
+        case Entry() | Charges():
             what = first.period if is_hidden else f"{first.cluster} {first.period}"
         case Extent():
             what = f"up to {first.to_at.astimezone(first.zone):%Y-%m-%d}"

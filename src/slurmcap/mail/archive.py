@@ -10,11 +10,10 @@ from email.message import EmailMessage
 from pathlib import Path
 from typing import Literal
 
-from slurmcap.errors import SlurmcapError
 from slurmcap.locks import locked
 from slurmcap.mail import message
 from slurmcap.mail.once import Delivered
-from slurmcap.mail.records import read_record, write_record
+from slurmcap.mail.records import read_file, read_record, write_record
 from slurmcap.mail.servers import Server
 from slurmcap.mail.smtp import Receipts
 from slurmcap.private_files import replacing, write_text
@@ -130,14 +129,14 @@ class Archive:
         last_at = max(each.changed_at or entry.written_at for each in entry.to.values())
         folder = self.root / entry.place / "earlier" / f"{last_at:%Y%m%dT%H%M%SZ}"
         with replacing(folder / MAIL) as draft:
-            draft.write_bytes(self._mail_bytes(entry))
+            draft.write_bytes(read_file(self.root / entry.place / MAIL))
         write_record(folder / _RECORD, entry)
 
     def save(self, entry: Entry) -> None:
         write_record(self.root / entry.place / _RECORD, entry)
 
     def mail(self, entry: Entry) -> EmailMessage:
-        return message.parse(self._mail_bytes(entry))
+        return message.parse(read_file(self.root / entry.place / MAIL))
 
     def write_index(self) -> None:
         entries = self.entries()
@@ -146,12 +145,3 @@ class Archive:
             environment().get_template("index.html.j2").render(entries=entries, with_pdf=with_pdf)
         )
         write_text(self.root / "index.html", page)
-
-    def _mail_bytes(self, entry: Entry) -> bytes:
-        path = self.root / entry.place / MAIL
-        try:
-            return path.read_bytes()
-        except OSError as error:
-            raise SlurmcapError(
-                f"{path}: {error.strerror}.\nRestore it, or delete its folder and review again."
-            ) from error

@@ -1,4 +1,4 @@
-"""The archive's own small JSON files."""
+"""The archive's own files."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -21,6 +21,16 @@ def read_record(path: Path, kind: type[Record]) -> Record | None:
         raise SlurmcapError(
             f"{path}: {getattr(error, 'strerror', 'damaged')}.\n"
             "Restore it, or delete it to forget what it said had been mailed."
+        ) from error
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise SlurmcapError(
+            f"{path}: {error.strerror}.\nRestore it, or delete its folder to forget that it was "
+            "mailed, and write it again."
         ) from error
 
 

@@ -15,6 +15,7 @@ NOT_IN_A_REVIEW: dict[str, Any] = {
     "mail": True,
     "readable_by": True,
     "schedule": True,
+    "statements": True,
     "plan": {"dask"},
     "review": {"notes"},
 }

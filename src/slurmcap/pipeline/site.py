@@ -62,7 +62,7 @@ class Site:
             return
         # All of the archive but Prefect's state, which holds its password.
         root = self.config.archive
-        parts = [root / name for name in ("index.html", "plans", "raw", "reviews")]
+        parts = [root / name for name in ("index.html", "plans", "raw", "reviews", "statements")]
         inside = (each for part in parts for each in part.rglob("*"))
         share([*paths, self.db, root, *parts, *inside], readers)
         if readers != "owner":

@@ -4,8 +4,8 @@ import tempfile
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from slurmcap.config.mail import Mail
@@ -17,11 +17,25 @@ from slurmcap.mail.message import text_of
 from slurmcap.mail.records import read_record, write_record
 from slurmcap.mail.release import Delivery, doubt_about_server, everyone_has_it, hold_of
 from slurmcap.mail.servers import Server
+from slurmcap.mail.statements import StatementArchive
 from slurmcap.pipeline import nightly, reviewing
 from slurmcap.pipeline.mailing import archive_review, is_outdated, mail_review
 from slurmcap.pipeline.site import Runner, Site, call
-from slurmcap.pipeline.timetable import Extent, latest_due, quarters_between, read_extent
+from slurmcap.pipeline.statements import (
+    Mailed,
+    finish_mailing,
+    require_statement_settings,
+    statements,
+)
+from slurmcap.pipeline.timetable import (
+    Extent,
+    latest_due,
+    quarters_between,
+    read_extent,
+    statements_due,
+)
 from slurmcap.quality.results import Quality
+from slurmcap.statements.charges import Days
 from slurmcap.warehouse.load import DEFAULT_CLUSTER
 from slurmcap.warehouse.period import Selection
 from slurmcap.warehouse.quarters import Quarter
@@ -37,6 +51,7 @@ Show = Callable[[str, Quality, str | None], None]
 class Outcome:
     archived: list[Entry] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)
+    statements: list[Mailed] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
     def raise_problems(self) -> None:
@@ -53,6 +68,7 @@ class _Memory:
     running_since: datetime | None = None
     told_at: dict[str, datetime] = field(default_factory=dict)
     server: Server | None = None
+    statements_since: date | None = None  # likewise, from when the config first asked for them
 
 
 def run_due(
@@ -63,7 +79,7 @@ def run_due(
     show: Show = lambda *_: None,
     now: datetime | None = None,
 ) -> Outcome:
-    """Loads and checks new data, mails the reviews that are due, and tells the admin of faults."""
+    """Loads and checks new data, mails what is due, and tells the admin of faults."""
     now, outcome = now or datetime.now(UTC), Outcome()
     with _remembering(site, cluster, now) as (memory, path):
         if memory.running_since:
@@ -74,10 +90,14 @@ def run_due(
             memory.told_at.clear()
         is_new_server, memory.server = memory.server != server, server
         memory.running_since = now
+        due = statements_due(site.config, memory.statements_since, now)
+        memory.statements_since = next((each.first for each in due), memory.statements_since)
+        if not site.config.statements.every:
+            memory.statements_since = None
         write_record(path, memory)
 
         first = Quarter.parse(memory.first_quarter, site.config.first_month)
-        _do_what_is_due(_Job(site, run, show, outcome, now, is_new_server), cluster, first)
+        _do_what_is_due(_Job(site, run, show, outcome, now, is_new_server), cluster, first, due)
 
         titles = {each.title for each in outcome.problems}
         memory.told_at = {title: at for title, at in memory.told_at.items() if title in titles}
@@ -159,7 +179,9 @@ class _Job:
         return entry
 
 
-def _do_what_is_due(job: _Job, cluster: str | None, first: Quarter) -> None:
+def _do_what_is_due(
+    job: _Job, cluster: str | None, first: Quarter, due: dict[Days, Selection]
+) -> None:
     site, problems, extent = job.site, job.outcome.problems, None
     with job.noting("Loading new data failed", reads_new_data=True):
         job.run(nightly.load_new_data, site, cluster)
@@ -176,6 +198,45 @@ def _do_what_is_due(job: _Job, cluster: str | None, first: Quarter) -> None:
     for quarter in quarters_between(first, job.latest):
         with job.noting(f"The review of {quarter} has not gone out"):
             _see_to(job, extent, quarter, is_loaded=is_loaded)
+    for days, selection in due.items():
+        period = selection.quarter or f"{days.first} to {days.last}"
+        with job.noting(f"The statements of {period} have not all gone out"):
+            _see_to_statements(job, extent, days, selection, days == max(due), is_loaded=is_loaded)
+
+
+def _see_to_statements(
+    job: _Job, extent: Extent, days: Days, selection: Selection, is_latest: bool, *, is_loaded: bool
+) -> None:
+    site, ends_on = job.site, extent.to_at.astimezone(extent.zone).date()
+    archive = StatementArchive(site.config, extent.cluster, extent.all_clusters)
+    require_statement_settings(site.config)
+    if charges := archive.find(days):
+        mailed = finish_mailing(site, charges, archive, is_latest=is_latest, run=job.run)
+        notes = mailed.doubts if mailed else []
+    else:
+        charged = {day for sent in archive.all_sent() for day in sent.new_dates}
+        if charged >= set(days.dates) or extent.from_at.astimezone(extent.zone).date() > days.last:
+            return
+        if not is_loaded:
+            raise SlurmcapError("They wait for a load that succeeds.")
+        if not extent.reaches_end_of(days):
+            raise SlurmcapError(
+                f"The data ends on {ends_on}, before the period does.\nThey follow by themselves "
+                "once the rest is loaded."
+            )
+        chosen = replace(selection, cluster=extent.cluster)
+        with tempfile.TemporaryDirectory(prefix="slurmcap-") as out:
+            done = statements(
+                site, chosen, Path(out), email=True, is_checked=True, run=job.run, now=job.now
+            )
+        mailed, notes = done.mailed, done.notes
+    if mailed:
+        if notes:
+            title = f"The statements of {mailed.period} need a look"
+            job.outcome.problems.append(Problem(title, site.without_names("\n".join(notes))))
+        if mailed.sent:
+            job.outcome.statements.append(mailed)
+        mailed.raise_failures()
 
 
 def _see_to(job: _Job, extent: Extent, quarter: Quarter, *, is_loaded: bool) -> None:
