@@ -26,6 +26,21 @@ def test_init_proposes_the_usual_tiers_and_its_file_works(cli):
     assert [tier.name for tier in config.tiers if tier.filler] == ["idle-filling"]
 
 
+def test_init_takes_filler_from_a_partition_whatever_the_qos_and_guesses_departments(cli):
+    kinds = [("high", "mycpu"), ("normal", "highmem"), ("high", "preempt"), ("normal", "nopreempt")]
+    accounts = ["bio01", "bio02", "phys-a", "phys-b"]
+    jobs = [
+        job(n, n * HOUR, gpus=n % 2, qos=qos, partition=partition, account=accounts[n])
+        for n, (qos, partition) in enumerate(kinds)
+    ]
+    cli("ingest", write_export(Path("jobs.psv"), jobs))
+    cli("init")
+    tiers = [row["tier"] for row in rows("select tier from attempts order by job_id")]
+    assert tiers == ["urgent", "shared", "preemptible", "shared"]
+    text = Path("slurmcap.toml").read_text()
+    assert all(f'# accounts = ["{each}"]' in text for each in ("bio[0-9]*", "phys-*"))
+
+
 def test_init_works_without_data_and_overwrites_only_when_told(cli):
     cli("init")
     assert load_config().tiers == ()

@@ -162,8 +162,9 @@ def derived(review):
         for stream in (part["arrivals"], part["arrivals"]["per_submission"]):
             for each in (stream, *stream["by_class"].values()):
                 yield each["p95_per_hour"] / each["mean_per_hour"]
-        for promise in part["waits"]["promises"].values():
-            yield promise["count"] + promise["unserved_past_target"]
+        for tier, promise in part["waits"]["promises"].items():
+            yield (count := promise["count"] + promise["unserved_past_target"])
+            yield round(count * (1 - part["waits"]["by_tier"][tier]["within_target_share"]))
     for resource, own in resources.items():
         for heading in (f"{resource.upper()}-hours", "Worth, $"):
             yield sum(row.get(heading, 0) for row in own["ledger"]["hours"])

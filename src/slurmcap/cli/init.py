@@ -27,6 +27,6 @@ def init(force: bool, cluster: str | None, db: Path, config: Path) -> None:
         )
     write_text(config, pipeline.propose_config(pipeline.Site(db, Config()), cluster))
     if db.exists():
-        say(f"Wrote {config}. Its tiers are guesses, and it sets no target or price: add yours.")
+        say(f"Wrote {config}. Check what it marks GUESS, and add your targets and prices.")
     else:
         say(f"Wrote {config} with examples only. After `slurmcap ingest`, init can propose tiers.")

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from slurmcap.config.condos import Condo
 from slurmcap.config.cost import Cost
 from slurmcap.config.history import Capacity, Collect, Csv, Quality, Rule, Tier
 from slurmcap.config.mail import Mail
@@ -36,6 +37,7 @@ class Config(Section):
     pools: tuple[Rule, ...] = ()
     capacity: tuple[Capacity, ...] = ()
     groups: tuple[Group, ...] = ()
+    condos: tuple[Condo, ...] = ()
     rates: Annotated[tuple[Rate, ...], AfterValidator(by_precedence)] = ()
     csv: Csv = Csv()
     collect: Collect = Collect()

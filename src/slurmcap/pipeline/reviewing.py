@@ -171,4 +171,4 @@ def propose_config(site: Site, cluster: str | None) -> str:
     else:
         proposal = propose_without_data(machine_timezone())
     template = environment().get_template("slurmcap.toml.j2")
-    return template.render(proposal=proposal, unit=proposal.resource.upper())
+    return template.render(proposal=proposal)

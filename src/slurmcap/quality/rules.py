@@ -6,6 +6,7 @@ from functools import cache, partial
 from zoneinfo import ZoneInfo
 
 from slurmcap.config import Rule
+from slurmcap.config.condos import Condo
 from slurmcap.config.review import Exclusion
 from slurmcap.config.usage import Group, Rate
 from slurmcap.quality.results import Check
@@ -17,7 +18,7 @@ from slurmcap.warehouse.statements import run
 CHECK = "Every tier, class, pool, group, rate and exclusion in the config matches a job"
 CONDITIONS = ("qos", "partition", "account", "user", "job_name", "gpu_type", "accounts")
 
-Entry = Rule | Group | Rate | Exclusion
+Entry = Rule | Group | Condo | Rate | Exclusion
 
 
 def check_rules(history: History) -> Check:
@@ -28,6 +29,7 @@ def check_rules(history: History) -> Check:
         "classes": config.classes,
         "pools": config.pools,
         "groups": config.groups,
+        "condos": config.condos,
         "rates": config.rates,
         "review.exclude": config.review.exclude,
     }
@@ -63,7 +65,7 @@ def _faults(
     # A misspelt name gives a person away as well as the real one does.
     hides_names = history.config.review.anonymize
     label = f"number {place}"
-    if isinstance(entry, Rule | Group) and not hides_names:
+    if isinstance(entry, Rule | Group | Condo) and not hides_names:
         label = repr(entry.name)
     elif isinstance(entry, Rate):  # They are no longer in the order of the file.
         label = "one entry"

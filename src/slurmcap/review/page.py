@@ -93,10 +93,10 @@ def build_page(history: History, review: Review) -> Page:
                 jobs=f"{own.unit} jobs" if review.others and scope != Scope.CENTRE else None,
                 is_folded=scope == Scope.EACH_FOLDED and own is not review,
             )
-    findings: dict[Resource, dict[str, Finding]] = {resource: {} for resource in reviews}
+    by_resource: dict[Resource, dict[str, Section]] = {resource: {} for resource in reviews}
     for placed in sections.values():
-        findings[placed.review.resource][placed.name] = placed.section.finding
-    return Page(review, write_memo(review, findings, history.config), sections)
+        by_resource[placed.review.resource][placed.name] = placed.section
+    return Page(review, write_memo(history, review, by_resource), sections)
 
 
 def write_page(page: Page, out: Path) -> None:

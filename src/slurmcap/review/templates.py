@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from slurmcap import units
 from slurmcap.assets import asset_dir
+from slurmcap.phrases import listed
 from slurmcap.review.picture import as_svg_uri
 
 
@@ -31,6 +32,7 @@ def environment() -> Environment:
         "money": units.money,
         "dollars": units.dollars,
         "counted": units.counted,
+        "listed": listed,
         "by_name": lambda tables: {table.name: table for table in tables},
         "svg_uri": as_svg_uri,
         "csv_link": _csv_link,

@@ -19,13 +19,21 @@ from slurmcap.warehouse.aliases import Aliases
 from slurmcap.warehouse.statements import Connection, append, identifier, literal, run
 
 # These are worked out from the real names, and every other view from the aliases.
-FROM_REAL_NAMES = ("attempts", "coverage", "node_outages", "outage_kinds", "account_departments")
+FROM_REAL_NAMES = (
+    "attempts",
+    "coverage",
+    "node_outages",
+    "outage_kinds",
+    "account_departments",
+    "condos",
+)
 
 # What a text column holds, by `column` or `table.column`. Any other holds labels, so that a new
 # column is safe until someone says otherwise.
 _COLUMNS = {
     "user": "user user_name allowed_users",
-    "account": "account parent_account allowed_accounts denied_accounts allowed_groups",
+    "account": "account parent_account allowed_accounts denied_accounts allowed_groups "
+    "owner_accounts",
     "department": "department",
     "reservation": "reservation",
     "file": "path file",
@@ -61,8 +69,10 @@ class _Column:
         return f"{self.database}.main.{identifier(self.table)}"
 
 
-def read_aliases(con: Connection, config: Config) -> Aliases:
-    aliases = Aliases([*run(con, "settings/names_to_hide"), *_names_in(config)])
+def read_aliases(con: Connection, config: Config, owned: Iterable[str] = ()) -> Aliases:
+    """`owned` are the condos' partitions, which are mostly named after their owners."""
+    groups = [("group", name) for name in owned]
+    aliases = Aliases([*run(con, "settings/names_to_hide"), *_names_in(config), *groups])
     # First, so that a cluster has one alias whatever else is asked for.
     clusters = sorted(name for (name,) in con.table("clusters").select("cluster").fetchall())
     aliases.reserve(clusters)
@@ -73,8 +83,10 @@ def read_aliases(con: Connection, config: Config) -> Aliases:
 
 def anonymize(con: Connection, config: Config) -> tuple[Aliases, Config]:
     """Call it once the config's tables are filled. Gives the config as it reads with aliases."""
-    aliases = read_aliases(con, config)
-    views.create_views(con, views.needed_by(FROM_REAL_NAMES))
+    views.create_views(con, views.needed_by(FROM_REAL_NAMES) - {"condos"})
+    views.create_views(con, ["condos"], as_tables=True)  # or each of its columns would compute it
+    owned = con.table("condos").select("unnest(partition_names) as name").order("md5(name)")
+    aliases = read_aliases(con, config, [name for (name,) in owned.fetchall()])
     listed = run(con, "settings/text_columns", views=list(FROM_REAL_NAMES))
     columns = [_Column(*row) for row in listed]
     values = {each: _values(con, each) for each in columns}
@@ -89,11 +101,12 @@ def anonymize(con: Connection, config: Config) -> tuple[Aliases, Config]:
 
 def _names_in(config: Config) -> Iterator[tuple[str, str]]:
     yield from (("group", group.name) for group in config.groups)
+    yield from (("group", condo.name) for condo in config.condos if not condo.shared)
     rules = (*config.tiers, *config.classes, *config.pools, *config.rates)
     patterns = [("user", each) for rule in rules for each in rule.user]
     patterns += [("account", a) for rule in rules for a in rule.account]
     patterns += [("account", a) for each in config.review.exclude for a in each.account]
-    patterns += [("account", a) for group in config.groups for a in group.accounts]
+    patterns += [("account", a) for own in (*config.groups, *config.condos) for a in own.accounts]
     for kind, pattern in patterns:
         if (name := pattern.strip("*?-_")) and glob.escape(name) == name:
             yield kind, name
@@ -209,6 +222,7 @@ def _with_aliases(config: Config, aliases: Aliases, pools: Iterable[str]) -> Con
         classes=hidden(config.classes, name=label),
         pools=hidden(config.pools, name=label),
         groups=hidden(config.groups, name=label),
+        condos=hidden(config.condos, name=label),
         capacity=hidden(config.capacity, pool=label),
         serving=hidden(config.serving, name=label, pool=label, tier=label),
         cost=changed(config.cost, pools=prices),

@@ -88,6 +88,10 @@ def _rule_rows(config: Config) -> Iterator[dict[str, object]]:
     for kind, rules in kinds.items():
         for position, rule in enumerate(rules, start=1):
             yield {"kind": kind, "position": position, **_conditions(rule), **_promise(rule)}
+    for position, condo in enumerate(config.condos, start=1):
+        rule = Rule(name=condo.name, partition=condo.partition, account=condo.accounts)
+        kind = "not_condo" if condo.shared else "condo"
+        yield {"kind": kind, "position": position, **_conditions(rule)}
 
 
 def _rate_rows(config: Config) -> Iterator[dict[str, object]]:

@@ -10,6 +10,7 @@ class Totals(Schema):
     users: int
     resource_hours: float | None
     filler_hours: float
+    gpu_job_hours: float = about("Of CPU-hours, those that GPU jobs held.")
     capacity: float | None = about("The mean number of GPUs or CPUs.")
     is_size_guessed: bool = about("If so, there is no utilization.")
     utilization: float | None
@@ -108,6 +109,7 @@ class Waits(Schema):
     without_filler: WaitStats
     by_tier: dict[str, WaitStats]
     by_class: dict[str, WaitStats] = about("Without filler.")
+    by_partition: dict[str, WaitStats]
     promises: dict[str, Promise] = about("For each tier that has a target.")
     weekly: list[Week] = about("Without filler.")
     weekly_by_tier: dict[str, list[Week]]

@@ -24,6 +24,7 @@ IN_ORDER = {
     "causes": Scope.EACH,
     "usage": Scope.EACH,
     "departments": Scope.CENTRE,
+    "condos": Scope.CENTRE,
     "efficiency": Scope.CENTRE,
     "serving": Scope.CENTRE,
     "ledger": Scope.EACH_FOLDED,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from slurmcap.analysis.condos import Holding, measure_condos
 from slurmcap.analysis.waits import Tier
 from slurmcap.config import Config, Resource
 from slurmcap.config.review import EXCLUDED_TIER, Exclusion
@@ -13,14 +14,17 @@ from slurmcap.review import gaps, palette
 from slurmcap.review.axis import Axis, wait_axis
 from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
-from slurmcap.review.section import Finding
+from slurmcap.review.section import Section
 from slurmcap.units import counted, duration, long_date, number, percent
+from slurmcap.warehouse.history import History
 
 # What fits on a page. The sections that follow have the rest.
 MOST_PROMISES = 6
 MOST_OPTIONS = 4
 MOST_REASONS = 3
 MOST_CURVES = 3
+
+Sections = Mapping[Resource, Mapping[str, Section]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class KeptPromise:
     jobs: str | None  # "CPU jobs", where there are both kinds
     promise: str
     achieved_seconds: float | None
-    count: int
+    tally: str  # how many of how many waited too long
     is_met: bool | None  # None where the long waits may have been holds
     caveat: str | None
 
@@ -71,13 +75,11 @@ class Memo:
     exclusions: list[str]
 
 
-def write_memo(
-    review: Review, findings: Mapping[Resource, Mapping[str, Finding]], config: Config
-) -> Memo:
-    plan, promises = review.plan, _promises(review)
+def write_memo(history: History, review: Review, sections: Sections) -> Memo:
+    plan, promises, config = review.plan, _promises(review), history.config
     replayed = _replayed_curves(review, plan) if plan else []
     curves = (replayed or _formula_curves(review))[:MOST_CURVES]
-    headline, reasons = _advice(review, plan) if plan else _record(review, findings)
+    headline, reasons = _advice(review, plan) if plan else _record(review, sections)
     # The headline says what to export if any figure or verdict below it had to be withheld.
     decisive = [
         gap
@@ -89,13 +91,13 @@ def write_memo(
     if decisive:
         headline = f"{headline} {gaps.what_to_export(decisive)}"
         reasons = [*gaps.explained(decisive)[:1], *reasons]
-    departments = findings[review.resource].get("departments")
+    departments = sections[review.resource].get("departments")
     return Memo(
         headline=headline,
         reasons=reasons[:MOST_REASONS],
         confidence=plan.confidence.statement if plan else None,
-        scope=_scope(review) if plan and review.has_resources else None,
-        who_used=f"{departments.headline}." if departments else None,
+        scope=_scope(review, plan, measure_condos(history)) if plan else None,
+        who_used=f"{departments.finding.headline}." if departments and departments.tables else None,
         promises=promises[:MOST_PROMISES],
         more_promises=len(promises[MOST_PROMISES:]),
         chart=_chart(review, curves, is_replayed=bool(replayed)) if curves else None,
@@ -120,18 +122,33 @@ def _advice(review: Review, plan: Plan) -> tuple[str, list[str]]:
     return headline, plan.reasons
 
 
-def _scope(review: Review) -> str:
-    others = listed([f"{other.unit} jobs" for other in review.others])
-    return f"The advice and the options are for {review.unit}s. {others} are measured, not planned."
+def _scope(review: Review, plan: Plan, holdings: list[Holding]) -> str | None:
+    lines = [
+        f"The advice and the options are for {review.unit}s only. For {other.unit} jobs this "
+        "review shows what happened, and gives no advice."
+        for other in review.others
+    ]
+    bought = {pool for o in _options(plan) for pool, more in o.capacity_change.items() if more > 0}
+    if owned := [
+        pool
+        for own in holdings
+        if own.use.resource == review.resource and not own.centre_buys
+        for pool in own.use.pools
+        if pool in bought
+    ]:
+        lines.append(
+            f"The {listed(owned)} nodes belong to the group that uses them, so more of those are "
+            "for their owner to buy, not the centre."
+        )
+    return " ".join(lines) or None
 
 
-def _record(
-    review: Review, findings: Mapping[Resource, Mapping[str, Finding]]
-) -> tuple[str, list[str]]:
+def _record(review: Review, sections: Sections) -> tuple[str, list[str]]:
     """What happened, for a memo with no plan."""
 
     def said(resource: Resource, *names: str) -> list[str]:
-        return [f"{findings[resource][n].headline}." for n in names if n in findings[resource]]
+        own = sections[resource]
+        return [f"{own[name].finding.headline}." for name in names if name in own]
 
     if not review.has_resources:
         return said(review.resource, "waits")[0], said(review.resource, "causes", "usage")
@@ -149,16 +166,13 @@ def _promises_kept(review: Review) -> str | None:
     verdicts = [[promise.is_met for promise in own.waits.promises.values()] for own in reviews]
     if not all(own and None not in own for own in verdicts):
         return None
-    made, missed = sum(map(len, verdicts)), sum(own.count(False) for own in verdicts)
-    if not missed:
+    if all(map(all, verdicts)):
         return "Every promise about waits was kept, for GPU jobs and for CPU jobs."
-    which = [
-        f"{'' if tiers == ['all'] else listed(tiers) + ' '}for {own.unit} jobs"
-        for own in reviews
-        if (tiers := _missed(own))
+    counts = [
+        f"{own.count(False) or 'none'} of {len(own)} for {each.unit} jobs"
+        for each, own in zip(reviews, verdicts, strict=True)
     ]
-    were = "was" if missed == 1 else "were"
-    return f"{missed} of {made} promises about waits {were} missed: {', and '.join(which)}."
+    return f"Promises about waits were missed: {listed(counts)}."
 
 
 def _missed(review: Review) -> list[str]:
@@ -173,7 +187,7 @@ def _promises(review: Review) -> list[KeptPromise]:
             jobs=f"{each.unit} jobs" if review.has_resources else None,
             promise=_promise(each.tiers[name]),
             achieved_seconds=own.achieved_seconds,
-            count=own.count + own.unserved_past_target,
+            tally=_tally(each, name),
             is_met=own.is_met,
             caveat=_caveat(each, name),
         )
@@ -190,6 +204,16 @@ def _promise(tier: Tier) -> str:
     return f"{tier.target_percentile:g}% start within {duration(tier.target_seconds)}"
 
 
+def _tally(review: Review, tier: str) -> str:
+    own = review.waits.promises[tier]
+    count = own.count + own.unserved_past_target
+    if own.is_met is None:
+        return counted(count, "job")
+    late = round(count * (1 - (review.waits.by_tier[tier].within_target_share or 0)))
+    target = duration(review.tiers[tier].target_seconds)
+    return f"{number(late) if late else 'None'} of {counted(count, 'job')} waited over {target}"
+
+
 def _caveat(review: Review, tier: str) -> str | None:
     own = review.waits.promises[tier]
     if own.may_be_holds:
@@ -202,11 +226,11 @@ def _caveat(review: Review, tier: str) -> str | None:
         if (kept := pool.waits.promises.get(tier)) and kept.is_met is False
     ]
     if own.is_met and missed_in:
-        return f"but not in {listed(missed_in, most=2)}"
+        return f"missed in {listed(missed_in, most=2)}"
     if own.deciding_user is not None:
         return "one user's jobs decide this"
     if own.weeks > 1 and own.weeks_missed:
-        return f"{'but not ' * bool(own.is_met)}in {own.weeks_missed} of {own.weeks} weeks"
+        return f"missed in {own.weeks_missed} of {own.weeks} weeks"
     return None
 
 

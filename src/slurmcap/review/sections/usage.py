@@ -114,6 +114,11 @@ def _usage_details(review: Review, used: str) -> list[str]:
             f"Filler work took {number(totals.filler_hours)} of those hours and is not counted as "
             f"load.{share * (totals.utilization is not None)}"
         )
+    if totals.gpu_job_hours:
+        details.append(
+            f"GPU jobs held {number(totals.gpu_job_hours)} of those hours, and the cores of GPU "
+            "nodes count as capacity, as they do in sreport."
+        )
     if is_placed:
         details.append("Start times are unknown, so each job's use is placed from its submit time.")
     if "shared" in totals.capacity_sources:

@@ -84,8 +84,10 @@ def _waits_table(review: Review) -> Table:
         table.add("Without filler", waits.without_filler, is_bold=True)
         without_filler = ", without filler"
     pools = {name: own.waits.without_filler for name, own in review.pools.items()}
+    is_by_partition = waits.by_partition.keys() != waits.by_tier.keys()
     return (
         table.add_parts(waits.by_tier, "By tier", tier_colours(review))
+        .add_parts(waits.by_partition if is_by_partition else {}, "By partition")
         .add_each(waits.by_class, f"By job class{without_filler}")
         .add_parts(pools, f"By pool{without_filler}")
     )
