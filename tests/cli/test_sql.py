@@ -38,6 +38,7 @@ ANSWERS = {
     "hours_by_month": ("account=vis*", "month gpu_hours", [("2026-01", 25), ("2026-02", 24)]),
     "longest_waits": ("top=2", "job_id queued_hours", [("4", 24), ("3", 5)]),
     "waits_by_tier": ("", "count mean_seconds left_queue", [(6, HOUR, 1)]),
+    "waits_by_partition": ("", "partition_name count mean_seconds", [("gpu", 6, HOUR)]),
     "waits_by_size": ("", "size_up_to count mean_seconds", [(1, 5, HOUR), (4, 1, HOUR)]),
     "queue_at": ("at=2026-01-01T02:01:00", "job_id queued_seconds", [("3", 7200), ("4", 7200)]),
     "running_at": ("at=2026-01-01T02:30:00", "job_id gpus", [("2", 4), ("5", 1), ("6", 1)]),

@@ -21,6 +21,9 @@ select
     week,
     tier,
     weighted_percentile(counted_seconds, up_to, total, target_percentile) as achieved_seconds,
-    achieved_seconds <= target_seconds as is_met
-from ranked join tiers using (tier)
+    -- Nobody was promised the wait of a pool that they did not ask for.
+    if(bool_or(is_by_chance), null, achieved_seconds <= target_seconds) as is_met
+from ranked
+join tiers using (tier)
+left join (select *, true as is_by_chance from chance_pools) using (resource, tier, pool)
 group by resource, pool, week, tier, target_seconds;

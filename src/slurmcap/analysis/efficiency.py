@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from slurmcap.analysis.prices import hourly_rate
+from slurmcap.analysis.prices import cost_of, hourly_rate
 from slurmcap.config.cost import Cost
 from slurmcap.warehouse.history import History
 
@@ -61,8 +61,9 @@ def measure_efficiency(history: History) -> dict[Tres, Efficiency]:
     found = {}
     for tres in EACH_TRES:
         parts: dict[str, list[Held]] = defaultdict(list)
+        cost = cost_of(history, "gpu" if tres == "gpu" else "cpu")
         for row in history.rows("pool_efficiency", _InPool, tres=tres):
-            parts[row.account or "unknown"].append(_priced(row, tres, history.config.cost))
+            parts[row.account or "unknown"].append(_priced(row, tres, cost))
         accounts = {name: _total(own) for name, own in parts.items()}
         if accounts:
             whole = _total(list(accounts.values()))

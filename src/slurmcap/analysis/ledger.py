@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from slurmcap.analysis.prices import hourly_rate
+from slurmcap.analysis.prices import cost_of, hourly_rate
 from slurmcap.analysis.reconciliation import Reconciliation, reconcile
 from slurmcap.analysis.usage import Totals, read_totals
 from slurmcap.warehouse.history import History
@@ -98,7 +98,7 @@ _Rates = dict[str, float | None]
 
 def measure_ledger(history: History) -> Ledger:
     [evidence] = history.rows("outage_evidence", OutageEvidence)
-    cost, pools = history.config.cost, history.by("pool", "totals", Totals)
+    cost, pools = cost_of(history, history.period.resource), history.by("pool", "totals", Totals)
     rates = {name: hourly_rate(cost, name, history.period.resource) for name in pools}
     overall = _balance(history, None, rates)
     balances = {name: _balance(history, name, {name: rates[name]}) for name in pools}

@@ -74,6 +74,11 @@ class Waits:
     by_partition: dict[str, WaitStats] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class _Named:
+    tier: str
+
+
 def read_tiers(history: History) -> dict[str, Tier]:
     """The highest priority first, and filler last."""
     tiers = sorted(
@@ -95,13 +100,16 @@ def measure_waits(history: History, pool: str | None) -> Waits:
     by_class = history.by("job_class", "wait_stats", WaitStats, pool=pool, is_filler=False)
     weekly = {name: weeks(tier=name) for name in tiers if name in by_tier}
     promises = history.by("tier", "tier_promises", Promise, pool=pool)
+    by_chance = history.by("tier", "chance_pools", _Named, pool=pool)
     return Waits(
         all=stats(is_filler=None),
         by_tier={name: by_tier[name] for name in weekly},
         without_filler=stats(is_filler=False),
         by_class=by_class,
         promises={
-            name: _with_weeks(promises[name], weekly[name]) for name in tiers if name in promises
+            name: _with_weeks(promises[name], weekly[name])
+            for name in tiers
+            if name in promises and name not in by_chance
         },
         weekly=weeks(),
         weekly_by_tier=weekly,

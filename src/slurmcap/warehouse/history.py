@@ -192,7 +192,7 @@ def _explaining_memory(config: Config) -> Iterator[None]:
 @dataclass(frozen=True)
 class _Pool:
     pool: str
-    capacity_source: str | None = None
+    resource: Resource | None
 
 
 def _require_known_pools(history: History) -> None:
@@ -200,8 +200,10 @@ def _require_known_pools(history: History) -> None:
     if not any(row.pool for row in history.rows("stated_capacity", _Pool)):
         return
     if unknown := history.row("unknown_pools", _Pool):
-        known = {row.pool for row in history.rows("known_pools", _Pool)}
-        where = "--capacity" if unknown.capacity_source == "option" else "The config's [[capacity]]"
+        known = {row.pool for row in history.of(unknown.resource).rows("known_pools", _Pool)}
+        where = "--capacity"
+        if unknown.resource:
+            where = f"The config's [[capacity]] of {unknown.resource.upper()}s"
         raise SlurmcapError(
             f"{where} names the pool {unknown.pool!r}, which cluster {history.period.cluster} does "
             f"not have.\nIts pools are: {', '.join(sorted(known))}. To add one, give it a "
