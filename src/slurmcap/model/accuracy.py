@@ -10,10 +10,10 @@ from slurmcap.analysis.comparison import Comparison, Prediction, Predictions
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.config import Resource
 from slurmcap.errors import SlurmcapError
-from slurmcap.model import WORK, Model, Result, Stats, Waits
+from slurmcap.model import WORK, Model, Result, Stats, Waits, predict
 from slurmcap.model.fitting import Fitted
 from slurmcap.model.model import Mechanism
-from slurmcap.model.unseen import predict_unseen
+from slurmcap.model.unseen import blind_test
 from slurmcap.units import WEEK
 from slurmcap.warehouse.history import History
 
@@ -76,7 +76,8 @@ class Backtest:
 
 
 def backtest(seen: History, unseen: History, comparison: Comparison) -> Backtest:
-    model, predicted = predict_unseen(seen, unseen)
+    model, workload, scenario = blind_test(seen, unseen)
+    predicted = predict(model, workload, scenario)
     accuracy = _accuracy(unseen, seen.period.label, model, predicted)
     predicted = predicted.of(resource=unseen.period.resource)
     by_tier = {tier: _observed(unseen, tier=tier) for tier in accuracy.tiers}
@@ -95,7 +96,8 @@ def measure_accuracy(history: History, fitted: Fitted, earlier: History | None) 
     """Out of sample if there is enough of an earlier period to fit on."""
     if earlier and _is_enough(earlier):
         try:
-            return _accuracy(history, earlier.period.label, *predict_unseen(earlier, history))
+            test = blind_test(earlier, history)
+            return _accuracy(history, earlier.period.label, test[0], predict(*test))
         except SlurmcapError:  # Its jobs all started after it had ended.
             pass
     return _accuracy(history, history.period.label, fitted.model, fitted.replayed)

@@ -1,19 +1,22 @@
 """The one way to a predicted wait: the replay, held to the record, with a range."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
-import polars as pl
-
 from slurmcap.cluster.scenario import Scenario
+from slurmcap.model.anchoring.anchored import anchored
+from slurmcap.model.anchoring.crowding import with_plain_replay
+from slurmcap.model.anchoring.earlier import Earlier
+from slurmcap.model.anchoring.ranges import EarlierWeeks
 from slurmcap.model.correction import corrected, with_unexplained
 from slurmcap.model.model import Model
 from slurmcap.model.record import Record
 from slurmcap.model.refusals import refuse_mistakes
 from slurmcap.model.replays import replay_jobs
-from slurmcap.model.result import Result, Stats
+from slurmcap.model.result import NAMES, Result, Stats
 from slurmcap.model.uncertainty import with_ranges
-from slurmcap.model.workload import Workload
+from slurmcap.model.workload import WORK, Workload
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,23 @@ class Prediction(Result):
     """A result whose `stats` have ranges, where there is a record to measure them by."""
 
     record: Record | None = None
+    earlier_weeks: EarlierWeeks | None = None  # in its place, for jobs that it has not seen
 
     def of(self, **names: object) -> Self:
         narrowed = super().of(**names)
-        return replace(narrowed, record=self.record and self.record.of(**names))
+        return replace(
+            narrowed,
+            record=self.record and self.record.of(**names),
+            earlier_weeks=self.earlier_weeks and self.earlier_weeks.of(**names),
+        )
 
     def stats(
         self, pool: str | None = None, tier: str | None = None, *, with_filler: bool = True
     ) -> Stats:
         own = self.of(pool=pool, tier=tier, is_filler=None if with_filler else False)
         stats = Result.stats(own)
+        if own.earlier_weeks:
+            return own.earlier_weeks.with_ranges(stats)
         if own.record is None or own.record.check.has_failed:
             return stats
         return with_ranges(stats, own.record.observed, own.record.bare)
@@ -43,13 +53,42 @@ def predict(model: Model, workload: Workload, scenario: Scenario | None = None) 
     """
     scenario, record = scenario or Scenario(), model.record
     refuse_mistakes(model, workload, scenario)
-    if scenario.assumptions.scheduler != "fitted":
+    if record is None or scenario.assumptions.scheduler != "fitted":
         return Prediction(**vars(replay_jobs(model, workload, scenario)))
-    if record is None:
-        bare = replay_jobs(model, workload, scenario)
-        return Prediction(**vars(bare.carrying(pl.col("unexplained_seconds"))))
+    if workload.earlier:
+        return _of_new_jobs(model, record, workload, workload.earlier, scenario)
     is_today = workload is record.workload and scenario == Scenario()
     if record.check.has_failed or (is_today and record.waits):
         return Prediction(**vars(record.observed), record=record)
+    return Prediction(**vars(_what_if(model, record, workload, scenario)), record=record)
+
+
+def _what_if(model: Model, record: Record, workload: Workload, scenario: Scenario) -> Result:
     result = with_unexplained(replay_jobs(model, workload, scenario), record)
-    return Prediction(**vars(corrected(result, record, workload.to_at)), record=record)
+    return corrected(result, record, workload.to_at)
+
+
+def _of_new_jobs(
+    model: Model, record: Record, workload: Workload, earlier: Earlier, scenario: Scenario
+) -> Prediction:
+    if scenario != Scenario(add_nodes=scenario.add_nodes):
+        raise ValueError("the record would blunt this change: ask it of the model's own jobs")
+    today = {name: pool.capacity for name, pool in model.pools.items()}
+    then = today | {
+        name: today[name] + nodes * model.pools[name].node_size
+        for name, nodes in scenario.add_nodes.items()
+    }
+    jobs = workload.jobs.with_row_index("job").filter("is_arrival")
+    crowded = with_plain_replay(earlier, jobs, today, then)
+    found = anchored(crowded, earlier, record, partial(_what_if, model, record, workload, scenario))
+    attempts = jobs.join(found.waits, on="job", maintain_order="left").select(
+        *(*NAMES, "job", "attempt", "eligible_at", "run_seconds", "wait_seconds"),
+        queued_seconds="wait_seconds",
+        **dict.fromkeys(("replay", "carried_seconds", "lost_hours", "overhead_hours"), 0),
+        **{"is_first": True, "is_oversized": False, "is_preempted": False},
+    )
+    work = dict(jobs.group_by("pool").agg(WORK.sum()).rows())
+    seconds = sum(end - start for start, end in workload.spans)
+    in_use = {name: work.get(name, 0) / seconds for name in then}
+    resources = record.observed.resources
+    return Prediction(attempts, 1, model.tiers, then, in_use, resources, None, found.weeks)

@@ -8,13 +8,15 @@ import polars as pl
 from slurmcap.analysis.recorded import Recorded, read_recorded
 from slurmcap.analysis.recorded.layout import read_capacity
 from slurmcap.analysis.recorded.reading import read_attempts
+from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.cluster.scenario import Scenario
 from slurmcap.errors import SlurmcapError
-from slurmcap.model import Model, Result, Workload, predict
+from slurmcap.model import Model, Workload
+from slurmcap.model.anchoring.earlier import Earlier
 from slurmcap.model.fitting import fit
 from slurmcap.model.fitting.fitted import covered_spans
 from slurmcap.model.fitting.unexplained import borrowed_seconds
-from slurmcap.model.fitting.whole_jobs import numbered_attempts, resuming_tiers, whole_jobs
+from slurmcap.model.fitting.whole_jobs import numbered_attempts, pool_keys, resuming_tiers, whole_jobs
 from slurmcap.warehouse.history import History
 
 _DECIDED_BY_THE_SCHEDULER = (
@@ -23,8 +25,8 @@ _DECIDED_BY_THE_SCHEDULER = (
 )
 
 
-def predict_unseen(seen: History, unseen: History) -> tuple[Model, Result]:
-    """Of the unseen period it takes arrivals, sizes, run times and any capacity that is stated."""
+def blind_test(seen: History, unseen: History) -> tuple[Model, Workload, Scenario]:
+    """What `predict` needs: of the unseen period, arrivals, sizes, run times and stated sizes."""
     if seen.period.from_at < unseen.period.to_at and unseen.period.from_at < seen.period.to_at:
         raise SlurmcapError(
             f"A model fitted on {seen.period.label} has already seen {unseen.period.label}.\n"
@@ -45,9 +47,28 @@ def predict_unseen(seen: History, unseen: History) -> tuple[Model, Result]:
     from_at = unseen.period.from_at.timestamp()
     jobs = _unseen_jobs(recorded, from_at)
     jobs = jobs.with_columns(unexplained_seconds=borrowed_seconds(fitted.workload.jobs, jobs))
-    workload = Workload(jobs, covered_spans(unseen), as_of=from_at)
-    scenario = Scenario(add_nodes=_stated_growth(fitted.model, unseen))
-    return fitted.model, predict(replace(fitted.model, record=None), workload, scenario)
+    earlier = _earlier(seen, unseen, recorded)
+    workload = Workload(jobs, covered_spans(unseen), as_of=from_at, earlier=earlier)
+    return fitted.model, workload, Scenario(add_nodes=_stated_growth(fitted.model, unseen))
+
+
+def _earlier(seen: History, unseen: History, recorded: Recorded) -> Earlier:
+    """Up to the seen period's end, and knowing nothing of what happened in the unseen one."""
+    start, end = unseen.period.from_at.timestamp(), unseen.period.to_at.timestamp()
+    from_at, to_at = seen.period.from_at.timestamp(), seen.period.to_at.timestamp()
+    jobs, arrived_at = read_table(seen.of(None), "earlier_attempts"), pl.col("eligible_at")
+    if start < from_at:
+        jobs = jobs.filter(arrived_at >= end)
+    else:
+        is_known = pl.col("used_from_at") < start
+        jobs = jobs.with_columns(
+            wait_seconds=pl.min_horizontal("wait_seconds", start - arrived_at),
+            used_from_at=pl.when(is_known).then("used_from_at"),
+            used_until_at=pl.when(is_known).then(pl.col("used_until_at").clip(upper_bound=start)),
+        )
+    keys = {f"{resource}:{name}": key for (resource, name), key in pool_keys(recorded).items()}
+    pool = pl.format("{}:{}", "resource", "pool").replace_strict(keys, default=pl.col("pool"))
+    return Earlier(jobs.with_columns(pool=pool), to_at, to_at - from_at)
 
 
 def _without_schedule(attempts: pl.DataFrame, queued_seconds: pl.Expr) -> pl.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from slurmcap.cluster.scenario import ALL_WORK
+from slurmcap.model.anchoring.earlier import Earlier
 from slurmcap.units import DAY, WEEK
 
 # In GPU-seconds, or CPU-seconds.
@@ -38,6 +39,8 @@ class Workload:
     # None for the period as it was. Otherwise it meets the hardware of the model's last day, the
     # model's outages over again, and the limits that held at this moment.
     as_of: float | None = None
+    # For another period's jobs, which the model has not seen: the record that came before them.
+    earlier: Earlier | None = None
 
     @property
     def from_at(self) -> float:

@@ -1,0 +1,73 @@
+"""The wait that a job can expect, by what crowding has meant for earlier jobs on this cluster."""
+
+import numpy as np
+import polars as pl
+from scipy.optimize import lsq_linear
+
+from slurmcap.cluster.arrays import Floats, floats
+from slurmcap.model.anchoring.crowding import own_backlog_seconds
+from slurmcap.model.anchoring.earlier import Earlier
+
+IS_NEW = pl.col("job").is_not_null()
+WIDTH = pl.col("size").clip(1).log(4).floor()
+# So many earlier jobs of a tier or width count for as much as all the others do.
+HALF_WEIGHT_COUNT = 20
+
+_WAIT, _EXPECTED, _WEIGHT = pl.col("wait_seconds"), pl.col("expected_seconds"), pl.col("weight")
+_TERMS = ("plain_seconds", "backlog_seconds", "one")
+
+
+def with_expected_waits(jobs: pl.DataFrame, earlier: Earlier) -> pl.DataFrame:
+    """Adds `expected_seconds` to the jobs that `with_plain_replay` gives."""
+    jobs = jobs.with_columns(
+        backlog_seconds=own_backlog_seconds(earlier.constants.user_share),
+        one=1.0,
+        weight=pl.when(IS_NEW).then(0.0).otherwise(earlier.weight),
+        width=WIDTH,
+    )
+    return pl.concat(
+        _by_tier_and_width(_by_crowding(own, earlier.constants.largest_factor))
+        for own in jobs.partition_by("resource", "is_filler")
+    )
+
+
+def _by_crowding(jobs: pl.DataFrame, largest_factor: float) -> pl.DataFrame:
+    """A part of the plain replay's wait, a part of the user's own backlog, and a constant."""
+    # No replay gets a single job's wait right, so it is the means of like jobs that are fitted.
+    groups = (
+        jobs.filter(~IS_NEW)
+        .group_by("week", "user_name", "tier", "width", maintain_order=True)
+        .agg((pl.col(*_TERMS, "wait_seconds") * _WEIGHT).sum() / _WEIGHT.sum(), _WEIGHT.sum())
+    )
+    terms, waits = groups.select(_TERMS).to_numpy(), groups["wait_seconds"].to_numpy()
+    factors = floats([1, 0, 0])
+    if groups.height:
+        largest = floats([largest_factor, largest_factor, np.inf])
+        factors = _regression(terms, waits, groups["weight"].to_numpy(), largest)
+    return jobs.with_columns(expected_seconds=jobs.select(_TERMS).to_numpy() @ factors)
+
+
+def _regression(terms: Floats, waits: Floats, weights: Floats, largest: Floats) -> Floats:
+    """Poisson regression, in which the error grows with the wait. No factor is negative."""
+    mean = np.average(waits, weights=weights)
+    if not mean:  # Nobody has waited, so only the replay can say what crowding would do.
+        return floats([1, 0, 0])
+    expected = np.full(len(waits), mean)
+    for _ in range(5):
+        scale = np.sqrt(weights / (expected + mean / 10))
+        factors = lsq_linear(terms * scale[:, None], waits * scale, (0, largest), "bvls").x
+        expected = terms @ factors
+    return floats(factors * mean / np.average(expected, weights=weights))
+
+
+def _by_tier_and_width(jobs: pl.DataFrame) -> pl.DataFrame:
+    """Priority moves waiting between jobs and does not change its sum, so neither does this."""
+    waited, expected = (((each.fill_null(0) + 1) * _WEIGHT).sum() for each in (_WAIT, _EXPECTED))
+    count = _WEIGHT.sum()
+    factor = (waited / expected) ** (count / (count + HALF_WEIGHT_COUNT))
+    shared_out = jobs
+    for alike in (["tier"], ["tier", "pool"], ["tier", "pool", "width"]):
+        shared_out = shared_out.with_columns(_EXPECTED * factor.over(alike).fill_nan(1))
+    before, after = (each.filter(IS_NEW)["expected_seconds"].sum() for each in (jobs, shared_out))
+    to_the_sum = pl.when(IS_NEW).then(float(before) / float(after) if after else 1).otherwise(1)
+    return shared_out.with_columns(_EXPECTED * to_the_sum)
