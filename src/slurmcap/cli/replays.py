@@ -29,7 +29,7 @@ def print_simulation(result: "Simulation") -> None:
             rows[f"{name} pool"] = [getattr(pool, side).all for side in sides]
     _print_waits(list(sides.values()), rows)
     if result.is_changed:
-        _print_ranges({name: own[-1] for name, own in rows.items()})
+        _print_ranges("What-if", {name: own[-1] for name, own in rows.items()})
     say()
     figures: dict[str, Callable[[Figures], str]] = {
         f"{unit}s": lambda own: number(round(own.capacity, 1)),
@@ -55,15 +55,14 @@ def print_simulation(result: "Simulation") -> None:
 
 def print_backtest(result: "Backtest") -> None:
     from slurmcap.model.accuracy import ratio
-    from slurmcap.phrases import UNIT
-    from slurmcap.planning.wording import cautions
+    from slurmcap.review.sections.replay import how_predicted
     from slurmcap.units import times
 
     accuracy, observed = result.accuracy, result.accuracy.overall.observed
     say(f"{result.period}, predicted by a model fitted on {accuracy.fitted_on}.")
     say()
     methods = {
-        "Replay": result.predictions.replay,
+        "Predicted": result.predictions.replay,
         "Kingman": result.predictions.kingman,
         "Allen–Cunneen": result.predictions.allen_cunneen,
         f"Same as {accuracy.fitted_on}": result.fitted_period,
@@ -76,16 +75,18 @@ def print_backtest(result: "Backtest") -> None:
             rows[-1] += [duration(getattr(own, figure)), "–" if error is None else times(error)]
     header = [counted(observed.count, "attempt"), "Mean wait", "of observed", "p95", "of observed"]
     print_table(header, rows)
+    ranges = {"All jobs": accuracy.overall.predicted}
     if len(accuracy.tiers) > 1 or len(accuracy.pools) > 1:
         say()
         scores = accuracy.tiers | {
             f"{name} pool": own for name, own in accuracy.pools.items() if len(accuracy.pools) > 1
         }
         waits = {name: [own.observed, own.predicted] for name, own in scores.items()}
-        _print_waits(["Observed", "Replay"], waits)
+        _print_waits(["Observed", "Predicted"], waits)
+        ranges |= {name: own.predicted for name, own in scores.items()}
+    _print_ranges("Predicted", ranges)
     _print_mechanisms(accuracy.mechanisms)
-    shares = accuracy.overall.carried_share, accuracy.dependent_work_share
-    for line in cautions(UNIT[result.resource], accuracy.never_started, *shares):
+    for line in how_predicted(accuracy):
         say(line)
 
 
@@ -110,7 +111,7 @@ def _print_waits(sides: Sequence[str], rows: dict[str, list["Stats"]]) -> None:
     )
 
 
-def _print_ranges(rows: dict[str, "Stats"]) -> None:
+def _print_ranges(title: str, rows: dict[str, "Stats"]) -> None:
     from slurmcap.model.uncertainty import PredictedStats
 
     cells = [
@@ -122,7 +123,7 @@ def _print_ranges(rows: dict[str, "Stats"]) -> None:
     ]
     if cells:
         say()
-        print_table(["What-if, 4 times in 5", "Mean wait", "p95"], cells)
+        print_table([f"{title}, 4 times in 5", "Mean wait", "p95"], cells)
 
 
 def _print_mechanisms(mechanisms: Sequence["Mechanism"]) -> None:

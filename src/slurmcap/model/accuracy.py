@@ -1,8 +1,9 @@
-"""How far the replay can be trusted: its waits beside the observed ones and the formulas'."""
+"""How far a prediction can be trusted: its waits beside the observed ones and the formulas'."""
 
 import math
 from dataclasses import dataclass, field
 from datetime import date
+from typing import cast
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.model import WORK, Model, Result, Stats, Waits, predict
 from slurmcap.model.fitting import Fitted
 from slurmcap.model.model import Mechanism
+from slurmcap.model.record import Check, Record
 from slurmcap.model.unseen import blind_test
 from slurmcap.units import WEEK
 from slurmcap.warehouse.history import History
@@ -28,13 +30,13 @@ class AllPredictions(Predictions):
 
 @dataclass(frozen=True)
 class Score:
-    """One pool or tier, or all together. Ratios are the replay's figure over the observed one."""
+    """One pool or tier, or all together. Ratios are the predicted figure over the observed one."""
 
     observed: Stats
     predicted: Stats
     mean_ratio: float | None
     p95_ratio: float | None
-    carried_share: float | None  # of the predicted waiting: what more GPUs would not shrink
+    period_before: Stats | None  # what simply repeating that period would predict
 
     @property
     def prediction(self) -> Prediction:
@@ -59,6 +61,11 @@ class Accuracy:
     pools: dict[str, Score]
     tiers: dict[str, Score]
     weeks: list[WeekScore]
+    replay_share: float  # of the prediction: the rest comes from the record of earlier periods
+    # These are of the replay alone, on the period that it was fitted to.
+    check: Check
+    replay_ratio: float | None
+    unexplained_share: float | None
     never_started: int
     dependent_work_share: float | None  # arrived when a dependency, throttle or hold let it
     mechanisms: tuple[Mechanism, ...]
@@ -76,10 +83,7 @@ class Backtest:
 
 
 def backtest(seen: History, unseen: History, comparison: Comparison) -> Backtest:
-    model, workload, scenario = blind_test(seen, unseen)
-    predicted = predict(model, workload, scenario)
-    accuracy = _accuracy(unseen, seen.period.label, model, predicted)
-    predicted = predicted.of(resource=unseen.period.resource)
+    accuracy, predicted = _tested(seen, unseen)
     by_tier = {tier: _observed(unseen, tier=tier) for tier in accuracy.tiers}
     return Backtest(
         period=unseen.period.label,
@@ -87,7 +91,7 @@ def backtest(seen: History, unseen: History, comparison: Comparison) -> Backtest
         observed=Waits(_observed(unseen), by_tier),
         predicted=predicted.waits(),
         predictions=beside(comparison.predictions, accuracy.overall),
-        fitted_period=_observed(seen, is_filler=False),
+        fitted_period=accuracy.overall.period_before or Stats(),
         accuracy=accuracy,
     )
 
@@ -96,11 +100,21 @@ def measure_accuracy(history: History, fitted: Fitted, earlier: History | None) 
     """Out of sample if there is enough of an earlier period to fit on."""
     if earlier and _is_enough(earlier):
         try:
-            test = blind_test(earlier, history)
-            return _accuracy(history, earlier.period.label, test[0], predict(*test))
+            return _tested(earlier, history, fitted.model)[0]
         except SlurmcapError:  # Its jobs all started after it had ended.
             pass
-    return _accuracy(history, history.period.label, fitted.model, fitted.replayed)
+    replayed = fitted.replayed.of(resource=history.period.resource)
+    return _accuracy(history, None, fitted.model, replayed, replay_share=1.0)
+
+
+def _tested(seen: History, unseen: History, today: Model | None = None) -> tuple[Accuracy, Result]:
+    """`today` is the model to describe, where that is not the one fitted on the seen period."""
+    resource = unseen.period.resource
+    model, workload, scenario = blind_test(seen, unseen)
+    predicted = predict(model, workload, scenario).of(resource=resource)
+    shares = predicted.earlier_weeks.replay_shares if predicted.earlier_weeks else {}
+    before = seen.of(resource)
+    return _accuracy(unseen, before, today or model, predicted, shares.get(resource, 0)), predicted
 
 
 def beside(formulas: Predictions, score: Score | None) -> AllPredictions:
@@ -128,30 +142,39 @@ def _observed(
     return history.row("wait_stats", Stats, **where) or Stats()
 
 
-def _accuracy(history: History, fitted_on: str, model: Model, result: Result) -> Accuracy:
-    result = result.of(resource=history.period.resource)
-
+def _accuracy(
+    history: History, before: History | None, model: Model, result: Result, replay_share: float
+) -> Accuracy:
     def score(pool: str | None = None, tier: str | None = None) -> Score:
         with_filler = tier is not None
-        observed = _observed(history, pool, tier, None if with_filler else False)
+        which = (pool, tier, None if with_filler else False)
+        observed = _observed(history, *which)
         predicted = result.stats(pool, tier, with_filler=with_filler)
         return Score(
             observed,
             predicted,
             ratio(predicted.mean_seconds, observed.mean_seconds),
             ratio(predicted.p95_seconds, observed.p95_seconds),
-            result.carried_share(pool, tier, with_filler=with_filler),
+            _observed(before, *which) if before else None,
         )
 
     pools, tiers = (set(result.attempts[name]) for name in ("pool", "tier"))
+    record = cast(Record, model.record).of(resource=history.period.resource)
+    recorded, replayed = (
+        each.stats(with_filler=False).mean_seconds for each in (record.observed, record.replayed)
+    )
     return Accuracy(
-        fitted_on=fitted_on,
-        is_in_sample=fitted_on == history.period.label,
+        fitted_on=(before or history).period.label,
+        is_in_sample=before is None,
         overall=score(),
         pools={pool: score(pool) for pool in sorted(pools)},
         tiers={tier: score(tier=tier) for tier in read_tiers(history) if tier in tiers},
         weeks=_weeks(history, result),
-        never_started=result.never_started(),
+        replay_share=replay_share,
+        check=record.check,
+        replay_ratio=ratio(replayed, recorded),
+        unexplained_share=record.replayed.carried_share(with_filler=False),
+        never_started=record.replayed.never_started(),
         dependent_work_share=dependent_work_share(history),
         mechanisms=model.mechanisms,
     )

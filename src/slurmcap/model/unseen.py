@@ -16,7 +16,12 @@ from slurmcap.model.anchoring.earlier import Earlier
 from slurmcap.model.fitting import fit
 from slurmcap.model.fitting.fitted import covered_spans
 from slurmcap.model.fitting.unexplained import borrowed_seconds
-from slurmcap.model.fitting.whole_jobs import numbered_attempts, pool_keys, resuming_tiers, whole_jobs
+from slurmcap.model.fitting.whole_jobs import (
+    numbered_attempts,
+    pool_keys,
+    resuming_tiers,
+    whole_jobs,
+)
 from slurmcap.warehouse.history import History
 
 _DECIDED_BY_THE_SCHEDULER = (

@@ -9,7 +9,7 @@ from slurmcap.units import WEEK
 
 @dataclass(frozen=True)
 class Constants:
-    """benchmarks/accuracy.py chooses these, and scores each cluster on the others' choice."""
+    """benchmarks/backtests.py chooses these, and scores each cluster on the others' choice."""
 
     # A larger factor would blow up a replay that had next to no waiting to learn from.
     largest_factor: float = 3.0

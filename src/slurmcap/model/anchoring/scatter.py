@@ -18,7 +18,9 @@ def scattered(jobs: pl.DataFrame) -> pl.DataFrame:
     ):
         alike = earlier.filter(resource=resource, tier=tier)
         alike = alike if alike.height >= FEWEST_IN_A_BAND else earlier.filter(resource=resource)
-        parts.append(new.with_columns(wait_seconds=_like(alike, new["expected_seconds"].to_numpy())))
+        parts.append(
+            new.with_columns(wait_seconds=_like(alike, new["expected_seconds"].to_numpy()))
+        )
     return pl.concat(parts) if parts else jobs.filter(IS_NEW)
 
 
@@ -26,7 +28,10 @@ def _like(earlier: pl.DataFrame, expected: Floats) -> Floats:
     if earlier.is_empty():
         return expected
     theirs, waits, weights = (
-        earlier.sort("wait_seconds").select("expected_seconds", "wait_seconds", "weight").to_numpy().T
+        earlier.sort("wait_seconds")
+        .select("expected_seconds", "wait_seconds", "weight")
+        .to_numpy()
+        .T
     )
     bands = int(np.clip(len(theirs) // (2 * FEWEST_IN_A_BAND), 1, MOST_BANDS))
     # The bands narrow towards the longest waits, which decide the p95.

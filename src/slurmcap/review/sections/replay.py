@@ -1,10 +1,11 @@
-"""How far the replay is off on this cluster."""
+"""How far the predictions are off on this cluster."""
 
 from collections.abc import Sequence
 
 from slurmcap.model.accuracy import Accuracy, WeekScore, miss_factor
+from slurmcap.model.uncertainty import PredictedStats
 from slurmcap.phrases import listed
-from slurmcap.planning.wording import cautions
+from slurmcap.planning.wording import cautions, failed_check
 from slurmcap.review import palette
 from slurmcap.review.axis import Axis, week_axis, week_places
 from slurmcap.review.chart import Chart, Key
@@ -12,7 +13,7 @@ from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import RATIO, SECONDS, TEXT, Column, Table, as_json, with_ratio
-from slurmcap.units import MINUTE, duration, times
+from slurmcap.units import MINUTE, duration, percent, times
 from slurmcap.warehouse.history import History
 
 # A miss counts against the replay when it is by more than this factor and this long.
@@ -34,7 +35,7 @@ def build(history: History, review: Review) -> Section:
 
 
 def _methods_table(review: Review) -> Table:
-    replay = "Replay, in-sample" if review.replay.is_in_sample else "Replay"
+    replay = "Replay, in-sample" if review.replay.is_in_sample else "Predicted"
     columns = [
         Column("Observed", "waits.without_filler.mean_seconds", SECONDS),
         *with_ratio(replay, "predictions.replay"),
@@ -49,12 +50,14 @@ def _methods_table(review: Review) -> Table:
 
 
 def _tiers_table(review: Review) -> Table:
+    before = [Column(f"p95 in {review.replay.fitted_on}", "period_before.p95_seconds", SECONDS)]
     columns = [
         Column("p95 observed", "observed.p95_seconds", SECONDS),
-        Column("p95 in the replay", "predicted.p95_seconds", SECONDS),
+        Column("p95 predicted", "predicted.p95_seconds", SECONDS),
         Column("p95, over the observed", "p95_ratio", RATIO, is_in_brackets=True),
+        *([] if review.replay.is_in_sample else before),
         Column("Mean observed", "observed.mean_seconds", SECONDS),
-        Column("Mean in the replay", "predicted.mean_seconds", SECONDS),
+        Column("Mean predicted", "predicted.mean_seconds", SECONDS),
         Column("Mean, over the observed", "mean_ratio", RATIO, is_in_brackets=True),
         Column("Attempts", "predicted.count"),
     ]
@@ -92,13 +95,13 @@ def _finding(review: Review) -> Finding:
         )
     else:
         headline = (
-            f"Fitted on {accuracy.fitted_on}, a replay of the jobs predicted "
+            f"From what was known in {accuracy.fitted_on}, the model predicted "
             f"{times(overall.mean_ratio)} the observed mean wait"
         )
         details.append(
-            "This is out of sample: it was given this period's arrivals, sizes and run times, and "
-            "none of its start times."
+            "It was given this period's arrivals, sizes and run times, and none of its start times."
         )
+        details += _against_the_record(accuracy) + how_predicted(accuracy)
     if review.is_synthetic:
         details.insert(
             0,
@@ -110,9 +113,48 @@ def _finding(review: Review) -> Finding:
         details.append(
             f"It is off by more than {WIDE_MISS}×{where}, so its waits are only a rough guide."
         )
-    shares = overall.carried_share, accuracy.dependent_work_share
+    if accuracy.is_in_sample and accuracy.check.has_failed:
+        return Finding(
+            "The replay could not follow the record", [failed_check(accuracy.check)], True
+        )
+    shares = accuracy.unexplained_share, accuracy.dependent_work_share
     details += cautions(review.unit, accuracy.never_started, *shares)
-    return Finding(headline, details, is_concern=bool(missed))
+    return Finding(headline, details, is_concern=bool(missed) or accuracy.check.has_failed)
+
+
+def how_predicted(accuracy: Accuracy) -> list[str]:
+    share = round(accuracy.replay_share, 2)
+    record = "how long earlier jobs really waited when the cluster was as crowded"
+    source = (
+        f"The prediction is {percent(share)} a replay of this cluster's scheduler, and the rest is "
+        f"{record}."
+        if share
+        else f"The prediction rests on {record}."
+    )
+    if accuracy.check.has_failed:
+        return [source, failed_check(accuracy.check)]
+    if accuracy.replay_ratio is None:
+        return [source]
+    alone = (
+        f"On the jobs that it was fitted to, the replay alone gives {times(accuracy.replay_ratio)}"
+    )
+    return [source, f"{alone} the observed mean wait."]
+
+
+def _against_the_record(accuracy: Accuracy) -> list[str]:
+    score, lines = accuracy.overall, []
+    observed = score.observed.mean_seconds or 0
+    if isinstance(score.predicted, PredictedStats) and score.predicted.mean_range_seconds:
+        low, high = score.predicted.mean_range_seconds
+        lines.append(
+            f"Its range was {duration(low)} to {duration(high)}, which should hold four times in "
+            f"five. The mean wait was {duration(observed)}, "
+            f"{'inside' if low <= observed <= high else 'outside'} it."
+        )
+    if score.period_before and score.period_before.mean_seconds is not None:
+        repeated = times(score.period_before.mean_seconds / observed)
+        lines.append(f"Simply repeating {accuracy.fitted_on} would have given {repeated}.")
+    return lines
 
 
 def _widely_missed(accuracy: Accuracy) -> list[str]:
@@ -132,11 +174,11 @@ def _chart(weeks: Sequence[WeekScore]) -> Chart:
     days = [week.week for week in weeks]
     chart = Chart(
         "Mean wait in each week",
-        f"The worst week's mean wait was {duration(peaks[0])}, and {duration(peaks[1])} in the "
-        "replay.",
+        f"The worst week's mean wait was {duration(peaks[0])}, and "
+        f"{duration(peaks[1])} was predicted.",
         week_axis("Week starting", days),
         Axis("Mean wait", "seconds"),
     )
     chart.bars(Key("observed", palette.FILLER), week_places(days), observed)
-    chart.dotted_line(Key("replay", palette.ACCENT, "line"), week_places(days), replayed)
+    chart.dotted_line(Key("predicted", palette.ACCENT, "line"), week_places(days), replayed)
     return chart
