@@ -153,9 +153,7 @@ def print_misses(name, rows):
 def print_ranges(name, rows):
     for (figure,), own in rows.sort("figure").group_by("figure", maintain_order=True):
         held, width = (own["miss"] <= own["allowed"]).mean(), np.exp(2 * own["allowed"].median())
-        print(
-            f"{name}, {figure}: the range held {held:.0%}; its ends are typically {width:.2f}× apart"
-        )
+        print(f"{name}, {figure}: {held:.0%} in range; median width {width:.2f}×")
 
 
 def print_cost(scratch):

@@ -61,13 +61,10 @@ def _regression(terms: Floats, waits: Floats, weights: Floats, largest: Floats) 
 
 
 def _by_tier_and_width(jobs: pl.DataFrame) -> pl.DataFrame:
-    """Priority moves waiting between jobs and does not change its sum, so neither does this."""
+    """Where errors cancel in the sum, a tier or a class of width can still be far off."""
     waited, expected = (((each.fill_null(0) + 1) * _WEIGHT).sum() for each in (_WAIT, _EXPECTED))
     count = _WEIGHT.sum()
     factor = (waited / expected) ** (count / (count + HALF_WEIGHT_COUNT))
-    shared_out = jobs
     for alike in (["tier"], ["tier", "pool"], ["tier", "pool", "width"]):
-        shared_out = shared_out.with_columns(_EXPECTED * factor.over(alike).fill_nan(1))
-    before, after = (each.filter(IS_NEW)["expected_seconds"].sum() for each in (jobs, shared_out))
-    to_the_sum = pl.when(IS_NEW).then(float(before) / float(after) if after else 1).otherwise(1)
-    return shared_out.with_columns(_EXPECTED * to_the_sum)
+        jobs = jobs.with_columns(_EXPECTED * factor.over(alike).fill_nan(1))
+    return jobs
