@@ -9,6 +9,7 @@ import polars as pl
 
 from slurmcap.analysis.comparison import Comparison, Prediction, Predictions
 from slurmcap.analysis.waits import read_tiers
+from slurmcap.cluster.settings import Setting
 from slurmcap.config import Resource
 from slurmcap.errors import SlurmcapError
 from slurmcap.model import WORK, Model, Result, Stats, Waits, predict
@@ -69,6 +70,7 @@ class Accuracy:
     never_started: int
     dependent_work_share: float | None  # arrived when a dependency, throttle or hold let it
     mechanisms: tuple[Mechanism, ...]
+    not_modelled: tuple[Setting, ...]
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,7 @@ def _accuracy(
         never_started=record.replayed.never_started(),
         dependent_work_share=dependent_work_share(history),
         mechanisms=model.mechanisms,
+        not_modelled=model.not_modelled,
     )
 
 

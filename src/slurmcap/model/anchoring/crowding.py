@@ -74,8 +74,8 @@ def _weekly_sizes(jobs: pl.DataFrame, today: float, then: float, earlier: Earlie
     # Today's size is known, so the peaks are scaled to meet it.
     scaled = np.maximum(peaks, np.minimum(peaks * today / latest if latest else today, today))
     sizes = np.where(is_earlier, scaled, then or latest)
-    unknown = weeks["widest"].max()
-    return weeks.select("week", capacity=np.where(sizes > 0, sizes, unknown or 1))
+    widest = weeks["widest"].to_numpy().max() or 1
+    return weeks.select("week", capacity=np.where(sizes > 0, sizes, widest))
 
 
 def _peak_use(ran: pl.DataFrame, from_at: Floats, to_at: Floats) -> Floats:

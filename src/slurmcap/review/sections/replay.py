@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from slurmcap.cluster.settings import Setting
+from slurmcap.cluster.settings.text import as_written
+from slurmcap.cluster.settings.wording import describe_owner
 from slurmcap.model.accuracy import Accuracy, WeekScore, miss_factor
 from slurmcap.model.uncertainty import PredictedStats
 from slurmcap.phrases import listed
@@ -119,6 +122,7 @@ def _finding(review: Review) -> Finding:
         )
     shares = accuracy.unexplained_share, accuracy.dependent_work_share
     details += cautions(review.unit, accuracy.never_started, *shares)
+    details += _not_modelled(accuracy.not_modelled)
     return Finding(headline, details, is_concern=bool(missed) or accuracy.check.has_failed)
 
 
@@ -139,6 +143,21 @@ def how_predicted(accuracy: Accuracy) -> list[str]:
         f"On the jobs that it was fitted to, the replay alone gives {times(accuracy.replay_ratio)}"
     )
     return [source, f"{alone} the observed mean wait."]
+
+
+def _not_modelled(settings: Sequence[Setting]) -> list[str]:
+    """One example of each, as hundreds of QOS can have the same."""
+    by_name: dict[str, list[Setting]] = {}
+    for each in settings:
+        by_name.setdefault(each.name, []).append(each)
+    examples = [
+        f"{as_written(first)} ({describe_owner(first.owner) or 'slurm.conf'}"
+        + (f", and {len(others)} more)" if others else ")")
+        for first, *others in by_name.values()
+    ]
+    if not examples:
+        return []
+    return [f"These settings change scheduling and are not modelled: {'; '.join(examples)}."]
 
 
 def _against_the_record(accuracy: Accuracy) -> list[str]:
