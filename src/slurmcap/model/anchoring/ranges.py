@@ -32,7 +32,9 @@ class EarlierWeeks:
     def error_scale(self) -> float:
         """Larger where the weeks were fitted badly, and where either they or the new are few."""
         wait, expected, weight = map(pl.col, ("wait_seconds", "expected_seconds", "weight"))
-        by_week = self.sums.group_by("week").agg(wait.sum(), expected.sum(), weight.mean())
+        by_week = self.sums.group_by("week", maintain_order=True).agg(
+            wait.sum(), expected.sum(), weight.mean()
+        )
         missed, total, weeks = by_week.select(
             missed=((wait - expected).abs() * weight).sum(),
             total=((wait + expected) / 2 * weight).sum(),
