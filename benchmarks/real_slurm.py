@@ -5,13 +5,16 @@ Runs that the folder already has are kept.
 """
 
 import argparse
+import json
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from accuracy import loaded
+from click.testing import CliRunner
 from slurm_sites import EXPERIMENTS
+
+from slurmcap.cli import main as slurmcap
 
 SCRIPT = Path(__file__).resolve().parents[1] / "tests" / "collect" / "real_slurm.sh"
 UNSHARE = "unshare --net --mount --uts --pid --fork --kill-child --mount-proc"
@@ -61,6 +64,18 @@ def run_all(root, seed):
                 running[folder] = start(folder, site, submissions, start_at)
     if failed := [str(folder / "output") for folder, slurm in running.items() if slurm.wait()]:
         raise SystemExit(f"Slurm failed: see {', '.join(failed)}")
+
+
+def loaded(path, scratch):
+    """A function that runs a command on this file's history, and gives its JSON."""
+    db = Path(tempfile.mkdtemp(dir=scratch), "db")
+
+    def ask(*arguments):
+        arguments = [*map(str, arguments), "--db", str(db), "--json"]
+        return json.loads(CliRunner().invoke(slurmcap, arguments, catch_exceptions=False).stdout)
+
+    ask("ingest", path)
+    return ask
 
 
 def figures(waits):

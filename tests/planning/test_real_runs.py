@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+from functools import cache
 from statistics import geometric_mean
 
 import numpy as np
@@ -14,9 +15,14 @@ def ask(*arguments):
     return json.loads(run_cli(*arguments, "--json").stdout)
 
 
+@cache
+def simulated(site, *options):
+    return ask("simulate", *options, *site)
+
+
 def loaded(folder, *files):
     (folder / "site.toml").write_text('timezone = "UTC"')
-    options = ["--db", folder / "db", "--config", folder / "site.toml"]
+    options = ("--db", folder / "db", "--config", folder / "site.toml")
     run_cli("ingest", *files, *options)
     return options
 
@@ -54,7 +60,9 @@ def close_to(seconds):
 @pytest.mark.parametrize("gpus", [32, 40, 48])
 def test_more_gpus_do_what_they_did_on_real_slurm(data, base, gpus):
     real = real_waits(data, f"{gpus}gpu")
-    predicted = ask("simulate", "--add", gpus - 32, *base)["predicted"]["all"]
+    # With nothing added the prediction is the record itself, so there the replay is on trial.
+    side = "unchanged" if gpus == 32 else "predicted"
+    predicted = simulated(base, "--add", max(gpus, 40) - 32)[side]["all"]
     assert predicted["mean_seconds"] == close_to(np.mean(real))
     assert predicted["p95_seconds"] == close_to(np.percentile(real, 95))
 

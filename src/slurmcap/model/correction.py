@@ -4,6 +4,7 @@ No replay gets a single job's wait right, so the correction is of a group's sort
 not damp: where the replay of a group reproduces the record, its what-if is left as it is.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ from slurmcap.model.result import Result
 UNEXPLAINED_POWER = 0.25
 # Replayed waiting of less than this share of the unexplained is no sign of load.
 NEGLIGIBLE_SHARE = 0.02
+# A replay that is lower than the record by more than this lacks some cause of waiting altogether.
+MOST_ERROR = 2.0
 
 
 def with_unexplained(bare: Result, record: Record) -> Result:
@@ -63,11 +66,13 @@ def _moved(recorded: Floats, today: Floats, then: Floats) -> Floats:
     """The recorded waits, each moved as the replayed wait of its rank moves from today to then.
 
     A shorter wait moves in proportion. A longer one moves by the difference, as a proportion of
-    next to nothing could be anything.
+    next to nothing could be anything. The further the load rises, the more of a wait is plain
+    backlog, which the replay gets right. So only half of its usual error is put on that difference.
     """
     recorded, today = resampled(recorded, len(then)), resampled(today, len(then))
     kept = np.minimum(then, today) * _share_left(recorded, today, 0.0)
-    added = (then - today).clip(0) * _share_left(recorded.mean(), today.mean(), 0.0)
+    error = min((recorded.mean() + 1) / (today.mean() + 1), MOST_ERROR)
+    added = (then - today).clip(0) * math.sqrt(error)
     missed = (recorded - today).clip(0)
     left = _share_left(then + then.mean(), today + today.mean(), missed.mean())
     return floats(kept + added + missed * left)

@@ -8,7 +8,7 @@ import polars as pl
 
 from slurmcap.analysis.recorded.schedule import PLACES
 from slurmcap.cluster import hostlist
-from slurmcap.cluster.arrays import NONE, Bools, Ints, bools, ints
+from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, ints
 from slurmcap.cluster.calendar import ABSENT, Outages, make_outages, make_reservations
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import RESOURCES, make_nodes, node_sets
@@ -74,7 +74,7 @@ class _Draft:
         """Adds nodes of a new type, in the pool of its name."""
         size = kind.gpus or kind.cpus
         pool = Pool(0.0, size, 1.0, (), "gpu" if kind.gpus else "cpu")
-        pools = self.model.pools | {kind.name: self.model.pools.get(kind.name, pool)}
+        pools = self.model.pools | {kind.name: pool}
         self.model = replace(self.model, pools=pools)
         whole = ints([kind.gpus, 0 if self.is_flat and kind.gpus else kind.cpus, 0]) * count
         sizes = [whole] if self.is_flat else [ints([kind.gpus, kind.cpus, kind.memory_mib])] * count
@@ -140,6 +140,17 @@ def changed_hardware(
     distinct, node_set = np.unique(wishes, axis=0, return_inverse=True)
     cluster = _built(draft, _sets(draft, allowed[distinct[:, 0]], distinct))
     return replace(draft.model, cluster=cluster), jobs.with_columns(node_set=node_set)
+
+
+def node_speeds(model: Model, scenario: Scenario) -> Floats:
+    """(the pool that a job really ran in, node), for a model that has the scenario's nodes."""
+    pools, names = model.cluster.nodes.pool, list(model.pools)
+    speeds = np.ones((len(names), len(pools)))
+    for kind in scenario.node_types:
+        if scenario.add_nodes.get(kind.name):
+            own = [[kind.speed.get(name, 1.0)] for name in names]
+            speeds[:, pools == names.index(kind.name)] = own
+    return speeds
 
 
 def _retired(model: Model, scenario: Scenario) -> list[int]:

@@ -57,8 +57,9 @@ def flattened(cluster: Cluster, jobs: pl.DataFrame) -> tuple[Cluster, pl.DataFra
     )
     cpus = pl.when(resource="cpu").then("asks_cpus").otherwise(0)
     gpus = pl.when(resource="gpu").then("asks_gpus").otherwise(0)
-    asks = {"asks_gpus": gpus, "asks_cpus": cpus, "asks_memory_mib": 0, "asks_nodes": 1}
-    return flat, jobs.with_columns(**asks, started_on=None)
+    return flat, jobs.with_columns(
+        asks_gpus=gpus, asks_cpus=cpus, asks_memory_mib=0, asks_nodes=1, started_on=None
+    )
 
 
 def _merged(old: Nodes, row: Ints, pool: Ints, sets: Bools) -> Nodes:

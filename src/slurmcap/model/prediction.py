@@ -1,8 +1,11 @@
 """The one way to a predicted wait: the replay, held to the record, with a range."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
+
+import polars as pl
 
 from slurmcap.cluster.scenario import Scenario
 from slurmcap.model.anchoring.anchored import anchored
@@ -17,6 +20,7 @@ from slurmcap.model.replays import replay_jobs
 from slurmcap.model.result import NAMES, Result, Stats
 from slurmcap.model.uncertainty import with_ranges
 from slurmcap.model.workload import WORK, Workload
+from slurmcap.units import DAY
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class Prediction(Result):
         stats = Result.stats(own)
         if own.earlier_weeks:
             return own.earlier_weeks.with_ranges(stats)
-        if own.record is None or own.record.check.has_failed:
+        resources = own.attempts["resource"]
+        if own.record is None or resources.is_in(own.record.check.failed_resources).any():
             return stats
         return with_ranges(stats, own.record.observed, own.record.bare)
 
@@ -63,9 +68,20 @@ def predict(model: Model, workload: Workload, scenario: Scenario | None = None) 
     return Prediction(**vars(_what_if(model, record, workload, scenario)), record=record)
 
 
-def _what_if(model: Model, record: Record, workload: Workload, scenario: Scenario) -> Result:
-    result = with_unexplained(replay_jobs(model, workload, scenario), record)
-    return corrected(result, record, workload.to_at)
+def _what_if(
+    model: Model,
+    record: Record,
+    workload: Workload,
+    scenario: Scenario,
+    most_queued: float = math.inf,
+) -> Result:
+    failed = record.check.failed_resources
+    workload = replace(workload, jobs=workload.jobs.filter(~pl.col("resource").is_in(failed)))
+    result = with_unexplained(replay_jobs(model, workload, scenario, most_queued), record)
+    result = corrected(result, record, workload.to_at)
+    for resource in failed:
+        result = result.with_waits_of(record.observed.of(resource=resource))
+    return result
 
 
 def _of_new_jobs(
@@ -80,12 +96,16 @@ def _of_new_jobs(
     }
     jobs = workload.jobs.with_row_index("job").filter("is_arrival")
     crowded = with_plain_replay(earlier, jobs, today, then)
-    found = anchored(crowded, earlier, record, partial(_what_if, model, record, workload, scenario))
+    # Their real queue is unknown, and one array can make it longer than any before.
+    busiest_day = jobs.select((pl.col("eligible_at") // DAY).unique_counts().max()).item() or 0
+    most_queued = record.check.allowed_queue + busiest_day
+    replay = partial(_what_if, model, record, workload, scenario, most_queued)
+    found = anchored(crowded, earlier, record, replay)
     attempts = jobs.join(found.waits, on="job", maintain_order="left").select(
         *(*NAMES, "job", "attempt", "eligible_at", "run_seconds", "wait_seconds"),
         queued_seconds="wait_seconds",
         **dict.fromkeys(("replay", "carried_seconds", "lost_hours", "overhead_hours"), 0),
-        **{"is_first": True, "is_oversized": False, "is_preempted": False},
+        **{"is_first": True, "is_oversized": False, "is_overlong": False, "is_preempted": False},
     )
     work = dict(jobs.group_by("pool").agg(WORK.sum()).rows())
     seconds = sum(end - start for start, end in workload.spans)

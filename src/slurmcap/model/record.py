@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from slurmcap.cluster.arrays import Floats
+from slurmcap.config import Resource
 from slurmcap.model.result import Result
 from slurmcap.model.workload import Workload
 
@@ -22,11 +23,15 @@ class Check:
     # Its queue grew far beyond the real one. It then predicts nothing, and no advice rests on it.
     has_failed: bool
     recorded_queue: int  # the most jobs that waited at once
-    replayed_queue: int  # the same, as far as the replay went
+    allowed_queue: float  # the replay was to stop with more than this
+    # Where only the other resource's queue ran away, the main one's jobs are replayed without its.
+    failed_resources: tuple[Resource, ...] = ()
 
 
 @dataclass(frozen=True)
 class Record:
+    """After a failed check the replays are empty, as the jobs that did start waited least."""
+
     workload: Workload
     observed: Result
     bare: Result  # the replay alone

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from slurmcap.cluster.scenario import ALL_WORK, NodeType, Scenario
+from slurmcap.cluster.settings import SlurmSettings
+from slurmcap.cluster.settings.fields import LIMITS
 from slurmcap.errors import SlurmcapError
 from slurmcap.model.hardware import named_nodes
 from slurmcap.model.model import Model
@@ -35,6 +37,8 @@ def refuse_mistakes(model: Model, workload: Workload, scenario: Scenario) -> Non
                 "pool or node", named_nodes(name), [*pools, *filter(None, model.node_names)]
             )
 
+    if scenario.settings and not scenario.settings.enforces_limits(math.inf):
+        _refuse_limits(model, scenario.settings)
     policy = scenario.policy
     tiers = [*scenario.spot_tiers, *policy.order, *(policy.preemptible or ())]
     _require_known("tier", [*tiers, *scenario.assumptions.checkpoints], model.tiers)
@@ -51,6 +55,15 @@ def refuse_mistakes(model: Model, workload: Workload, scenario: Scenario) -> Non
             )
 
 
+def _refuse_limits(model: Model, settings: SlurmSettings) -> None:
+    for row in set(settings.limits) - set(model.settings.limits):
+        if row.name in LIMITS and not row.is_inferred:
+            raise SlurmcapError(
+                f"{row.name} would change nothing, as Slurm is not set to enforce limits.\n"
+                "Add AccountingStorageEnforce=limits to the scenario."
+            )
+
+
 def _refuse_count(model: Model, name: str, count: int) -> None:
     pool = model.pools[name]
     amount = count * pool.node_size
@@ -63,6 +76,11 @@ def _refuse_count(model: Model, name: str, count: int) -> None:
 
 
 def _refuse_node_type(kind: NodeType, count: int, model: Model, partitions: list[str]) -> None:
+    if kind.name in model.pools:
+        raise SlurmcapError(
+            f"The cluster already has a pool named {kind.name!r}.\n"
+            "Give the new type of node another name, and its GPUs' type as `gpu_type`."
+        )
     each = {name for several in partitions for name in several.split(",")}
     _require_known("partition", kind.partitions, sorted(each))
     _require_known("pool", kind.speed, model.pools)

@@ -13,28 +13,36 @@ from slurmcap.cluster.nodes import amounts, make_requests
 from slurmcap.cluster.scenario import Scenario
 from slurmcap.cluster.settings import Kind
 from slurmcap.model.calendar import cluster_for
-from slurmcap.model.hardware import changed_hardware
+from slurmcap.model.hardware import changed_hardware, node_speeds
 from slurmcap.model.idealized import flattened, idealized
 from slurmcap.model.model import Model
 from slurmcap.model.oversized import with_stand_ins
 from slurmcap.model.result import NAMES, Result
 from slurmcap.model.scheduler import Scheduler, scheduler_for
+from slurmcap.model.time_limits import with_time_limits
 from slurmcap.model.usage import mean_capacity, mean_use
 from slurmcap.model.workload import Workload
 from slurmcap.replay import Jobs, Outcome, Schedule, make_jobs, replay
-from slurmcap.units import HOUR, MINUTE
+from slurmcap.units import HOUR
 
-# A second's difference can reorder a queue and move a small workload's mean by a tenth. So replays
-# that differ within the second that Slurm does not record are pooled, up to about this many jobs.
-POOLED_JOBS = 20_000
+# The least difference can reorder a queue, and move a small workload's mean wait by a fifth. So
+# replays whose times differ a little are pooled, up to about this many jobs.
+POOLED_JOBS = 30_000
 MOST_REPLAYS = 16
+RUN_TIME_SPREAD = 0.02
 
-_KEPT = ("job", "attempt", "is_arrival", "is_oversized", "unexplained_seconds")
+_KEPT = ("job", "attempt", "is_arrival", "is_oversized", "is_overlong", "unexplained_seconds")
 
 Replayer = Callable[[int], Schedule]  # of a seed
 
 
-def replay_jobs(model: Model, workload: Workload, scenario: Scenario) -> Result:
+class RunawayError(Exception):
+    """More jobs came to wait at once than the caller allowed."""
+
+
+def replay_jobs(
+    model: Model, workload: Workload, scenario: Scenario, most_queued: float = math.inf
+) -> Result:
     """The same input gives the same result. Nothing is changed, and the replay frees the GIL."""
     is_fitted = scenario.assumptions.scheduler == "fitted"
     workload = workload.grown(scenario.growth)
@@ -45,13 +53,14 @@ def replay_jobs(model: Model, workload: Workload, scenario: Scenario) -> Result:
         model = replace(model, cluster=cluster)
 
     replayer_of = partial(_replayer, model, scenario, workload.as_of)
+    jobs = with_time_limits(model, scenario, jobs, workload.as_of)
     jobs = jobs.with_row_index("job").with_columns(is_oversized=False)
-    replayer = replayer_of(jobs)
+    replayer = replayer_of(jobs, most_queued)
     first = replayer(0)
     stranded = first.job[first.outcome == Outcome.STRANDED]
     if jobs["has_run"].gather(stranded).any():
-        jobs = with_stand_ins(jobs, stranded, lambda tried: replayer_of(tried)(0))
-        replayer = replayer_of(jobs)
+        jobs = with_stand_ins(jobs, stranded, lambda tried: replayer_of(tried, math.inf)(0))
+        replayer = replayer_of(jobs, math.inf)
         first = replayer(0)
     count = min(POOLED_JOBS // max(1, jobs.height), MOST_REPLAYS) if is_fitted else 1
     schedules = [first, *map(replayer, range(1, count))]
@@ -71,46 +80,52 @@ def replay_jobs(model: Model, workload: Workload, scenario: Scenario) -> Result:
 
 
 def _replayer(
-    model: Model, scenario: Scenario, as_of: float | None, jobs: pl.DataFrame
+    model: Model, scenario: Scenario, as_of: float | None, jobs: pl.DataFrame, most_queued: float
 ) -> Replayer:
     scheduler = scheduler_for(model, scenario, jobs, as_of)
-    arrays = _as_arrays(jobs, model.kinds, scheduler, scenario)
+    arrays = _as_arrays(jobs, model, scheduler)
     is_fitted = scenario.assumptions.scheduler == "fitted"
-    return lambda seed: replay(
-        model.cluster,
-        _within_the_second(arrays, seed) if is_fitted else arrays,
-        scheduler.policy,
-        limits=scheduler.limits,
-        tiers=scheduler.tiers,
-        account_shares=scheduler.account_shares,
-        account_parents=scheduler.account_parents,
-    )
+    speeds = node_speeds(model, scenario)
+
+    def run(seed: int) -> Schedule:
+        schedule = replay(
+            model.cluster,
+            _moved_a_little(arrays, seed) if is_fitted else arrays,
+            scheduler.policy,
+            limits=scheduler.limits,
+            tiers=scheduler.tiers,
+            account_shares=scheduler.account_shares,
+            account_parents=scheduler.account_parents,
+            speeds=speeds,
+            most_queued=most_queued,
+        )
+        if schedule.stopped_at < math.inf:
+            raise RunawayError
+        return schedule
+
+    return run
 
 
-def _as_arrays(
-    jobs: pl.DataFrame, kinds: Sequence[Kind], scheduler: Scheduler, scenario: Scenario
-) -> Jobs:
+def _as_arrays(jobs: pl.DataFrame, model: Model, scheduler: Scheduler) -> Jobs:
     def column(name: str) -> Floats:
         return floats(jobs[name].to_numpy())
 
+    rows = {name: row for row, name in enumerate(model.pools)}
     requests = make_requests(
         amounts(column("asks_gpus"), column("asks_cpus"), column("asks_memory_mib")),
         nodes=column("asks_nodes"),
         node_set=column("node_set"),
         reservation=column("reservation"),
     )
-    limit_seconds = column("time_limit_seconds")
-    if factor := scenario.assumptions.time_limit_factor:
-        tight = np.ceil(column("run_seconds") * factor / MINUTE).clip(1) * MINUTE
-        limit_seconds = np.fmin(limit_seconds, tight)
     return make_jobs(
         requests,
         column("eligible_at"),
         column("run_seconds"),
-        limit_seconds,
+        column("time_limit_seconds"),
         cancelled_at=column("cancelled_at"),
-        partition=_partitions(jobs, kinds),
+        partition=_partitions(jobs, model.kinds),
         **scheduler.job_columns,
+        speed_row=jobs["pool"].replace_strict(rows, default=NONE, return_dtype=pl.Int64).to_numpy(),
         user=column("user_index"),
         account=column("account_index"),
         started_at=column("started_at"),
@@ -125,13 +140,17 @@ def _partitions(jobs: pl.DataFrame, kinds: Sequence[Kind]) -> Ints:
     return ints(np.where(own == NONE, NONE, 2 * own + jobs["is_apart"].to_numpy()))
 
 
-def _within_the_second(jobs: Jobs, seed: int) -> Jobs:
-    """Moves arrivals and ends by less than Slurm's rounding, keeping the order of arrival."""
+def _moved_a_little(jobs: Jobs, seed: int) -> Jobs:
+    """Arrivals move within Slurm's one-second rounding, in their order, and so do ends.
+
+    That reorders no long jobs, so in replays after the first their ends move further.
+    """
     early, late = np.random.default_rng(seed).random((2, len(jobs.tier)))
     eligible_at = np.sort(np.floor(jobs.eligible_at) + early)
+    spread = np.maximum(1, jobs.run_seconds * RUN_TIME_SPREAD * (seed > 0))
     return jobs._replace(
         eligible_at=np.fmin(eligible_at, jobs.started_at),
-        run_seconds=(jobs.run_seconds + late - 0.5).clip(0),
+        run_seconds=(jobs.run_seconds + (late - 0.5) * spread).clip(0),
     )
 
 

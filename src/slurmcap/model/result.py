@@ -44,6 +44,7 @@ class Result:
     | `wait_seconds` | With `carried_seconds`, the unexplained part. Null if it never started. |
     | `queued_seconds` | The same, or until it was cancelled; infinite if it can never start |
     | `is_oversized` | It ran in the record, and is too large here for the nodes or a limit |
+    | `is_overlong` | It runs past a new time limit. It is replayed whole. |
     | `is_preempted`, `lost_hours`, `overhead_hours` | Hours are GPU-hours, or CPU-hours |
 
     The methods take a `pool` and a `tier` to narrow to, and leave filler in unless they say not.
@@ -100,6 +101,10 @@ class Result:
         """Jobs that ran in the record and cannot here: too wide for the nodes, or for a limit."""
         return round(self._total(pl.col("is_oversized") & pl.col("is_first"), pool, tier))
 
+    def overlong(self, pool: str | None = None, tier: str | None = None) -> int:
+        """Jobs that run past a new time limit."""
+        return round(self._total(pl.col("is_overlong") & pl.col("is_first"), pool, tier))
+
     def preemptions(self, pool: str | None = None, tier: str | None = None) -> int:
         return round(self._total(pl.col("is_preempted"), pool, tier))
 
@@ -151,6 +156,12 @@ class Result:
             carried_seconds=extra,
         )
         return replace(self, attempts=carried)
+
+    def with_waits_of(self, other: "Result") -> Self:
+        """With the attempts and the use of a single replay, or a record, of other jobs."""
+        copies = (other.attempts.with_columns(replay=number) for number in range(self.replays))
+        attempts = pl.concat([self.attempts, *copies], how="diagonal_relaxed")
+        return replace(self, attempts=attempts, in_use=self.in_use | other.in_use)
 
     def _total(self, values: pl.Expr, pool: str | None, tier: str | None) -> float:
         return float(self._rows(pool, tier).select(values.sum()).item() / self.replays)

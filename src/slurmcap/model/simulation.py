@@ -62,7 +62,7 @@ class Simulation(Sides):
 
 def simulate(history: History, question: Question) -> Simulation:
     fitted = fit(history)
-    if fitted.replayed.attempts.is_empty():
+    if fitted.replayed.attempts.is_empty() and not fitted.check.has_failed:
         raise SlurmcapError(
             f"No job that arrived in {history.period.label} ran or queued, so there is nothing to "
             "replay.\nChoose another with --quarter, or export sizes and run times."

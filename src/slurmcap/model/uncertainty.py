@@ -14,7 +14,7 @@ Range = tuple[float, float]
 COVERAGE = 0.8
 # Each is a standard deviation of the logarithm of the wait.
 CHANCE = 0.5  # with one busy spell in the record; it falls with the root of their number
-PER_CHANGE = 0.15  # for each unit of the logarithm of the change that is predicted
+PER_CHANGE = 0.2  # for each unit of the logarithm of the change that is predicted
 PER_MISS = 0.5  # for each unit of the logarithm of the replay's miss of the record
 # A miss beyond this says no more, and a replay that has no record counts as this far off.
 WORST_MISS = math.log(5)

@@ -56,7 +56,7 @@ def in_sample_error(result: Simulation) -> str:
 
 def failed_check(check: Check) -> str:
     return (
-        f"The replay failed its check: its queue grew to {counted(check.replayed_queue, 'job')}, "
+        f"The replay failed its check: its queue grew past {number(check.allowed_queue)} jobs, "
         f"where the real one never had more than {number(check.recorded_queue)}. So it cannot say "
         "what a change would do."
     )

@@ -12,6 +12,7 @@ from slurmcap.model.anchoring.ranges import EarlierWeeks
 from slurmcap.model.anchoring.scatter import scattered
 from slurmcap.model.correction import resampled
 from slurmcap.model.record import HAS_WAIT, Record
+from slurmcap.model.replays import RunawayError
 from slurmcap.model.result import Result
 
 _WEEK_OF_ALIKE = ("resource", "is_filler", "pool", "tier", "week")
@@ -31,11 +32,14 @@ def anchored(
     jobs = with_expected_waits(crowded, earlier)
     new, sums = scattered(jobs), _weekly_sums(jobs.filter(~IS_NEW), earlier, record)
     shares = {
-        str(resource): 0.0 if record.check.has_failed else _replay_share(own)
+        str(resource): 0.0 if resource in record.check.failed_resources else _replay_share(own)
         for (resource,), own in sums.group_by("resource")
     }
     if any(shares.values()):
-        new = _blended(new, replay(), shares)
+        try:
+            new = _blended(new, replay(), shares)
+        except RunawayError:
+            shares = dict.fromkeys(shares, 0.0)
     share = pl.col("resource").replace_strict(shares, default=0.0, return_dtype=pl.Float64)
     sums = sums.with_columns(_EXPECTED + share * (_REPLAYED - _EXPECTED).fill_null(0))
     weeks = EarlierWeeks(sums, new["week"].n_unique(), shares)

@@ -14,16 +14,17 @@ from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.cluster.arrays import ints
 from slurmcap.cluster.nodes import node_sets
-from slurmcap.cluster.scenario import Scenario
 from slurmcap.cluster.settings import Kind, SlurmSettings
 from slurmcap.cluster.settings.priority import levels
 from slurmcap.model import Model, Result, Workload
 from slurmcap.model.calendar import absent_at_end
+from slurmcap.model.fitting.checking import checked_replay
 from slurmcap.model.fitting.observed import observed_result
 from slurmcap.model.fitting.settings import fit_settings
 from slurmcap.model.fitting.unexplained import unexplained_seconds
 from slurmcap.model.fitting.whole_jobs import (
     KIND,
+    as_tasks,
     numbered_attempts,
     pool_keys,
     resuming_tiers,
@@ -32,7 +33,6 @@ from slurmcap.model.fitting.whole_jobs import (
 from slurmcap.model.fitting.wording import describe
 from slurmcap.model.model import Pool
 from slurmcap.model.record import Check, Record
-from slurmcap.model.replays import replay_jobs
 from slurmcap.warehouse.history import History
 
 
@@ -70,14 +70,16 @@ def fit(
         mechanisms=describe(recorded, settings, kinds),
     )
     observed = observed_result(recorded, attempts, model, workload)
-    bare = replay_jobs(model, workload, Scenario())
-    seconds = unexplained_seconds(
-        jobs, explanation.seconds[:, UNEXPLAINED], model.policy, observed, bare
+    workload, bare, check = checked_replay(
+        model, workload, observed, as_tasks(attempts), history.period.resource
     )
-    workload = replace(workload, jobs=jobs.with_columns(unexplained_seconds=seconds))
+    seconds = unexplained_seconds(
+        workload.jobs, explanation.seconds[:, UNEXPLAINED], model.policy, observed, bare
+    )
+    workload = replace(workload, jobs=workload.jobs.with_columns(unexplained_seconds=seconds))
     replayed = bare.carrying(pl.lit(pl.Series(seconds)).gather("job"))
-    record = Record(workload, observed, bare, replayed, Check(False, 0, 0))
-    return Fitted(replace(model, record=record), workload, observed, replayed, record.check)
+    record = Record(workload, observed, bare, replayed, check)
+    return Fitted(replace(model, record=record), workload, observed, replayed, check)
 
 
 def covered_spans(history: History) -> tuple[tuple[float, float], ...]:

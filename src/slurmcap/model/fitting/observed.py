@@ -27,6 +27,7 @@ def observed_result(
             attempt="job",
             is_first=pl.col("job") == pl.col("attempt"),
             is_oversized=False,
+            is_overlong=False,
             carried_seconds=0.0,
             is_preempted=IS_PREEMPTED,
             lost_hours=is_lost * WORK / HOUR,

@@ -97,6 +97,7 @@ class Bench:
         result = _predict(model, workload, change, apart).of(resource=self.resource)
         if trial.scenario.is_recorded:
             result = replace(result, attempts=result.attempts.filter("has_run"))
+            result = result.carrying(pl.col("unexplained_seconds"))
         return summarize(result, self.promises, workload.to_at)
 
     def _workload(self, trial: Trial) -> Workload:
