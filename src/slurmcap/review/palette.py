@@ -10,7 +10,8 @@ BAND = "#dff0e3"
 KINGMAN = "#cc7a00"
 ALLEN_CUNNEEN = "#00798c"
 
-TIERS = ("#4477aa", "#228833", "#aa3377", "#997700", "#3399bb", "#332288", "#666666")
+# No green or red, which would be read as a verdict on the tier.
+TIERS = ("#4477aa", "#997700", "#8855aa", "#3399bb", "#332288", "#666666", "#c9a66b")
 POOLS = ("#33598c", "#cc7a00", "#44aa99")
 CLASSES = ("#33598c", "#79b4dd", "#44aa99", "#ddcc77", "#aa4499", "#999933", "#882255")
 POLICIES = {"utilization": ACCENT, "queue_depth": KINGMAN, "fixed": "#228833"}

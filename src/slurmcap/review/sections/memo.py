@@ -32,10 +32,9 @@ class KeptPromise:
     tier: str
     jobs: str | None  # "CPU jobs", where there are both kinds
     promise: str
-    achieved_seconds: float | None
     tally: str  # how many of how many waited too long
     is_met: bool | None  # None where the long waits may have been holds
-    caveat: str | None
+    remarks: list[str]
 
     @property
     def label(self) -> str:
@@ -137,7 +136,7 @@ def _scope(review: Review, plan: Plan, holdings: list[Holding]) -> str | None:
         if pool in bought
     ]:
         lines.append(
-            f"The {listed(owned)} nodes belong to the group that uses them, so more of those are "
+            f"The {listed(owned)} nodes are owned by a group, so any more of them are "
             "for their owner to buy, not the centre."
         )
     return " ".join(lines) or None
@@ -186,10 +185,9 @@ def _promises(review: Review) -> list[KeptPromise]:
             tier=name,
             jobs=f"{each.unit} jobs" if review.has_resources else None,
             promise=_promise(each.tiers[name]),
-            achieved_seconds=own.achieved_seconds,
             tally=_tally(each, name),
             is_met=own.is_met,
-            caveat=_caveat(each, name),
+            remarks=list(filter(None, [_achieved(each, name), _caveat(each, name)])),
         )
         for each in review.resources.values()
         for name, own in each.waits.promises.items()
@@ -210,8 +208,15 @@ def _tally(review: Review, tier: str) -> str:
     if own.is_met is None:
         return counted(count, "job")
     late = round(count * (1 - (review.waits.by_tier[tier].within_target_share or 0)))
-    target = duration(review.tiers[tier].target_seconds)
-    return f"{number(late) if late else 'None'} of {counted(count, 'job')} waited over {target}"
+    return f"{number(late) if late else 'none'} of {counted(count, 'job')} waited longer"
+
+
+def _achieved(review: Review, tier: str) -> str | None:
+    """Unknown while jobs that decide it have not started."""
+    own, share = review.waits.promises[tier], review.tiers[tier].target_percentile
+    if own.is_met is None or (own.unserved_past_target and not own.is_met):
+        return None
+    return f"{share:g}% started within {duration(own.achieved_seconds)}"
 
 
 def _caveat(review: Review, tier: str) -> str | None:

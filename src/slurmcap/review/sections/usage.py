@@ -9,7 +9,7 @@ from slurmcap.review import gaps, palette
 from slurmcap.review.axis import Axis, spaced
 from slurmcap.review.chart import Chart, Key, charted
 from slurmcap.review.colours import class_colours
-from slurmcap.review.results import Review
+from slurmcap.review.results import Pool, Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import SHARE, WORD, Column, Table, as_json
 from slurmcap.units import counted, number, percent
@@ -29,10 +29,20 @@ def build(history: History, review: Review) -> Section:
     tables = [_pools_table(review)]
     charts = [
         _chart(review, name, pool.usage)
-        for name, pool in charted(review.pools)
+        for name, pool in charted(_own_pools(review))
         if len(pool.usage.over_time) > 1 and pool.totals.utilization is not None
     ]
     return Section("Utilization", _finding(review), tables, {"pools": charts}, json=as_json(tables))
+
+
+def _own_pools(review: Review) -> dict[str, Pool]:
+    """Without the cores of GPU nodes, which are there for the GPUs and seldom all needed."""
+    own = {
+        name: pool
+        for name, pool in review.pools.items()
+        if 2 * pool.totals.gpu_job_hours <= (pool.totals.resource_hours or 0)
+    }
+    return own or review.pools
 
 
 def _pools_table(review: Review) -> Table:
@@ -56,7 +66,9 @@ def _pools_table(review: Review) -> Table:
         Column(f"{review.unit}s", "totals.capacity"),
         Column("Capacity from", sources, WORD),
     ]
-    table = Table("utilization", "Pool", columns).add_parts(review.pools)
+    own = _own_pools(review)
+    others = {f"{name} (GPU nodes)": pool for name, pool in review.pools.items() if name not in own}
+    table = Table("utilization", "Pool", columns).add_parts(own | others)
     return table.add("All", review, is_bold=review.has_pools)
 
 
@@ -68,7 +80,8 @@ def _finding(review: Review) -> Finding:
             ["To measure it, export AllocTRES from sacct."],
         )
     used = f"Jobs held {number(totals.resource_hours)} {unit}-hours"
-    loads = {name: p for name, p in review.pools.items() if p.totals.load_utilization is not None}
+    pools = _own_pools(review)
+    loads = {name: p for name, p in pools.items() if p.totals.load_utilization is not None}
     if not loads and totals.is_size_guessed:
         headline = f"{used}, but utilization needs the cluster's size"
     elif not loads and review.missing_evidence.overturns("utilization"):
@@ -77,9 +90,10 @@ def _finding(review: Review) -> Finding:
         return Finding(
             "Utilization is unknown, as the data covers no stretch of time", [f"{used}."]
         )
-    elif len(review.pools) == 1:
+    elif len(pools) == 1:
         [(name, pool)] = loads.items()
-        headline = f"{unit}s were {_load(review, name)} allocated"
+        subject = f"The {name} pool was" if review.has_pools else f"{unit}s were"
+        headline = f"{subject} {_load(review, name)} allocated"
         if pool.usage.verdict:
             headline += f", {pool.usage.verdict} the 85–90% band"
     elif len(loads) == 2:
@@ -89,8 +103,8 @@ def _finding(review: Review) -> Finding:
             f"{_load(review, second)}"
         )
     else:
-        shares = [f"{name} {_load(review, name)}" for name in loads]
-        headline = f"{unit}s were allocated as follows: {listed(shares)}"
+        shares = [f"{_load(review, name)} in {name}" for name in loads]
+        headline = f"The share of {unit}s allocated was {listed(shares)}"
     return Finding(
         headline,
         _usage_details(review, used),

@@ -35,7 +35,7 @@ def build(history: History, review: Review) -> Section:
     charts = [
         _chart(review.tiers[name], weeks, colours[name])
         for name, weeks in charted(waits.weekly_by_tier)
-        if len(weeks) > 1
+        if len(weeks) > 1 and not (review.has_resources and review.tiers[name].is_filler)
     ]
     tables = [_promises_table(review), _waits_table(review), _weeks_table(review)]
     return Section("Waits", _finding(review), tables, {"weeks": charts})
@@ -83,7 +83,7 @@ def _waits_table(review: Review) -> Table:
     if waits.all != waits.without_filler:
         table.add("Without filler", waits.without_filler, is_bold=True)
         without_filler = ", without filler"
-    pools = {name: own.waits.without_filler for name, own in review.pools.items()}
+    pools = {n: own.waits.without_filler for n, own in review.pools.items() if own.totals.arrivals}
     is_by_partition = waits.by_partition.keys() != waits.by_tier.keys()
     return (
         table.add_parts(waits.by_tier, "By tier", tier_colours(review))
