@@ -125,22 +125,24 @@ placed as (
         and overlaid.node_name = case when partition_pools.spans_pools then first_host(node_list) end
 ),
 
--- A list, since a join with `rules` would keep a query's filters from reaching the stored rows.
+-- Lists, since a join with `rules` would keep a query's filters from reaching the stored rows.
+-- Matching is slow, and with two lists a query pays only for the one that it reads.
+listed as (
+    select
+        list(rules order by position) filter (kind in ('tier', 'job_class', 'pool')) as naming_rules,
+        list(rules order by position) filter (kind = 'rate') as rate_rules
+    from rules
+),
+
 matched as (
     select
         placed.*,
-        list_filter(all_rules, lambda rule:
-            matches(qos, rule.qos_patterns)
-            and matches(partition_name, rule.partition_patterns)
-            and matches(account, rule.account_patterns)
-            and matches(user_name, rule.user_patterns)
-            and matches(name, rule.name_patterns)
-            and matches(coalesce(gpu_type, hardware_pool), rule.gpu_type_patterns)
-            and (rule.min_gpus is null or gpus >= rule.min_gpus)
-            and (rule.max_gpus is null or gpus <= rule.max_gpus)
-            and (rule.min_nodes is null or nodes >= rule.min_nodes)
-        ) as own_rules
-    from placed cross join (select list(rules order by position) as all_rules from rules)
+        coalesce(gpu_type, hardware_pool) as type_or_pool,
+        rules_met(naming_rules, qos, partition_name, account, user_name, name, type_or_pool, gpus, nodes)
+            as own_rules,
+        rules_met(rate_rules, qos, partition_name, account, user_name, name, type_or_pool, gpus, nodes)
+            as own_rates
+    from placed cross join listed
 ),
 
 ruled as (
@@ -226,8 +228,7 @@ select
     mps_count,
     mixed_gpus,
     billing,
-    list_transform(list_filter(own_rules, lambda rule: rule.kind = 'rate'), lambda rule: rule.position)
-        as matching_rates,
+    list_transform(own_rates, lambda rate: rate.position) as matching_rates,
     gpus * gpu_fraction * used_seconds / 3600 as gpu_hours,
     cpus * used_seconds / 3600 as cpu_hours,
     user_name as "user",

@@ -14,8 +14,8 @@ EACH_TRES: tuple[Tres, ...] = ("gpu", "cpu", "memory")
 
 # An account stands out if it used under this part of the share that the others did,
 _LOW_USE = 0.5
-# and if doing as well as they did would free this share of all the measured hours.
-_LEAST_GAIN = 0.001
+# and if doing as well as they did would free this share of an average account's measured hours.
+_LEAST_GAIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,18 +74,14 @@ def measure_efficiency(history: History) -> dict[Tres, Efficiency]:
 
 def find_outliers(whole: Held, accounts: dict[str, Held]) -> dict[str, float]:
     """Ranking by unused hours alone would only name the largest accounts."""
-    found = []
+    found, least = [], _LEAST_GAIN * whole.measured_hours / len(accounts)
     for name, own in accounts.items():
         rest = whole.measured_hours - own.measured_hours
-        if (
-            name == "unknown"
-            or own.used_share is None
-            or rest <= _LEAST_GAIN * whole.measured_hours
-        ):
+        if name == "unknown" or own.used_share is None or rest <= least:
             continue
         others = 1 - ((whole.unused_hours or 0) - (own.unused_hours or 0)) / rest
         gain = (others - own.used_share) * own.measured_hours
-        if own.used_share < _LOW_USE * others and gain >= _LEAST_GAIN * whole.measured_hours:
+        if own.used_share < _LOW_USE * others and gain >= least:
             found.append((gain, name, others))
     return {name: others for _, name, others in sorted(found, reverse=True)}
 
