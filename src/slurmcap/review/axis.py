@@ -86,7 +86,7 @@ class Scale:
 
 def spaced(ticks: Mapping[int, str], most: int = MOST_TICKS) -> dict[float, str]:
     """Every second or third of them, if there are too many."""
-    return dict(list(ticks.items())[:: math.ceil(len(ticks) / most)])
+    return dict(list(ticks.items())[:: math.ceil(len(ticks) / most) or 1])
 
 
 def week_places(weeks: Sequence[date]) -> list[int]:

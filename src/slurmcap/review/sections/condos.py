@@ -71,10 +71,12 @@ def _finding(holdings: list[Holding]) -> Finding:
         return Finding(f"The cluster has {count}, of unknown size", [*details, way_out])
     if len(sized) > 3:
         low, *_, high = sorted(use.owner_share or 0 for use in sized.values())
-        used = f"from {percent(low)} to {percent(high)} in {len(sized)} condos"
+        used = f"from {percent(low)} to {percent(high)} of their {len(sized)} condos"
     else:
-        used = listed([f"{percent(sized[name].owner_share)} in {name}" for name in sorted(sized)])
-    return Finding(f"Of the nodes that they own, groups used {used}", details)
+        used = listed(
+            [f"{percent(sized[name].owner_share)} of the {name} condo" for name in sorted(sized)]
+        )
+    return Finding(f"Owners used {used}", details)
 
 
 def _story(own: Holding) -> str:
