@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import simpy
 
+from slurmcap.cluster.limits import Limit, make_limits
 from slurmcap.cluster.model import make_cluster
 from slurmcap.cluster.nodes import (
     CPU,
@@ -27,6 +28,8 @@ from slurmcap.replay import EASY, Policy, make_jobs, replay
 
 KTH_PROCESSORS = 100
 KTH = Path(__file__).resolve().parents[2] / "shared/data/swf/KTH-SP2.swf.gz"
+QUEUED, USERS = 50_000, 100
+SLURM = Policy(weight_age=1000, weight_fair_share=1000, weight_size=100)
 
 
 def best_seconds(*functions, rounds=5):
@@ -61,6 +64,29 @@ def simpy_fcfs(arrives_at, run_seconds, widths, capacity):
     return waits
 
 
+def deep_queue(tasks, *, is_flat=False, over_seconds=0):
+    """50,000 jobs in arrays of so many tasks, for 256 GPUs, of which a user may hold 64.
+
+    Each array has its own owner, size and time limit. Fair share, age and backfill are on.
+    """
+    rng = np.random.default_rng(0)
+    array = np.arange(QUEUED) // tasks
+    gpus, user = (rng.choice(among, QUEUED)[array] for among in ([1, 2, 4, 8, 16], USERS))
+    longest = rng.exponential(3600, QUEUED)[array]
+    time_limits = np.ceil(longest * rng.uniform(1, 4, QUEUED)[array] / 60) * 60
+    seconds = longest * rng.uniform(0.8 if tasks > 1 else 1, 1, QUEUED)
+    at = np.sort(rng.uniform(0, over_seconds, QUEUED))[array * tasks]
+    if is_flat:
+        nodes, requests = flat_pools([256]), flat_requests(gpus)
+    else:
+        nodes = make_nodes(amounts([8] * 32))
+        requests = make_requests(amounts(gpus), nodes=(gpus + 7) // 8)
+    jobs = make_jobs(requests, at, seconds, time_limits, user=user, account=user // 5)
+    caps = [Limit(np.flatnonzero(user == each), 64) for each in range(USERS)]
+    limits = make_limits(requests, caps)
+    return lambda: replay(make_cluster(nodes), jobs, SLURM, limits=limits)
+
+
 def against_simpy(trace):
     swf = np.loadtxt(trace, comments=";", usecols=(1, 3, 4, 8))
     at, seconds, widths, limits = swf[(swf[:, 1] > 0) & (swf[:, 2] > 0)].T
@@ -69,46 +95,23 @@ def against_simpy(trace):
     jobs = make_jobs(flat_requests(widths, resource=CPU), at, seconds, np.maximum(limits, 1))
     lists = at.tolist(), seconds.tolist(), widths.tolist()
     demo = draw_scenario(DEFAULT_SEED)
-    peer, easy, full = np.array([len(at), len(at), len(demo.submitted)]) / best_seconds(
-        lambda: simpy_fcfs(*lists, KTH_PROCESSORS), lambda: replay(cluster, jobs, EASY), demo.run
-    )
-    print(f"SimPy FCFS on KTH         {peer:>11,.0f} jobs/s")
-    print(f"Flat EASY on KTH          {easy:>11,.0f} jobs/s  {easy / peer:5.1f}× (target 20×)")
-    print(f"Node level on the demo    {full:>11,.0f} jobs/s  {full / peer:5.1f}× (target 2×)")
-
-
-def deep_queue(depth, policy, is_flat):
-    """So many jobs of mixed sizes, limits and users, all submitted at once to 256 GPUs."""
-    rng = np.random.default_rng(0)
-    gpus = rng.choice([1, 2, 4, 8, 16], depth)
-    seconds = rng.exponential(3600, depth)
-    if is_flat:
-        nodes, requests = flat_pools([256]), flat_requests(gpus)
-    else:
-        nodes = make_nodes(amounts([8] * 32))
-        requests = make_requests(amounts(gpus), nodes=(gpus + 7) // 8)
-    limits = np.ceil(seconds * rng.uniform(1, 4, depth) / 60) * 60
-    jobs = make_jobs(requests, 0, seconds, limits, user=rng.integers(100, size=depth))
-    return lambda: replay(make_cluster(nodes), jobs, policy)
-
-
-def against_depth():
-    slurm = Policy(weight_age=1000, weight_fair_share=1000, weight_size=100)
-    for name, policy, is_flat in [
-        ("flat EASY", EASY, True),
-        ("node level", slurm, False),
-        ("flat Slurm", slurm, True),
-    ]:
-        runs = [deep_queue(depth, policy, is_flat) for depth in (12_500, 50_000)]
-        shallow, deep = best_seconds(*runs, rounds=1)
-        print(
-            f"50,000 queued, {name:<11}{deep:>11.2f} s       {deep / shallow:5.1f}× the time of "
-            "12,500 (linear 4×, quadratic 16×)"
-        )
+    cases = [
+        ("SimPy FCFS on KTH", len(at), lambda: simpy_fcfs(*lists, KTH_PROCESSORS), None),
+        ("Flat EASY on KTH", len(at), lambda: replay(cluster, jobs, EASY), 20),
+        ("Node level on the demo", len(demo.submitted), demo.run, 4),
+        ("50,000 queued, in 5 arrays", QUEUED, deep_queue(10_000), 1),
+        ("  in 500 arrays", QUEUED, deep_queue(100, over_seconds=86_400), 1),
+        ("  each job different", QUEUED, deep_queue(1), 1),
+        ("  the same, on a flat pool", QUEUED, deep_queue(1, is_flat=True), None),
+    ]
+    names, counts, runs, targets = zip(*cases, strict=True)
+    rates = counts / best_seconds(*runs)
+    for name, rate, target in zip(names, rates, targets, strict=True):
+        aim = f" (target {target}×)" if target else ""
+        print(f"{name:28}{rate:>11,.0f} jobs/s {rate / rates[0]:6.2f}×{aim}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trace", nargs="?", type=Path, default=KTH)
     against_simpy(parser.parse_args().trace)
-    against_depth()

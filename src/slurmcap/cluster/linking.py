@@ -27,6 +27,25 @@ class _Unoptimized(JITCodeLibrary):
         self._finalized = True
 
 
+class _WithPrivateKernels(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        # LLVM may then drop the checks for exceptions, and inline whatever is called only once.
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class CallerCompiler(compiler.Compiler):
+    """For the function that Python calls."""
+
+    def define_pipelines(self) -> Any:
+        state: Any = self.state
+        state.library = _WithPrivateKernels(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
 def link_into_callers(function: Callable[..., Any], *, is_inlined: bool) -> None:
     """Lets compiled code call the function, with all of its arguments and none by name."""
 
