@@ -114,6 +114,13 @@ def test_backfill_tries_only_so_many_of_one_users_jobs(most, depth, last):
     assert starts(flat(4), jobs_of(*rows, user=[0, 1, 1, 1, 2]), policy)[3:] == last
 
 
+@pytest.mark.parametrize(("apart_seconds", "start"), [(0, 50), (1, 140)])
+def test_backfill_looks_past_the_rest_of_a_job_array(apart_seconds, start):
+    tasks = [(1 + task * apart_seconds, 4, 10) for task in range(4)]
+    policy = AT_ONCE._replace(backfill_depth=3, backfill_array_tasks=2)
+    assert starts(flat(4), jobs_of((0, 3, 100), *tasks, (50, 1, 5)), policy)[-1] == start
+
+
 def test_cpu_jobs_take_the_cores_of_a_gpu_node_and_are_backfilled():
     cluster = make_cluster(make_nodes(amounts([4], 16)))
     jobs = jobs_of((0, 0, 100), (1, 4, 10), (2, 0, 50), cpus=[12, 8, 4])

@@ -20,9 +20,9 @@ def share(requests: Requests, job: int, rank: int) -> Amount:
 @kernel
 def has_room(free: Ints, node: int, need: Amount) -> bool:
     return bool(
-        free[node, GPU] >= need[GPU]
-        and free[node, CPU] >= need[CPU]
-        and free[node, MEMORY] >= need[MEMORY]
+        (free[node, GPU] >= need[GPU])
+        & (free[node, CPU] >= need[CPU])
+        & (free[node, MEMORY] >= need[MEMORY])
     )
 
 

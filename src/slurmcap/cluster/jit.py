@@ -38,7 +38,9 @@ def compiled(function: Function) -> Function:
     sources = _compiled_from(sys.modules[function.__module__], set(), has_kernels=True)
     function.__qualname__ += "_" + hashlib.sha256(b"".join(sorted({*sources}))).hexdigest()[:12]
     # Nothing is called from C, and a wrapper for that would compile each function a second time.
-    dispatcher = _numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=CallerCompiler)(function)
+    dispatcher = _numba.njit(
+        nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=CallerCompiler
+    )(function)
     with suppress(RuntimeError):  # Neither the install nor the home folder is writable.
         dispatcher._cache = _OptionalCache(function)
     return cast(Function, dispatcher)

@@ -110,13 +110,13 @@ def _index_of(array: _Reference) -> Any:
 
 
 def _type_get(array: Any, index: Any) -> Any:
-    if isinstance(array, _Reference):
-        return array.target.dtype(array, _index_of(array))
+    return array.target.dtype(array, _index_of(array)) if isinstance(array, _Reference) else None
 
 
 def _type_set(array: Any, index: Any, value: Any) -> Any:
-    if isinstance(array, _Reference):
-        return types.none(array, _index_of(array), array.target.dtype)
+    if not isinstance(array, _Reference):
+        return None
+    return types.none(array, _index_of(array), array.target.dtype)
 
 
 def _type_length(array: Any) -> Any:

@@ -30,12 +30,12 @@ def run(everything: Sim, until: float, most_queued: float) -> None:
     counters, known_events = sim.counters, sim.known_events
     item = 0
     while True:
-        timer_at = sim.timers.key[sim.timers.items[0]] if sim.timers.size[0] else math.inf
+        timer_at = sim.timers.key[0] if sim.timers.size[0] else math.inf
         pass_at = min(counters.main_due_at, counters.backfill_due_at)
         now = min(min(timer_at, known_events.at[item]), min(counters.limits_due_at, pass_at))
         if now > counters.now and counters.queued > most_queued:
             until = counters.stopped_at = counters.now
-        if now > until or now == math.inf:
+        if now > until or now == math.inf or counters.entries > len(sim.timeline.at):
             break
         counters.now = now
         # Everything that happens in one moment happens before the scheduler looks.
@@ -138,12 +138,9 @@ def _job_on_failed_node(sim: Sim, node: int) -> int:
     """A job to end on a failed node: all of them, or in a flat pool until the rest fit."""
     if sim.nodes.is_flat[node] and has_room(sim.free, node, (0, 0, 0)):
         return NONE
-    entry = sim.timeline.first[node]
-    while entry != NONE:
-        job: int = sim.timeline.job[entry]
-        if job != NONE and sim.progress.stage[job] == state.RUNNING:
-            return job
-        entry = sim.timeline.next[entry]
+    for entry in range(sim.timeline.first[node], sim.timeline.end[node]):
+        if timeline.running_job(sim, entry) != NONE:
+            return timeline.running_job(sim, entry)
     return NONE
 
 
@@ -151,19 +148,18 @@ def _job_on_failed_node(sim: Sim, node: int) -> int:
 def _on_reservation(sim: Sim, row: int, kind: int) -> None:
     reservations = sim.reservations
     node, amount = reservations.node[row], amount_at(reservations.amount, row)
-    opens = sim.timeline.first_reservation_entry + 2 * row
-    closes = opens + 1
+    owner = timeline.RESERVED - row
     if kind == state.RESERVATION_ANNOUNCED:
         sim.counters.known_reservations += 1
-        timeline.insert(sim.timeline, opens, node, reservations.start_at[row], amount, -1)
-        timeline.insert(sim.timeline, closes, node, reservations.end_at[row], amount, 1)
+        timeline.insert(sim, owner, node, reservations.start_at[row], amount, -1)
+        timeline.insert(sim, owner, node, reservations.end_at[row], amount, 1)
     elif kind == state.RESERVATION_STARTS:
         add(sim.free, node, amount, -1)
-        timeline.erase(sim.timeline, node, opens, opens)
+        timeline.erase(sim.timeline, node, owner, sim.counters.now)
     else:
         sim.counters.known_reservations -= 1
         add(sim.free, node, amount, 1)
-        timeline.erase(sim.timeline, node, closes, closes)
+        timeline.erase(sim.timeline, node, owner, math.inf)
 
 
 @kernel

@@ -32,14 +32,14 @@ def make_fair_share(jobs: Jobs, shares: Floats, parents: Ints) -> tuple[Ints, Fa
         parent=parent,
         # An account with no shares comes last as soon as it has used anything.
         per_share=1 / np.concatenate([np.ones(len(pairs)), np.maximum(shares, 1e-12), [1]]),
-        users=users,
+        user_share=users / len(pairs),
         children=np.argsort(parent[:root], kind="stable"),
         first_child=offsets(np.bincount(parent[:root], minlength=root + 1)),
         accounts=len(pairs) + np.argsort(depth[len(pairs) :], kind="stable"),
         usage=np.zeros(root + 1),
         rate=np.zeros(root + 1),
         counted_until=np.zeros(root + 1),
-        rank=ints(0, root + 1),
+        factor=np.ones(root + 1),
     )
 
 
@@ -71,18 +71,13 @@ def rank_associations(sim: Sim) -> None:
                 children[place] = children[place - 1]
                 place -= 1
             children[place] = child
-        rank = taken = tree.rank[account]
+        factor = left = tree.factor[account]
         for place in range(first, end):
             child = children[place]
             if place > first and usage[children[place - 1]] < usage[child]:
-                rank = taken
-            tree.rank[child] = rank
-            taken += tree.users[child]
-
-
-@kernel
-def fair_share_factor(tree: FairShare, association: int) -> float:
-    return float(1 - tree.rank[association] / tree.users[len(tree.users) - 1])
+                factor = left
+            tree.factor[child] = factor
+            left -= tree.user_share[child]
 
 
 @kernel

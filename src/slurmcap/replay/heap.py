@@ -11,12 +11,12 @@ from slurmcap.cluster.jit import inlined_kernel, kernel
 class Heaps(NamedTuple):
     """Several heaps side by side. Each item belongs to one, and the lowest (key, tie) is on top."""
 
-    first: Ints  # (heap): where it starts in `items`
+    first: Ints  # (heap): the place of its top
     size: Ints  # (heap)
-    items: Ints
-    position: Ints  # (item): its place within its heap, or NONE
-    key: Floats  # (item)
-    tie: Ints  # (item)
+    place: Ints  # (item), or NONE
+    items: Ints  # (place)
+    key: Floats  # (place)
+    tie: Ints  # (place)
 
 
 def make_heaps(capacities: Ints) -> Heaps:
@@ -24,57 +24,61 @@ def make_heaps(capacities: Ints) -> Heaps:
     return Heaps(
         first=offsets(capacities),
         size=np.zeros(len(capacities), np.int64),
-        items=np.zeros(count, np.int64),
-        position=np.full(count, NONE, np.int64),
-        key=np.zeros(count),
-        tie=np.zeros(count, np.int64),
+        place=np.full(count, NONE, np.int64),
+        items=np.empty(count, np.int64),
+        key=np.empty(count),
+        tie=np.empty(count, np.int64),
     )
 
 
-@kernel
-def precedes(heaps: Heaps, item: int, other: int) -> bool:
-    if heaps.key[item] != heaps.key[other]:
-        return bool(heaps.key[item] < heaps.key[other])
-    return bool(heaps.tie[item] < heaps.tie[other])
+@inlined_kernel
+def is_before(heaps: Heaps, key: float, tie: int, place: int) -> bool:
+    return bool((key < heaps.key[place]) | ((key == heaps.key[place]) & (tie < heaps.tie[place])))
+
+
+@inlined_kernel
+def precedes(heaps: Heaps, place: int, other: int) -> bool:
+    return is_before(heaps, heaps.key[place], heaps.tie[place], other)
 
 
 @kernel
 def put(heaps: Heaps, heap: int, item: int, key: float, tie: int) -> None:
     """Adds the item, or moves it if it is already there."""
-    heaps.key[item] = key
-    heaps.tie[item] = tie
-    place = heaps.position[item]
+    first, place = heaps.first[heap], heaps.place[item]
     if place == NONE:
-        place = heaps.size[heap]
+        place = first + heaps.size[heap]
         heaps.size[heap] += 1
-    _settle(heaps, heap, item, place)
+    end = first + heaps.size[heap]
+    while place > first and is_before(heaps, key, tie, (first + place - 1) >> 1):
+        place = _move(heaps, (first + place - 1) >> 1, place)
+    while 2 * place - first + 1 < end:
+        child = 2 * place - first + 1
+        if child + 1 < end:
+            child += precedes(heaps, child + 1, child)
+        if is_before(heaps, key, tie, child):
+            break
+        place = _move(heaps, child, place)
+    heaps.items[place], heaps.key[place], heaps.tie[place] = item, key, tie
+    heaps.place[item] = place
 
 
 @kernel
 def remove(heaps: Heaps, heap: int, item: int) -> None:
-    place = heaps.position[item]
+    place = heaps.place[item]
     if place == NONE:
         return
-    heaps.position[item] = NONE
+    heaps.place[item] = NONE
     heaps.size[heap] -= 1
-    if place < heaps.size[heap]:
-        _settle(heaps, heap, heaps.items[heaps.first[heap] + heaps.size[heap]], place)
+    last = heaps.first[heap] + heaps.size[heap]
+    if place < last:
+        heaps.place[heaps.items[last]] = place
+        put(heaps, heap, heaps.items[last], heaps.key[last], heaps.tie[last])
 
 
 @inlined_kernel
-def _settle(heaps: Heaps, heap: int, item: int, place: int) -> None:
-    """Moves a hole at `place` up or down to where the item belongs, and fills it."""
-    first, size, items = heaps.first[heap], heaps.size[heap], heaps.items
-    while True:
-        towards = (place - 1) >> 1
-        if place == 0 or not precedes(heaps, item, items[first + towards]):
-            towards = 2 * place + 1
-            if towards + 1 < size:
-                towards += precedes(heaps, items[first + towards + 1], items[first + towards])
-            if towards >= size or not precedes(heaps, items[first + towards], item):
-                break
-        items[first + place] = items[first + towards]
-        heaps.position[items[first + place]] = place
-        place = towards
-    items[first + place] = item
-    heaps.position[item] = place
+def _move(heaps: Heaps, place: int, hole: int) -> int:
+    """Fills the hole from that place, which is then the hole."""
+    item = heaps.items[place]
+    heaps.items[hole], heaps.key[hole], heaps.tie[hole] = item, heaps.key[place], heaps.tie[place]
+    heaps.place[item] = hole
+    return place

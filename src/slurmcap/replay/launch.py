@@ -40,10 +40,10 @@ def _preempt_for(sim: Sim, job: int) -> float:
         preemptee = deciding_preemptee(sim, job, node, need)
         while not can_host(sim, job, node, need, False):
             if preemptee == NONE:
-                slot = next_preemptee(sim, job, node, -math.inf)
-                if slot == NONE:
+                entry = next_preemptee(sim, job, node, -math.inf)
+                if entry == NONE:
                     break
-                preemptee = sim.timeline.job[slot]
+                preemptee = sim.timeline.owner[entry]
             if sim.tiers.grace_seconds[sim.jobs.tier[preemptee]]:
                 _begin_grace(sim, preemptee, job)
                 lifecycle.free_nodes(sim, preemptee)  # only so as to see what else is in the way

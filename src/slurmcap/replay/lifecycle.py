@@ -20,7 +20,9 @@ PREEMPTED = int(Outcome.PREEMPTED)
 def arrive(sim: Sim, job: int) -> None:
     progress, after = sim.progress, sim.jobs.after[job]
     if after == NONE or progress.stage[after] >= RELEASING:
-        _admit(sim, job, sim.counters.now)
+        progress.eligible_at[job] = sim.counters.now
+        queue.join(sim, job)
+        sim.counters.has_changed = True
     else:
         progress.stage[job] = HELD
         progress.next_dependent[job] = progress.first_dependent[after]
@@ -51,7 +53,7 @@ def occupy(sim: Sim, job: int, start_at: float) -> None:
     ends_at = min(start_at + seconds_to_finish(sim, job), sim.jobs.cancelled_at[job])
     progress.ends_at[job] = ends_at
     hold_nodes(sim, job, start_at + sim.jobs.time_limit_seconds[job])
-    count_preemptible(sim, job, 1)
+    _count_preemptible(sim, job, 1)
     charge(sim.limit_use, job, 1, start_at, sim.slot_node, sim.jobs.first_slot[job])
     if len(sim.node_limits):
         # Its owner's other jobs may now share its nodes.
@@ -84,7 +86,7 @@ def hold_nodes(sim: Sim, job: int, expected_until: float) -> None:
     for rank in range(sim.requests.nodes[job]):
         slot, need = first_slot + rank, share(sim.requests, job, rank)
         add(sim.free, sim.slot_node[slot], need, -1)
-        timeline.insert(sim.timeline, slot, sim.slot_node[slot], expected_until, need, 1)
+        timeline.insert(sim, job, sim.slot_node[slot], expected_until, need, 1)
 
 
 @kernel
@@ -93,7 +95,7 @@ def free_nodes(sim: Sim, job: int) -> None:
     for rank in range(sim.requests.nodes[job]):
         slot = first_slot + rank
         add(sim.free, sim.slot_node[slot], share(sim.requests, job, rank), 1)
-        timeline.erase(sim.timeline, sim.slot_node[slot], slot, slot)
+        timeline.erase(sim.timeline, sim.slot_node[slot], job, math.inf)
         if len(sim.node_limits) and not sim.nodes.is_flat[sim.slot_node[slot]]:
             _offer_to_neighbours(sim, sim.slot_node[slot])
 
@@ -101,15 +103,13 @@ def free_nodes(sim: Sim, job: int) -> None:
 @kernel
 def _offer_to_neighbours(sim: Sim, node: int) -> None:
     """Those who are at their limit of nodes may take the room on a node that they are on."""
-    entry = sim.timeline.first[node]
-    while entry != NONE:
-        if sim.timeline.job[entry] != NONE:
-            queue.put_back_for(sim, sim.timeline.job[entry])
-        entry = sim.timeline.next[entry]
+    for entry in range(sim.timeline.first[node], sim.timeline.end[node]):
+        if timeline.running_job(sim, entry) != NONE:
+            queue.put_back_for(sim, sim.timeline.owner[entry])
 
 
 @kernel
-def count_preemptible(sim: Sim, job: int, sign: int) -> None:
+def _count_preemptible(sim: Sim, job: int, sign: int) -> None:
     """Counts a job that starts (sign 1) or stops (sign -1) for each tier that may preempt it."""
     own = sim.jobs.tier[job]
     for tier in range(len(sim.tiers.can_preempt) if sim.tiers.can_be_preempted[own] else 0):
@@ -170,7 +170,7 @@ def end_attempt(sim: Sim, job: int, outcome: int, cause: int) -> None:
 @kernel
 def _stop_running(sim: Sim, job: int) -> None:
     free_nodes(sim, job)
-    count_preemptible(sim, job, -1)
+    _count_preemptible(sim, job, -1)
     charge(sim.limit_use, job, -1, sim.counters.now, sim.slot_node, sim.jobs.first_slot[job])
     queue.put_back_for(sim, job)
     count_usage(sim, job, -1)

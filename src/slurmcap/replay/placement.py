@@ -1,5 +1,7 @@
 """Which nodes a job would get if it started now."""
 
+import math
+
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.fit import Amount, has_room, share
 from slurmcap.cluster.jit import inlined_kernel, kernel
@@ -7,7 +9,7 @@ from slurmcap.cluster.limits import DISTINCT_NODES, is_binding
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY
 from slurmcap.replay.preemption import preemption_cost
 from slurmcap.replay.state import Sim
-from slurmcap.replay.timeline import earliest_start, preemptible_by
+from slurmcap.replay.timeline import find_gap, preemptible_by
 
 NEW_NODE_COST = 1e12  # above any other cost of a node
 
@@ -20,7 +22,7 @@ def can_host(sim: Sim, job: int, node: int, need: Amount, preempting: bool) -> b
             return False
         if sim.timeline.reserved_at[node] >= now + sim.jobs.time_limit_seconds[job]:
             return True
-    return earliest_start(sim, job, node, need, now, now, preempting) == now
+    return find_gap(sim, job, node, need, now, now, preempting)[0] == now
 
 
 @kernel
@@ -39,8 +41,7 @@ def place(sim: Sim, job: int, preempting: bool) -> bool:
         _rate_candidates(sim, job, need, found, wanted, preempting)
         if len(sim.node_limits):
             _prefer_counted_nodes(sim, job, found)
-        for slot in range(first_slot + placed, first_slot + placed + wanted):
-            sim.slot_node[slot] = _take_cheapest(sim, found)
+        _take_cheapest(sim, found, first_slot + placed, wanted)
         placed += wanted
     for slot in range(first_slot, first_slot + placed):
         sim.scratch.is_chosen[sim.slot_node[slot]] = False
@@ -117,13 +118,17 @@ def _rate_by_runs(sim: Sim, found: int, wanted: int) -> None:
 
 
 @kernel
-def _take_cheapest(sim: Sim, found: int) -> int:
-    scratch = sim.scratch
-    best = NONE
-    for index in range(found):
-        is_cheaper = best == NONE or scratch.costs[index] < scratch.costs[best]
-        if is_cheaper and not scratch.is_chosen[scratch.candidates[index]]:
-            best = index
-    node: int = scratch.candidates[best]
-    scratch.is_chosen[node] = True
-    return node
+def _take_cheapest(sim: Sim, found: int, first_slot: int, wanted: int) -> None:
+    candidates, costs = sim.scratch.candidates, sim.scratch.costs
+    best, cost = found, math.inf
+    for slot in range(first_slot, first_slot + wanted):
+        # Neighbours mostly cost the same, which saves a wide job a search for each node.
+        best += 1
+        if best >= found or costs[best] != cost:
+            cost = math.inf
+            for index in range(found):
+                if costs[index] < cost:
+                    best, cost = index, costs[index]
+        costs[best] = math.inf
+        sim.slot_node[slot] = candidates[best]
+        sim.scratch.is_chosen[candidates[best]] = True

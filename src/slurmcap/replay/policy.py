@@ -17,6 +17,7 @@ class Policy(NamedTuple):
 
     backfill_depth: int = 500  # bf_max_job_test; 0 turns backfill off
     backfill_jobs_per_user: int = 0  # bf_max_job_user; 0 for no limit
+    backfill_array_tasks: int = 20  # bf_max_job_array_resv: the rest wait unseen; 0 for no limit
     backfill_plans: int = 500  # how many waiting jobs get a planned start; in EASY, one
     backfill_window_seconds: float = float(DAY)  # bf_window: no start is planned beyond this
     backfill_resolution_seconds: float = 60.0  # bf_resolution
@@ -48,6 +49,7 @@ FCFS = Policy(
 # The textbook's EASY, but for the depth, which keeps a very long queue from being quadratic.
 EASY = FCFS._replace(
     backfill_depth=2000,
+    backfill_array_tasks=0,
     backfill_plans=1,
     backfill_window_seconds=math.inf,
     backfill_resolution_seconds=0.0,

@@ -12,16 +12,14 @@ from slurmcap.replay.timeline import may_preempt
 
 @kernel
 def next_preemptee(sim: Sim, job: int, node: int, after: float) -> int:
-    """The slot on this node of the first preemptee whose order is beyond `after`, or NONE."""
+    """The entry on this node of the first preemptee whose order is beyond `after`, or NONE."""
     best, best_order = NONE, math.inf
-    entry: int = sim.timeline.first[node]
-    while entry != NONE:
-        other = sim.timeline.job[entry]
-        if other != NONE and may_preempt(sim, job, other):
+    for entry in range(sim.timeline.first[node], sim.timeline.end[node]):
+        other = sim.timeline.owner[entry]
+        if other >= 0 and may_preempt(sim, job, other):
             order = sim.tiers.preemptee_order[other]
             if after < order < best_order:
                 best, best_order = entry, order
-        entry = sim.timeline.next[entry]
     return best
 
 
@@ -31,12 +29,12 @@ def deciding_preemptee(sim: Sim, job: int, node: int, need: Amount) -> int:
     gpus, cpus, memory = amount_at(sim.free, node)
     preemptee, order = NONE, -math.inf
     while gpus < need[GPU] or cpus < need[CPU] or memory < need[MEMORY]:
-        slot = next_preemptee(sim, job, node, order)
-        if slot == NONE:
+        entry = next_preemptee(sim, job, node, order)
+        if entry == NONE:
             break
-        freed = amount_at(sim.timeline.amount, slot)
+        freed = amount_at(sim.timeline.amount, entry)
         gpus, cpus, memory = gpus + freed[GPU], cpus + freed[CPU], memory + freed[MEMORY]
-        preemptee = sim.timeline.job[slot]
+        preemptee = sim.timeline.owner[entry]
         order = sim.tiers.preemptee_order[preemptee]
     return preemptee
 

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
 
 from slurmcap.cluster.arrays import NONE, Bools, Floats, Ints, bools, floats, ints
 from slurmcap.cluster.limits import DISTINCT_NODES, RUN_MINUTES, Limits, make_limit_use
 from slurmcap.cluster.model import Cluster
-from slurmcap.cluster.nodes import RESOURCES, Nodes, common_nodes
+from slurmcap.cluster.nodes import RESOURCES, Nodes
 from slurmcap.replay import state
 from slurmcap.replay.fair_share import make_fair_share
+from slurmcap.replay.groups import make_groups
 from slurmcap.replay.heap import make_heaps
 from slurmcap.replay.jobs import Jobs
 from slurmcap.replay.policy import Policy, Tier
 from slurmcap.replay.priority import base_priorities
 from slurmcap.replay.schedule import Schedule
+
+FIRST_ENTRIES = 8  # the room for each node in the timeline, which grows as needed
 
 
 def prepare(
@@ -30,6 +31,7 @@ def prepare(
     accounts: tuple[Floats, Ints],
     speeds: Floats,
     log: Schedule,
+    entries: int,
 ) -> state.Sim:
     nodes, job_count = cluster.nodes, len(jobs.tier)
     preempts = _who_preempts_whom(tiers)
@@ -39,7 +41,7 @@ def prepare(
     association *= bool(policy.weight_fair_share)
     limits = limits._replace(time_limit_seconds=jobs.time_limit_seconds)
     free = nodes.capacity.copy()
-    timeline = _timeline(cluster, jobs, policy)
+    groups = make_groups(cluster, jobs, policy, limits, priority, association)
     known_events = _known_events(cluster, jobs, policy, limits)
     return state.Sim(
         nodes=nodes,
@@ -54,17 +56,17 @@ def prepare(
         policy=policy,
         tiers=_tiers(tiers, preempts, jobs, preemptor_levels),
         known_events=known_events,
-        counters=_counters(timeline.first_backfill_entry),
+        counters=_counters(len(nodes.pool)),
         timers=make_heaps(ints([job_count])),
         progress=_progress(job_count),
         slot_node=jobs.started_on.copy(),
         up=nodes.capacity.copy(),
         free=free,
         preemptible=np.zeros((len(tiers) * len(nodes.pool), RESOURCES), np.int64),
-        groups=_job_groups(nodes, jobs, policy, limits, priority, association),
-        timeline=timeline,
+        groups=groups,
+        timeline=_timeline(len(nodes.pool), entries),
         fair_share=fair_share,
-        scratch=_scratch(nodes, jobs, len(tiers)),
+        scratch=_scratch(nodes, jobs, policy, len(tiers), groups),
         log=log,
     )
 
@@ -86,13 +88,13 @@ def empty_log(attempts: int, attempt_nodes: int) -> Schedule:
     )
 
 
-def _counters(first_backfill_entry: int) -> state.Counters:
+def _counters(node_count: int) -> state.Counters:
     fields = np.dtype(list(state.Counters.__annotations__.items()), align=True)
     counters = cast(state.Counters, np.zeros(1, fields).view(np.recarray)[0])
     counters.main_due_at = counters.backfill_due_at = counters.limits_due_at = math.inf
     counters.stopped_at = math.inf
     counters.now = counters.prioritized_at = counters.usage_scaled_at = -math.inf
-    counters.next_entry = first_backfill_entry
+    counters.entries, counters.planned_shape = FIRST_ENTRIES * node_count, NONE
     return counters
 
 
@@ -147,90 +149,16 @@ def _progress(count: int) -> state.Progress:
     )
 
 
-def _job_groups(
-    nodes: Nodes, jobs: Jobs, policy: Policy, limits: Limits, priority: Floats, association: Ints
-) -> state.JobGroups:
-    requests, set_count = jobs.requests, len(nodes.set_first) - 1
-    is_blocked = policy.blocks_partitions & (jobs.partition != NONE)
-    partition = np.where(is_blocked, set_count + jobs.partition, requests.node_set)
-    partition_sets = np.zeros((partition.max() + 1, set_count), np.bool_)
-    partition_sets[partition, requests.node_set] = True
-    limits_so_far = np.append(
-        np.uint64(0),
-        np.cumsum(_hash(_hash(limits.charge_limit) ^ limits.charge_asked.view(np.uint64))),
-    )
-    fingerprint = np.diff(limits_so_far[limits.job_first])
-    for column in (
-        *requests.total.T,
-        requests.nodes,
-        requests.node_set,
-        requests.reservation,
-        jobs.time_limit_seconds,
-        jobs.tier,
-        partition,
-        priority,
-        association,
-        jobs.user * bool(policy.backfill_jobs_per_user),
-    ):
-        fingerprint = _hash(fingerprint ^ column.view(np.uint64))
-    distinct, of_job = np.unique(fingerprint, return_inverse=True)
-    count = len(distinct)
-    example = ints(0, count)
-    example[of_job] = np.arange(len(of_job))
-    node_set = requests.node_set[example]
-    return state.JobGroups(
-        of_job=ints(of_job),
-        ahead=ints(NONE, len(of_job)),
-        behind=ints(NONE, len(of_job)),
-        head=ints(NONE, count),
-        tail=ints(NONE, count),
-        cursor=ints(NONE, count),
-        node_set=node_set,
-        partition=partition[example],
-        partition_sets=partition_sets,
-        component=ints(connected_components(common_nodes(nodes))[1]),
-        base_priority=priority[example],
-        association=association[example],
-        refused_in=ints(NONE, count),
-        planned_in=ints(NONE, count),
-        planned_at=np.zeros(count),
-        is_set_aside=bools(False, count),
-        limited_until=floats(-math.inf, count),
-        next_set_aside=ints(NONE, count),
-        first_set_aside=ints(NONE, len(limits.cap) + 1),
-        order=make_heaps(np.bincount(node_set, minlength=set_count)),
-    )
-
-
-def _hash(values: Ints | NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64. Grouping rows by a 64-bit hash is many times faster than sorting them."""
-    bits = values.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits
-
-
-def _timeline(cluster: Cluster, jobs: Jobs, policy: Policy) -> state.Timeline:
-    node_count, widths = len(cluster.nodes.pool), jobs.requests.nodes
-    slots = int(jobs.first_slot[-1])
-    first_backfill = slots + 2 * len(cluster.reservations.node)
-    plans = min(policy.backfill_depth, policy.backfill_plans)
-    count = first_backfill + 2 * min(slots, plans * int(widths.max()))
-    job, reservation = ints(NONE, count), ints(NONE, count)
-    job[:slots] = np.repeat(np.arange(len(widths)), widths)
-    reservation[slots:first_backfill] = np.repeat(cluster.reservations.reservation, 2)
+def _timeline(node_count: int, entries: int) -> state.Timeline:
+    first = np.arange(node_count) * FIRST_ENTRIES
     return state.Timeline(
-        first=ints(NONE, node_count),
+        first=first,
+        end=first.copy(),
+        room_end=first + FIRST_ENTRIES,
         reserved_at=floats(math.inf, node_count),
-        at=np.empty(count),
-        amount=np.empty((count, RESOURCES), np.int64),
-        node=np.empty(count, np.int64),
-        job=job,
-        reservation=reservation,
-        next=np.empty(count, np.int64),
-        first_reservation_entry=slots,
-        first_backfill_entry=first_backfill,
+        at=np.empty(entries),
+        amount=np.empty((entries, RESOURCES), np.int64),
+        owner=np.empty(entries, np.int64),
     )
 
 
@@ -281,8 +209,10 @@ def _tiers(
     )
 
 
-def _scratch(nodes: Nodes, jobs: Jobs, tier_count: int) -> state.Scratch:
-    count = len(nodes.pool)
+def _scratch(
+    nodes: Nodes, jobs: Jobs, policy: Policy, tier_count: int, groups: state.JobGroups
+) -> state.Scratch:
+    count, depth = len(nodes.pool), min(policy.backfill_depth, len(jobs.tier))
     return state.Scratch(
         usable=nodes.capacity.copy(),
         blocked_in=ints(NONE, count),
@@ -291,11 +221,21 @@ def _scratch(nodes: Nodes, jobs: Jobs, tier_count: int) -> state.Scratch:
         candidates=ints(0, count),
         costs=np.zeros(count),
         smallest=np.zeros(jobs.requests.nodes.max()),
-        available=np.zeros((2 * tier_count, 2), np.int64),
-        planned=ints(0, len(nodes.set_first) - 1),
+        available=np.zeros((2 * tier_count * (len(nodes.set_first) - 1), 3), np.int64),
         changed_in=ints(0, len(nodes.set_first) - 1),
-        skipped=np.empty(len(jobs.tier), np.int64),
-        tested=ints(0, jobs.user.max() + 1),
         in_grace=np.empty(len(jobs.tier), np.int64),
-        passed_over=np.empty(len(jobs.tier), np.int64),
+        visited=np.empty(len(groups.head), np.int64),
+        tested=ints(0, jobs.user.max() + 1),
+        passed_over=np.empty(depth, np.int64),
+        passed_shape=np.empty(depth, np.int64),
+        passed_limit=np.empty(depth),
+        not_before=np.empty(depth),
+        shape_refused_in=ints(NONE, len(groups.shape_job)),
+        shape_refused_limit=np.zeros(len(groups.shape_job)),
+        planned_nodes=ints(0, count),
+        last_plan=ints(0, count),
+        gap_number=ints(NONE, count),
+        gap_opens_at=np.zeros(count),
+        gap_lasts_until=np.zeros(count),
+        longest_before=np.zeros(count),
     )

@@ -3,12 +3,12 @@
 import numpy as np
 
 from slurmcap.cluster.arrays import Floats, Ints, floats
-from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.jit import inlined_kernel
 from slurmcap.cluster.nodes import CPU, GPU, Nodes, Requests, sizes
-from slurmcap.replay.fair_share import fair_share_factor
 from slurmcap.replay.jobs import Jobs
 from slurmcap.replay.policy import Policy
 from slurmcap.replay.state import Sim
+from slurmcap.replay.timeline import later
 
 
 def base_priorities(nodes: Nodes, jobs: Jobs, policy: Policy, preemptor_levels: Ints) -> Floats:
@@ -37,14 +37,13 @@ def size_factors(nodes: Nodes, requests: Requests) -> Floats:
     return floats((requests.nodes / len(nodes.pool) + requests.total[:, CPU] / cluster[CPU]) / 2)
 
 
-@kernel
-def priority_of(sim: Sim, job: int) -> float:
-    policy, group = sim.policy, sim.groups.of_job[job]
-    age_seconds = max(0.0, sim.counters.prioritized_at - sim.progress.joined_at[job])
+@inlined_kernel
+def priority_of(sim: Sim, group: int, job: int) -> float:
+    policy = sim.policy
+    age_seconds = sim.counters.prioritized_at - sim.progress.joined_at[job]
     priority: float = (
         sim.groups.base_priority[group]
-        + policy.weight_age * min(1.0, age_seconds / policy.max_age_seconds)
-        + policy.weight_fair_share
-        * fair_share_factor(sim.fair_share, sim.groups.association[group])
+        + policy.weight_age * min(1.0, later(0.0, age_seconds) / policy.max_age_seconds)
+        + policy.weight_fair_share * sim.fair_share.factor[sim.groups.association[group]]
     )
     return priority

@@ -5,7 +5,7 @@ that limit eases. So no pass costs more for a longer queue.
 """
 
 from slurmcap.cluster.arrays import NONE, Ints
-from slurmcap.cluster.jit import kernel
+from slurmcap.cluster.jit import inlined_kernel, kernel
 from slurmcap.cluster.limits import RUN_MINUTES, blocking_limit
 from slurmcap.replay import heap
 from slurmcap.replay.fair_share import rank_associations
@@ -24,13 +24,14 @@ def join(sim: Sim, job: int) -> None:
     sim.progress.join_number[job] = sim.counters.joined
     sim.counters.joined += 1
     sim.counters.queued += 1
-    last = groups.tail[group]
+    last, limit = groups.tail[group], sim.jobs.time_limit_seconds[job]
     groups.ahead[job], groups.behind[job], groups.tail[group] = last, NONE, job
     if last == NONE:
-        groups.head[group] = job
+        groups.head[group], groups.shortest_limit[group] = job, limit
         rank_by(sim, group, job)
     else:
         groups.behind[last] = job
+        groups.shortest_limit[group] = min(groups.shortest_limit[group], limit)
 
 
 @kernel
@@ -60,7 +61,11 @@ def rank_by(sim: Sim, group: int, job: int) -> None:
         heap.remove(groups.order, node_set, group)
     else:
         heap.put(
-            groups.order, node_set, group, -priority_of(sim, job), sim.progress.join_number[job]
+            groups.order,
+            node_set,
+            group,
+            -priority_of(sim, group, job),
+            sim.progress.join_number[job],
         )
     sim.counters.ranked_groups += groups.order.size[node_set]
 
@@ -72,10 +77,30 @@ def next_job(sim: Sim) -> int:
     best = NONE
     for node_set in range(len(order.size)):
         if order.size[node_set] and sim.scratch.closed_in[node_set] != sim.counters.pass_number:
-            group = order.items[order.first[node_set]]
-            if best == NONE or heap.precedes(order, group, best):
-                best = group
-    return NONE if best == NONE else sim.groups.cursor[best]
+            top = order.first[node_set]
+            if best == NONE or heap.precedes(order, top, best):
+                best = top
+    return NONE if best == NONE else sim.groups.cursor[order.items[best]]
+
+
+@kernel
+def runner_up(sim: Sim, group: int) -> int:
+    """The place of the group that ranks next after this one, which is first, or NONE."""
+    order = sim.groups.order
+    best = NONE
+    for node_set in range(len(order.size)):
+        # In a heap, the second is one of the two after the first.
+        first = order.first[node_set]
+        for place in range(first, first + min(order.size[node_set], 3)):
+            if order.items[place] != group and (best == NONE or heap.precedes(order, place, best)):
+                best = place
+    return best
+
+
+@inlined_kernel
+def outranks(sim: Sim, group: int, job: int, place: int) -> bool:
+    key, tie = -priority_of(sim, group, job), sim.progress.join_number[job]
+    return place == NONE or heap.is_before(sim.groups.order, key, tie, place)
 
 
 @kernel
@@ -156,11 +181,6 @@ def _refresh_priorities(sim: Sim) -> None:
         order.size[node_set] = 0
         for place in range(first, first + size):
             group = order.items[place]
-            order.position[group] = NONE
-            heap.put(
-                order,
-                node_set,
-                group,
-                -priority_of(sim, sim.groups.cursor[group]),
-                order.tie[group],
-            )
+            order.place[group] = NONE
+            key = -priority_of(sim, group, sim.groups.cursor[group])
+            heap.put(order, node_set, group, key, order.tie[place])

@@ -54,10 +54,14 @@ def replay(
         return schedule
 
     attempts, attempt_nodes = 4 * len(jobs.tier), 4 * len(jobs.started_on)
+    entries = 256 * len(cluster.nodes.pool) + 8 * len(cluster.reservations.node) + attempts
     while True:
         log = empty_log(attempts, attempt_nodes)
-        sim = prepare(cluster, jobs, policy, limits, tiers, accounts, speeds, log)
+        sim = prepare(cluster, jobs, policy, limits, tiers, accounts, speeds, log, entries)
         engine.run(sim, float(until), float(most_queued))
+        if sim.counters.entries > entries:
+            entries *= 4
+            continue
         # Requeues can outgrow any guess, but one run counts them exactly.
         attempts, attempt_nodes = sim.counters.attempts, sim.counters.attempt_nodes
         if attempts <= len(log.job) and attempt_nodes <= len(log.node):

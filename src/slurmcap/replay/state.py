@@ -45,9 +45,24 @@ class Counters:
     queued: int
     ranked_groups: int
     known_reservations: int
-    next_entry: int
+    entries: int  # how many of the timeline's are given out to nodes
     attempts: int
     attempt_nodes: int
+
+    # Of the current backfill pass.
+    tested: int
+    passed_over: int
+    plans: int
+    planned_nodes: int
+    kept_from: float  # by the last plan
+    # What is known of the shape that was planned last, until a job starts.
+    planned_shape: int
+    planned_at: float
+    planned_limit: float
+    gaps_number: int
+    first_end_at: float
+    batch_ends_at: float
+    last_end_at: float
 
 
 class KnownEvents(NamedTuple):
@@ -77,7 +92,7 @@ class Progress(NamedTuple):
 
 
 class JobGroups(NamedTuple):
-    """The queue. Jobs that the scheduler cannot tell apart share a group, in order of joining."""
+    """The queue. Jobs that differ only in time limit share a group, in order of joining."""
 
     of_job: Ints
     ahead: Ints  # (job)
@@ -85,15 +100,22 @@ class JobGroups(NamedTuple):
     head: Ints
     tail: Ints
     cursor: Ints  # the job by which the group is ranked: its head, except during backfill
+    shape: Ints  # the same for groups whose jobs fit in the same places
+    shape_job: Ints  # (shape): any job that has it
     node_set: Ints
     partition: Ints
     partition_sets: Bools  # (partition, node set): whether any of its jobs has that set
+    set_has: Bools  # (node set, node)
     component: Ints  # (node set): the same for sets that share nodes, directly or through others
     base_priority: Floats
     association: Ints
-    refused_in: Ints  # the last backfill pass in which it could not start
-    planned_in: Ints  # the last one in which a start was sought for it
-    planned_at: Floats  # that start, or infinity. Its next job can have none sooner.
+    user: Ints  # any of its jobs' users; there is only one under bf_max_job_user
+    shortest_limit: Floats  # none of its waiting jobs has a shorter time limit
+    most_passed_over: Ints  # after so many of its jobs, a backfill pass leaves out the rest
+    visited_in: Ints  # the last backfill pass that reached it
+    passed_over: Ints  # in that pass
+    refused_in: Ints  # the last backfill pass that set `refused_limit`
+    refused_limit: Floats  # its jobs with at least this time limit could not start
     is_set_aside: Bools
     limited_until: Floats  # until when a limit last held it back
     next_set_aside: Ints
@@ -102,22 +124,15 @@ class JobGroups(NamedTuple):
 
 
 class Timeline(NamedTuple):
-    """For each node, a list in time order of the changes that the scheduler expects.
+    """For each node, the changes that the scheduler expects, in time order."""
 
-    The entries are first the jobs' slots, then two for each reservation row, then the
-    reservations of the current backfill pass.
-    """
-
-    first: Ints  # (node)
+    first: Ints  # node n has the entries first[n] to end[n], and room up to room_end[n]
+    end: Ints
+    room_end: Ints
     reserved_at: Floats  # (node): when its first entry that takes something falls
     at: Floats
     amount: Ints  # (entry, resource): given back then, or taken if negative
-    node: Ints
-    job: Ints  # the running job that the entry belongs to, or NONE
-    reservation: Ints
-    next: Ints
-    first_reservation_entry: int
-    first_backfill_entry: int
+    owner: Ints
 
 
 class Tiers(NamedTuple):
@@ -138,14 +153,14 @@ class FairShare(NamedTuple):
 
     parent: Ints
     per_share: Floats  # one over its shares
-    users: Ints  # the associations that it is, or has below it
+    user_share: Floats  # of all associations, those that it is or has below it
     children: Ints  # by parent, and then most deserving first
     first_child: Ints
     accounts: Ints  # each after its parent
     usage: Floats  # for each share
     rate: Floats
     counted_until: Floats
-    rank: Ints  # how many associations rank higher
+    factor: Floats  # the share of associations that rank no higher
 
 
 class Scratch(NamedTuple):
@@ -159,12 +174,23 @@ class Scratch(NamedTuple):
     costs: Floats
     smallest: Floats
     changed_in: Ints  # (component): the last pass in or after which more than an arrival happened
-    passed_over: Ints
-    skipped: Ints
-    tested: Ints  # (user): in this backfill pass
     in_grace: Ints
-    planned: Ints  # (component): for how many of those a start has been planned
-    available: Ints  # (tier, 2): free or preemptible in a node set, in all and on its best node
+    visited: Ints  # the groups that this backfill pass has reached
+    tested: Ints  # (user)
+    passed_over: Ints  # the jobs that it has tried and not started
+    passed_shape: Ints
+    passed_limit: Floats
+    not_before: Floats  # for each of those, the soonest start that is still to be planned
+    shape_refused_in: Ints
+    shape_refused_limit: Floats
+    planned_nodes: Ints
+    last_plan: Ints  # (node): counting this pass's plans from 1
+    gap_number: Ints  # (node): the value of `gaps_number` when `find_gap` gave the next three
+    gap_opens_at: Floats
+    gap_lasts_until: Floats
+    longest_before: Floats
+    # By node set, tier and resource: free or preemptible in all and on the best node, and when.
+    available: Ints
 
 
 class Sim(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 
 from slurmcap.cluster.arrays import NONE
-from slurmcap.cluster.fit import Amount, amount_at
+from slurmcap.cluster.fit import Amount, add, amount_at
 from slurmcap.cluster.jit import inlined_kernel, kernel
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY
 from slurmcap.replay.state import RUNNING, Sim, Timeline
@@ -11,44 +11,83 @@ from slurmcap.replay.state import RUNNING, Sim, Timeline
 # A job that has outrun its time limit is expected to end this soon, but not yet to have ended.
 MOMENT_SECONDS = 1e-3
 
+# An entry's owner is a running job, or backfill, or row r of the reservations as RESERVED - r.
+PLANNED, RESERVED = -1, -2
+
 
 @kernel
-def insert(timeline: Timeline, entry: int, node: int, at: float, amount: Amount, sign: int) -> None:
+def insert(sim: Sim, owner: int, node: int, at: float, amount: Amount, sign: int) -> None:
     """Expects the node to get an amount back (sign 1), or to give it up (sign -1)."""
-    timeline.at[entry], timeline.node[entry] = at, node
-    timeline.amount[entry, GPU] = sign * amount[GPU]
-    timeline.amount[entry, CPU] = sign * amount[CPU]
-    timeline.amount[entry, MEMORY] = sign * amount[MEMORY]
-    before, after = NONE, timeline.first[node]
+    timeline = sim.timeline
+    if timeline.end[node] == timeline.room_end[node] and not _make_room(sim, node):
+        return
+    first, end = timeline.first[node], timeline.end[node]
     # Within one moment, what is given back comes before what is taken.
-    while after != NONE and (timeline.at[after] < at or (timeline.at[after] == at and sign < 0)):
-        before, after = after, timeline.next[after]
-    timeline.next[entry] = after
-    if before == NONE:
-        timeline.first[node] = entry
-    else:
-        timeline.next[before] = entry
+    place, beyond = first, end
+    while place < beyond:
+        middle = (place + beyond) >> 1
+        if timeline.at[middle] < at or (timeline.at[middle] == at and sign < 0):
+            place = middle + 1
+        else:
+            beyond = middle
     if sign < 0:
         timeline.reserved_at[node] = min(timeline.reserved_at[node], at)
+    twin = place - (sign < 0)
+    if first <= twin < end and timeline.at[twin] == at and timeline.owner[twin] == owner:
+        add(timeline.amount, twin, amount, sign)
+        return
+    while end > place:
+        _copy(timeline, end - 1, end)
+        end -= 1
+    timeline.end[node] += 1
+    timeline.at[place], timeline.owner[place] = at, owner
+    timeline.amount[place, GPU] = sign * amount[GPU]
+    timeline.amount[place, CPU] = sign * amount[CPU]
+    timeline.amount[place, MEMORY] = sign * amount[MEMORY]
 
 
 @kernel
-def erase(timeline: Timeline, node: int, first_entry: int, last_entry: int) -> None:
-    """Removes the node's entries whose numbers are in this range."""
-    before, entry = NONE, timeline.first[node]
-    reserved_at = math.inf
-    while entry != NONE:
-        if not first_entry <= entry <= last_entry:
-            before = entry
-            gpus, cpus, memory = amount_at(timeline.amount, entry)
-            if gpus + cpus + memory < 0:
+def _make_room(sim: Sim, node: int) -> bool:
+    """Moves the node's entries to twice the space, if there is that much left."""
+    timeline, first = sim.timeline, sim.counters.entries
+    count = timeline.end[node] - timeline.first[node]
+    sim.counters.entries += 2 * count
+    if sim.counters.entries > len(timeline.at):
+        return False
+    for index in range(count):
+        _copy(timeline, timeline.first[node] + index, first + index)
+    timeline.first[node], timeline.end[node] = first, first + count
+    timeline.room_end[node] = sim.counters.entries
+    return True
+
+
+@inlined_kernel
+def _copy(timeline: Timeline, entry: int, to: int) -> None:
+    gpus, cpus, memory = amount_at(timeline.amount, entry)
+    timeline.at[to], timeline.owner[to] = timeline.at[entry], timeline.owner[entry]
+    timeline.amount[to, GPU], timeline.amount[to, CPU] = gpus, cpus
+    timeline.amount[to, MEMORY] = memory
+
+
+@kernel
+def erase(timeline: Timeline, node: int, owner: int, until: float) -> None:
+    """Removes the owner's entries on the node, up to that time."""
+    kept, reserved_at = timeline.first[node], math.inf
+    for entry in range(kept, timeline.end[node]):
+        if timeline.owner[entry] != owner or timeline.at[entry] > until:
+            if timeline.owner[entry] < 0 and min(amount_at(timeline.amount, entry)) < 0:
                 reserved_at = min(reserved_at, timeline.at[entry])
-        elif before == NONE:
-            timeline.first[node] = timeline.next[entry]
-        else:
-            timeline.next[before] = timeline.next[entry]
-        entry = timeline.next[entry]
-    timeline.reserved_at[node] = reserved_at
+            if kept != entry:
+                _copy(timeline, entry, kept)
+            kept += 1
+    timeline.end[node], timeline.reserved_at[node] = kept, reserved_at
+
+
+@inlined_kernel
+def running_job(sim: Sim, entry: int) -> int:
+    """The running job that an entry belongs to, or NONE."""
+    owner: int = sim.timeline.owner[entry]
+    return owner if owner >= 0 and sim.progress.stage[owner] == RUNNING else NONE
 
 
 @inlined_kernel
@@ -70,47 +109,57 @@ def preemptible_by(sim: Sim, job: int, node: int) -> Amount:
 @inlined_kernel
 def _is_open_to(sim: Sim, job: int, entry: int, preempting: bool) -> bool:
     """Whether the entry is for the job's own reservation, or for a job that it may preempt."""
-    other = sim.timeline.job[entry]
-    if other != NONE:
-        return preempting and may_preempt(sim, job, other)
-    own = sim.requests.reservation[job]
-    return bool(own != NONE and own == sim.timeline.reservation[entry])
+    owner, own = sim.timeline.owner[entry], sim.requests.reservation[job]
+    if owner >= 0:
+        return preempting and may_preempt(sim, job, owner)
+    is_reserved = owner != PLANNED and own != NONE
+    return bool(is_reserved and own == sim.reservations.reservation[RESERVED - owner])
 
 
 @inlined_kernel
-def earliest_start(
+def find_gap(
     sim: Sim, job: int, node: int, need: Amount, since: float, latest: float, preempting: bool
-) -> float:
-    """When the node can first hold `need` for the job's whole time limit.
+) -> tuple[float, float, float]:
+    """The first stretch in which the node can hold `need` for the job's time limit, from `since`.
 
-    No sooner than `since`, and infinity if that is after `latest`.
+    Gives when it opens, a time until which it lasts at least, and the length of the longest stretch
+    before it. Beyond `latest` it gives up, with a time before which the stretch does not open.
     """
     timeline = sim.timeline
+    entries = range(timeline.first[node], timeline.end[node])
     gpus = sim.free[node, GPU] - need[GPU]
     cpus = sim.free[node, CPU] - need[CPU]
     memory = sim.free[node, MEMORY] - need[MEMORY]
     preempting = preempting and preemptible_by(sim, job, node) != (0, 0, 0)
     is_privileged = preempting or sim.requests.reservation[job] != NONE
-    entry = timeline.first[node] if is_privileged else NONE
-    while entry != NONE:
-        if _is_open_to(sim, job, entry, preempting):
-            change = amount_at(timeline.amount, entry)
-            gpus, cpus, memory = gpus + change[GPU], cpus + change[CPU], memory + change[MEMORY]
-        entry = timeline.next[entry]
+    if is_privileged:
+        for entry in entries:
+            if _is_open_to(sim, job, entry, preempting):
+                change = amount_at(timeline.amount, entry)
+                gpus, cpus, memory = gpus + change[GPU], cpus + change[CPU], memory + change[MEMORY]
 
-    start, soon = since, sim.counters.now + MOMENT_SECONDS
+    opens_at, soon = sim.counters.now, sim.counters.now + MOMENT_SECONDS
     seconds = sim.jobs.time_limit_seconds[job]
-    entry = timeline.first[node]
-    while entry != NONE:
-        at = max(timeline.at[entry], soon)
-        if gpus < 0 or cpus < 0 or memory < 0:
-            start = max(start, at)
-            if start > latest:
-                return math.inf
-        elif at >= start + seconds:
-            return start
+    length = longest = -1.0
+    for entry in entries:
+        at = later(timeline.at[entry], soon)
+        if (gpus | cpus | memory) < 0:
+            opens_at, longest = at, later(longest, length)
+            if opens_at > latest:
+                return opens_at, -math.inf, longest
+        elif at >= later(opens_at, since) + seconds:
+            return opens_at, at, longest
+        else:
+            length = at - opens_at
         if not (is_privileged and _is_open_to(sim, job, entry, preempting)):
             change = amount_at(timeline.amount, entry)
             gpus, cpus, memory = gpus + change[GPU], cpus + change[CPU], memory + change[MEMORY]
-        entry = timeline.next[entry]
-    return math.inf if gpus < 0 or cpus < 0 or memory < 0 else start
+    if (gpus | cpus | memory) < 0:
+        return math.inf, -math.inf, later(longest, length)
+    return opens_at, math.inf, longest
+
+
+@inlined_kernel
+def later(one: float, other: float) -> float:
+    """`max` in one instruction, which does not look out for NaN."""
+    return one if one > other else other
