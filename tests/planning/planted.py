@@ -10,6 +10,8 @@ from histories import DAY, HOUR, job, run_cli, write_export
 
 TARGET = '[[tiers]]\nname = "all"\nqos = "normal"\ntarget = "p95=2h"\n'
 PROMISED = TARGET + "[cost]\ngpu_hour = 2.75\n"
+# On so few rows, a second thread only adds to the time.
+ONE_THREAD = "[machine]\nthreads = 1\n"
 
 
 @dataclass
@@ -75,7 +77,7 @@ def site(folder, asks, capacity, config=PROMISED):
     """Loads the jobs, and gives the options that name this site."""
     pools = (f'[[capacity]]\npool = "{name}"\ngpus = {gpus}' for name, gpus in capacity.items())
     folder.mkdir(exist_ok=True)
-    (folder / "site.toml").write_text("\n".join(['timezone = "UTC"', config, *pools]))
+    (folder / "site.toml").write_text("\n".join(['timezone = "UTC"', config, *pools, ONE_THREAD]))
     options = ["--db", folder / "db", "--config", folder / "site.toml"]
     run_cli("ingest", export(folder, asks), *options)
     return options

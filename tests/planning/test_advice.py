@@ -52,8 +52,8 @@ def test_a_saturated_cluster_buys_what_an_independent_queue_needs(full_plan):
 
 
 def test_the_same_input_gives_the_same_plan_on_any_number_of_threads(full, full_plan, tmp_path):
-    config = tmp_path / "one.toml"
-    config.write_text(full[-1].read_text() + "\n[machine]\nthreads = 1\n")
+    config = tmp_path / "two.toml"
+    config.write_text(full[-1].read_text().replace("threads = 1", "threads = 2"))
     assert plan(*full[:2], "--config", config) == full_plan
 
 

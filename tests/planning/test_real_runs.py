@@ -9,6 +9,7 @@ from statistics import geometric_mean
 import numpy as np
 import pytest
 from histories import run_cli
+from planning.planted import ONE_THREAD
 
 
 def ask(*arguments):
@@ -21,7 +22,7 @@ def simulated(site, *options):
 
 
 def loaded(folder, *files):
-    (folder / "site.toml").write_text('timezone = "UTC"')
+    (folder / "site.toml").write_text(f'timezone = "UTC"\n{ONE_THREAD}')
     options = ("--db", folder / "db", "--config", folder / "site.toml")
     run_cli("ingest", *files, *options)
     return options

@@ -27,6 +27,10 @@ def print_simulation(result: "Simulation") -> None:
     if len(result.pools) > 1:
         for name, pool in result.pools.items():
             rows[f"{name} pool"] = [getattr(pool, side).all for side in sides]
+    for resource, other in result.resources.items():
+        if resource != result.resource:
+            rows = {f"All {unit} jobs": rows.pop("All jobs"), **rows}
+            rows[f"All {UNIT[resource]} jobs"] = [getattr(other, side).all for side in sides]
     _print_waits(list(sides.values()), rows)
     if result.is_changed:
         _print_ranges("What-if", {name: own[-1] for name, own in rows.items()})

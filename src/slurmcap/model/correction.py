@@ -14,7 +14,7 @@ from slurmcap.cluster.arrays import Floats, floats
 from slurmcap.model.record import GROUP, HAS_WAIT, Record
 from slurmcap.model.result import Result
 
-# Unexplained waiting shrinks as the replayed waiting does, to this power. See docs/replay.md.
+# Unexplained waiting shrinks as the replayed waiting does, to this power. See docs/what-ifs.md.
 UNEXPLAINED_POWER = 0.25
 # Replayed waiting of less than this share of the unexplained is no sign of load.
 NEGLIGIBLE_SHARE = 0.02

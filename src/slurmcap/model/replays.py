@@ -59,8 +59,9 @@ def replay_jobs(
     first = replayer(0)
     stranded = first.job[first.outcome == Outcome.STRANDED]
     if jobs["has_run"].gather(stranded).any():
+        whole = jobs.height
         jobs = with_stand_ins(jobs, stranded, lambda tried: replayer_of(tried, math.inf)(0))
-        replayer = replayer_of(jobs, math.inf)
+        replayer = replayer_of(jobs, most_queued + jobs.height - whole)
         first = replayer(0)
     count = min(POOLED_JOBS // max(1, jobs.height), MOST_REPLAYS) if is_fitted else 1
     schedules = [first, *map(replayer, range(1, count))]

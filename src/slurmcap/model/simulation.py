@@ -51,13 +51,14 @@ class Simulation(Sides):
     resource: Resource
     cluster: str
     scenario: Scenario
-    added: dict[str, float]  # by pool: the GPUs, or CPUs, in the scenario's nodes
+    added: dict[str, tuple[float, Resource]]  # by pool: the GPUs, or CPUs, in the scenario's nodes
     is_changed: bool
     check: Check
     in_sample_mean_ratio: float | None  # `unchanged` over `observed`
     dependent_work_share: float | None
     mechanisms: tuple[Mechanism, ...]
-    pools: dict[str, Sides]
+    pools: dict[str, Sides]  # those of `resource`, which the top level describes
+    resources: dict[Resource, Sides]
 
 
 def simulate(history: History, question: Question) -> Simulation:
@@ -80,7 +81,8 @@ def simulate(history: History, question: Question) -> Simulation:
         cluster=history.period.cluster,
         scenario=scenario,
         added={
-            name: count * model.pools[name].node_size for name, count in scenario.add_nodes.items()
+            name: (count * model.pools[name].node_size, model.pools[name].resource)
+            for name, count in scenario.add_nodes.items()
         },
         is_changed=scenario != Scenario(),
         check=fitted.check,
@@ -90,6 +92,10 @@ def simulate(history: History, question: Question) -> Simulation:
         dependent_work_share=dependent_work_share(history),
         mechanisms=fitted.model.mechanisms,
         pools={pool: _sides(results, pool) for pool in results["observed"].capacity},
+        resources={
+            own: _sides({side: result.of(resource=own) for side, result in sides.items()}, None)
+            for own in history.resources
+        },
     )
 
 

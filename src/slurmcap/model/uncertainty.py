@@ -1,4 +1,4 @@
-"""How far off a what-if on the same jobs may be. docs/replay.md has the measured errors."""
+"""How far off a what-if on the same jobs may be. docs/what-ifs.md has measured errors."""
 
 import math
 from dataclasses import dataclass

@@ -2,7 +2,7 @@
 
 from slurmcap.model.record import Check
 from slurmcap.model.simulation import Simulation
-from slurmcap.phrases import listed
+from slurmcap.phrases import UNIT, listed
 from slurmcap.units import counted, duration, number, percent, times
 
 
@@ -11,9 +11,9 @@ def change_in_words(result: Simulation, unit: str) -> str:
     split, saving = result.scenario.split, next(iter(assumed.checkpoints.values()), None)
     parts = [
         *(
-            f"{number(abs(amount))} {'more' if amount > 0 else 'fewer'} {unit}s"
+            f"{number(abs(amount))} {'more' if amount > 0 else 'fewer'} {UNIT[resource]}s"
             + ("" if pool == "all" else f" in {pool}")
-            for pool, amount in result.added.items()
+            for pool, (amount, resource) in result.added.items()
         ),
         {"fcfs": "plain arrival order", "easy": "plain EASY backfill"}.get(assumed.scheduler),
         {True: "backfill", False: "no backfill", None: None}[change.backfills],
@@ -50,7 +50,9 @@ def in_sample_error(result: Simulation) -> str:
     if not is_fitted:
         text += " The textbook policy has none of its priorities, delays or unexplained waiting."
     elif result.is_changed:
-        text += " The what-if is the observed waits, changed as much as the replay's change."
+        text += " The what-if starts from the observed waits, and moves them as the replay moves."
+    for resource in result.check.failed_resources:
+        text += f" The replay of the {UNIT[resource]} jobs ran away, so theirs are as observed."
     return text
 
 
