@@ -62,7 +62,7 @@ class Model:
     @property
     def not_modelled(self) -> tuple[Setting, ...]:
         """The loaded settings that change scheduling, and that the replay does not follow."""
-        return not_modelled(self.last_settings)
+        return not_modelled(self.settings, self.to_at - 1)
 
     @property
     def preemptible(self) -> tuple[str, ...]:

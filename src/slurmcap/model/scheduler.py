@@ -10,7 +10,7 @@ from slurmcap.cluster.arrays import Floats, Ints, ints
 from slurmcap.cluster.limits import Limits
 from slurmcap.cluster.scenario import Scenario, TierPolicy
 from slurmcap.cluster.settings import Kind, SlurmSettings, priority
-from slurmcap.cluster.settings.fields import LIMITS
+from slurmcap.cluster.settings.fields import is_cap
 from slurmcap.cluster.settings.limits import compile_limits
 from slurmcap.model.model import Model
 from slurmcap.model.policy import policy_of, tiers_of
@@ -40,8 +40,8 @@ def scheduler_for(
     # Only limits can change in the course of a replay.
     limited = (scenario.settings or model.settings) if as_of is None else settings
     is_fitted = scenario.assumptions.scheduler == "fitted"
-    dropped = (row for row in limited.limits if row.name in LIMITS)
-    if gone := {r for r in dropped if not change.has_limits or (r.is_inferred and not is_fitted)}:
+    caps = filter(is_cap, limited.limits)
+    if gone := {r for r in caps if not change.has_limits or (r.is_inferred and not is_fitted)}:
         limited = SlurmSettings(tuple(row for row in limited.rows if row not in gone))
     shares, parents = priority.account_tree(settings, _accounts(jobs))
     if not is_fitted:

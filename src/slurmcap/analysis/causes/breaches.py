@@ -14,7 +14,8 @@ from slurmcap.cluster.settings.limits import compile_limits
 from slurmcap.units import MINUTE
 
 
-def dated_from_last_breach(settings: SlurmSettings, recorded: Recorded) -> SlurmSettings:
+def dated_from_last_breach(recorded: Recorded) -> SlurmSettings:
+    settings = recorded.settings
     limits, rule_of = compile_limits(settings, recorded.attempts)
     job = np.repeat(np.arange(recorded.attempts.height), np.diff(limits.job_first))
     limit = limits.charge_limit

@@ -12,7 +12,6 @@ from slurmcap.analysis.causes.reasons import IS_LIMIT
 from slurmcap.analysis.causes.sweep import sweep
 from slurmcap.analysis.causes.traits import read_traits
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.settings import read_settings
 from slurmcap.cluster.arrays import NONE, Floats, Ints, bools
 from slurmcap.cluster.settings import Setting, SlurmSettings
 from slurmcap.cluster.settings.limits import compile_limits
@@ -33,7 +32,7 @@ class Explanation:
 
 
 def explain(history: History, recorded: Recorded, *, infer: bool = True) -> Explanation:
-    settings = dated_from_last_breach(read_settings(history), recorded)
+    settings = dated_from_last_breach(recorded)
     traits = read_traits(history, recorded, settings.at(recorded.to_at - 1))
     limits, rule_of = compile_limits(settings, recorded.attempts)
     totals = sweep(recorded, traits, limits)

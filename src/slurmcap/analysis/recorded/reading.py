@@ -11,6 +11,7 @@ from slurmcap.analysis.recorded.gpu_parts import in_parts
 from slurmcap.analysis.recorded.layout import Layout, NodeInterval
 from slurmcap.analysis.recorded.pools import lay_out_pools
 from slurmcap.analysis.recorded.schedule import PLACES, Recorded
+from slurmcap.analysis.recorded.settings import read_settings
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.cluster.arrays import NONE, Ints, ints
 from slurmcap.cluster.calendar import (
@@ -23,6 +24,7 @@ from slurmcap.cluster.calendar import (
 )
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import CPU, RESOURCES
+from slurmcap.cluster.settings.access import with_open_partitions
 from slurmcap.warehouse.history import History
 
 
@@ -35,6 +37,8 @@ def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Rec
     attempts = in_parts(read_attempts(history) if attempts is None else attempts).sort(
         pl.coalesce("eligible_at", "used_from_at"), "submitted_at", "job_id_raw", "attempt_id"
     )
+    settings = read_settings(history)
+    attempts = with_open_partitions(settings.at(history.period.to_at.timestamp() - 1), attempts)
     layout = lay_out_nodes(history, attempts) or lay_out_pools(history, attempts)
     reservations, names = _reservations(history, layout, attempts)
     own = attempts["reservation"].cast(pl.Enum(names), strict=False).to_physical()
@@ -50,6 +54,7 @@ def read_recorded(history: History, attempts: pl.DataFrame | None = None) -> Rec
         ran_on=layout.ran_on,
         from_at=history.period.from_at.timestamp(),
         to_at=history.period.to_at.timestamp(),
+        settings=settings,
     )
 
 

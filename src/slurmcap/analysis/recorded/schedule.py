@@ -1,6 +1,6 @@
 """The recorded schedule as one value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -8,6 +8,7 @@ import polars as pl
 from slurmcap.cluster.arrays import Bools, Floats, Ints, bools, floats, ints, offsets
 from slurmcap.cluster.model import Cluster
 from slurmcap.cluster.nodes import CPU, GPU, Requests
+from slurmcap.cluster.settings import SlurmSettings
 from slurmcap.config import Resource
 
 # Each resource's place in an amount.
@@ -40,6 +41,7 @@ class Recorded:
     ran_on: Ints  # (slot): see `first_slot`; NONE if it never ran, or nobody knows where
     from_at: float
     to_at: float
+    settings: SlurmSettings = field(default_factory=SlurmSettings)  # as loaded
 
     @property
     def is_flat(self) -> bool:

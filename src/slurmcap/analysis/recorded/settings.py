@@ -9,7 +9,7 @@ import polars as pl
 
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.cluster.settings import CONF, Owner, Setting, SlurmSettings
-from slurmcap.cluster.settings.fields import DEFAULTS
+from slurmcap.cluster.settings.fields import DEFAULTS, LIMITS
 from slurmcap.cluster.settings.not_modelled import HARMLESS_AT, SCHEDULER_PARAMETERS
 from slurmcap.cluster.settings.rows import Key, Place, Value
 from slurmcap.cluster.settings.text import parse_conf, parse_entries, parse_number, parse_seconds
@@ -110,12 +110,19 @@ def _listed(history: History, place: Place) -> Iterator[Setting]:
     for row in runs.iter_rows(named=True):
         values = {_ALWAYS[place]: DEFAULTS[place][_ALWAYS[place]]}
         values |= {name: _plain(row[own]) for own, name in names.items() if row[own] is not None}
-        values |= dict(entry.split("=", 1) for entry in row["other_settings"] or ())
+        values |= dict(_entry(entry) for entry in row["other_settings"] or ())
         if "MaxWall" in values:
             values["MaxWall"] = parse_seconds(str(values["MaxWall"])) or math.inf
         owner = Owner(place, **{_OWNER[column]: row[column] for column in owners})
         for name, value in values.items():
-            yield Setting(owner, name, value, "", "loaded", *_span(row))
+            # An entry of a list of TRES is like `GrpTRES=license/ansys`.
+            name, _, tres = name.partition("=")
+            yield Setting(owner, name, value, tres, "loaded", *_span(row))
+
+
+def _entry(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    return (name, value) if name not in LIMITS else (text.rpartition("=")[0], value.split("=")[-1])
 
 
 def _plain(value: Any) -> Any:

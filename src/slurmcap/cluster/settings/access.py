@@ -5,7 +5,7 @@ import polars as pl
 from slurmcap.cluster.settings.fields import ACCESS_LISTS
 from slurmcap.cluster.settings.precedence import Names
 from slurmcap.cluster.settings.rows import Owner, Setting
-from slurmcap.cluster.settings.value import SlurmSettings
+from slurmcap.cluster.settings.value import TODAY, SlurmSettings
 
 
 class Access:
@@ -43,3 +43,17 @@ class Access:
             if names.isdisjoint(row.value) == row.name.startswith("Allow"):
                 return row
         return None
+
+
+def with_open_partitions(settings: SlurmSettings, jobs: pl.DataFrame) -> pl.DataFrame:
+    """A job that names several partitions keeps only those that let it in, if any does."""
+    columns = ("qos", "partition_name", "account", "user_name")
+    names = jobs.select(pl.col(columns).fill_null("")).with_row_index()
+    several = names.filter(pl.col("partition_name").str.contains(",", literal=True))
+    if several.is_empty():
+        return jobs
+    access, partitions = Access(settings, jobs), jobs["partition_name"].clone()
+    for *own, rows in several.group_by(columns).agg("index").rows():
+        if kept := access.open_partitions(Names(*own), TODAY):
+            partitions.scatter(rows, ",".join(kept))
+    return jobs.with_columns(partitions)

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from slurmcap.cluster.settings.rows import Key, Place, Value
+from slurmcap.cluster.settings.rows import Key, Place, Setting, Value
 from slurmcap.units import DAY, MINUTE, WEEK
 
 
@@ -106,6 +106,14 @@ COLUMN_OF_TRES = {
     "": "jobs",
 }
 TRES_OF_COLUMN = {column: tres for tres, column in COLUMN_OF_TRES.items()}
+
+
+def is_modelled(tres: str) -> bool:
+    return tres.partition(":")[0] in COLUMN_OF_TRES
+
+
+def is_cap(row: Setting) -> bool:
+    return row.name in LIMITS and is_modelled(row.tres)
 
 
 def split_tres(tres: str) -> tuple[str, str | None]:

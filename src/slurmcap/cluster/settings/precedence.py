@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from slurmcap.cluster.settings.fields import GROUP_LIMITS, LIMITS
+from slurmcap.cluster.settings.fields import GROUP_LIMITS, is_cap
 from slurmcap.cluster.settings.rows import Kind, Owner, Place, Setting
 from slurmcap.cluster.settings.value import SlurmSettings
 
@@ -44,7 +44,7 @@ def stated_charges(settings: SlurmSettings, job: Names, moment: float) -> Iterat
         return
 
     def limits_of(owner: Owner) -> list[Setting]:
-        own = (row for row in settings.of(owner) if row.name in LIMITS and not row.is_inferred)
+        own = (row for row in settings.of(owner) if is_cap(row) and not row.is_inferred)
         return [row for row in own if row.holds_at(moment)]
 
     lifted: set[tuple[str, str]] = set()
@@ -75,7 +75,7 @@ def inferred_charges(settings: SlurmSettings, job: Names) -> Iterator[Charge]:
     """The schedule showed these at work, so nothing overrides them."""
     for place, names in product(_PLACES, product(*((None, name) for name in job))):
         for limit in settings.of(Owner(place, *names)):
-            if limit.is_inferred and limit.name in LIMITS:
+            if limit.is_inferred and is_cap(limit):
                 yield from _charge(limit, job, binds=True)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from slurmcap.cluster.arrays import NONE, Floats, Ints, floats, ints
 from slurmcap.cluster.nodes import CPU, GPU, MEMORY, Nodes, node_sets
-from slurmcap.cluster.settings.fields import COLUMN_OF_TRES, split_tres
+from slurmcap.cluster.settings.fields import is_modelled, split_tres
 from slurmcap.cluster.settings.limits import amounts_of, usage_factors
 from slurmcap.cluster.settings.rows import Kind, Owner, Place
 from slurmcap.cluster.settings.value import SlurmSettings
@@ -88,7 +88,7 @@ def tres_priorities(
     """PriorityWeightTRES: each weight times the job's share of what its partition has."""
     points = floats(0, jobs.height)
     for row in settings.named("conf", "PriorityWeightTRES") if is_multifactor(settings) else ():
-        if row.tres.partition(":")[0] not in COLUMN_OF_TRES:
+        if not is_modelled(row.tres):
             continue
         column, gpu_type = split_tres(row.tres)
         asked = floats(amounts_of(jobs, column))

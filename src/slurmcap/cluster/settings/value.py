@@ -10,13 +10,13 @@ from typing import Any
 from slurmcap.cluster.settings.fields import (
     ACCESS_LISTS,
     DEFAULTS,
-    LIMITS,
     Association,
     Conf,
     Observed,
     Partition,
     Qos,
     default_of,
+    is_cap,
 )
 from slurmcap.cluster.settings.rows import (
     CONF,
@@ -83,7 +83,7 @@ class SlurmSettings:
     @cached_property
     def limits(self) -> tuple[Setting, ...]:
         """What can keep a job waiting though it fits, whenever that held."""
-        return tuple(row for row in self.rows if row.name in LIMITS + ACCESS_LISTS)
+        return tuple(row for row in self.rows if is_cap(row) or row.name in ACCESS_LISTS)
 
     @cached_property
     def conf(self) -> Conf:

@@ -6,7 +6,7 @@ import numpy as np
 
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.settings import CONF, OBSERVED, Kind, Owner, SlurmSettings
-from slurmcap.cluster.settings.fields import LIMITS
+from slurmcap.cluster.settings.fields import is_cap
 from slurmcap.cluster.settings.preemption import preemptible_tiers
 from slurmcap.cluster.settings.priority import is_multifactor, levels
 from slurmcap.cluster.settings.wording import describe_limit
@@ -77,7 +77,7 @@ def _preemption(settings: SlurmSettings, kinds: Sequence[Kind]) -> str:
 
 
 def _limits(settings: SlurmSettings) -> list[Mechanism]:
-    rows = [row for row in settings.limits if row.name in LIMITS]
+    rows = [row for row in settings.limits if is_cap(row)]
     stated = sorted(
         {
             describe_limit(row)

@@ -2,13 +2,27 @@
 
 import polars as pl
 
+from slurmcap.cluster.settings.fields import COLUMN_OF_TRES
 from slurmcap.cluster.settings.not_modelled import HARMLESS_AT
 from slurmcap.cluster.settings.rows import Place
 from slurmcap.sources.shape.listing import Listing
 
+_TRES_LISTS = {
+    "GrpTRES": "grptres",
+    "GrpTRESRunMins": "grptresrunmins",
+    "MaxTRESPerUser": "maxtrespu",
+    "MaxTRESPerAccount": "maxtrespa",
+}
+
 
 def other_settings(listing: Listing, place: Place) -> pl.Expr:
-    """A list of `Name=value`."""
+    """A list of `Name=value`, and of `Name=tres=value` for caps on licenses and the like."""
     names = ("MaxWall", *HARMLESS_AT[place])
-    entries = (f"{name}=" + listing.text(name.lower()) for name in names)
+    entries = [f"{name}=" + listing.text(name.lower()) for name in names]
+    is_other = ~pl.element().str.extract("^([^:=]*)").is_in(list(COLUMN_OF_TRES))
+    entries += [
+        listing.names(key).list.eval(f"{name}=" + pl.element().filter(is_other))
+        for name, key in _TRES_LISTS.items()
+        if listing.has(key)
+    ]
     return pl.concat_list(entries).list.drop_nulls()
