@@ -19,7 +19,7 @@ def cost_of(history: History, resource: Resource) -> Cost:
     if resource == main:
         return cost
     pools = history.of(main).frame("known_pools")["pool"]
-    unset = dict.fromkeys(("purchase", "running_per_year", "spot_hour"))
+    unset = dict.fromkeys(("purchase", "running_per_year", "spot_hour", "watts"))
     entries = tuple(
         own.model_copy(update=unset) if any(_matches(own, pool) for pool in pools) else own
         for own in cost.pools

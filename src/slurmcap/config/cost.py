@@ -15,6 +15,7 @@ class Prices(Section):
     life_years: float | None = Field(None, gt=0)
     running_per_year: float | None = Field(None, ge=0)
     lead_weeks: float | None = Field(None, ge=0, le=520)
+    watts: float | None = Field(None, ge=0)
 
 
 class PoolPrices(Prices):

@@ -11,6 +11,7 @@ from slurmcap.config.history import Capacity, Collect, Csv, Quality, Rule, Tier
 from slurmcap.config.mail import Mail
 from slurmcap.config.plan import Planning
 from slurmcap.config.review import Review
+from slurmcap.config.scenarios import ScenarioFile
 from slurmcap.config.schedule import Schedule
 from slurmcap.config.serving import Workloads
 from slurmcap.config.statements import Statements
@@ -26,7 +27,7 @@ class Machine(Section):
     memory_gib: float = Field(2, ge=0.25)
 
 
-class Config(Section):
+class Config(ScenarioFile):
     timezone: Annotated[str, AfterValidator(check_timezone)] | None = None
     resource: Resource | None = None
     first_month: int = Field(1, ge=1, le=12)
