@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from histories import HOUR, job, opened, rows, run_cli
+from histories import HOUR, job, opened, rows, run_cli, write_export
 
 import slurmcap
 from slurmcap import pipeline
@@ -199,3 +199,10 @@ def test_partitions_that_compete_for_nodes_stay_one_pool(tmp_path):
     with opened(tmp_path, jobs) as history:
         assert history.resources == ("cpu",)
         assert by_pool(history, "resource_hours") == {"batch+lab+long+others": 200, None: 200}
+
+
+def test_cores_that_nobody_held_are_taken_for_those_of_gpu_nodes(tmp_path):
+    (tmp_path / "capacity.csv").write_text("date,cpus\n2025-01-01,40\n")
+    jobs = write_export(tmp_path / "jobs.psv", [CENTRE[0], CENTRE[4], CENTRE[-1]])
+    with opened(tmp_path, [jobs, tmp_path / "capacity.csv"]) as history:
+        assert by_pool(history.of("cpu"), "capacity") == {"batch": 8, "a100": 32, None: 40}

@@ -62,6 +62,8 @@ known as (
         coalesce(from_nodes.size / from_nodes.slurm_size, 1) as whole_per_counted,
         greatest(guessed.size, round(seen_size, 3), 0) as guessed_size,
         others.slurm_size as others_size,
+        (resource, hardware_pool) in (select resource, hardware_pool from held_by_pool where is_gpu_job_cores)
+            as has_gpu_jobs,
         if(typed_size is null, coalesce(from_nodes.slurm_size, listed_size, guessed_size), 0) as weight
     from capacity_spans as spans
     join hardware using (resource)
@@ -81,7 +83,11 @@ shared as (
         *,
         others_size - coalesce(sum(weight) filter (listed_size is not null) over same_time, 0) as unlisted_size,
         sum(weight) filter (listed_size is null) over same_time as guessed_weight,
+        sum(weight) filter (listed_size is null and has_gpu_jobs) over same_time as gpu_nodes_weight,
         case
+            -- CPU jobs fill their nodes now and then, so the cores that nobody was seen to hold are GPU nodes'.
+            when listed_size is null and unlisted_size > guessed_weight and gpu_nodes_weight > 0
+                then weight * (1 + if(has_gpu_jobs, (unlisted_size - guessed_weight) / gpu_nodes_weight, 0))
             -- Listed nodes keep their size, and hardware that no listing has takes the rest of the total.
             when unlisted_size > 0 and guessed_weight > 0
                 then weight * if(listed_size is null, unlisted_size / guessed_weight, whole_per_counted)
