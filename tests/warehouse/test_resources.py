@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from histories import HOUR, job, opened, rows, run_cli, write_export
+from histories import DAY, HOUR, job, opened, rows, run_cli, write_export
 
 import slurmcap
 from slurmcap import pipeline
@@ -206,3 +206,12 @@ def test_cores_that_nobody_held_are_taken_for_those_of_gpu_nodes(tmp_path):
     jobs = write_export(tmp_path / "jobs.psv", [CENTRE[0], CENTRE[4], CENTRE[-1]])
     with opened(tmp_path, [jobs, tmp_path / "capacity.csv"]) as history:
         assert by_pool(history.of("cpu"), "capacity") == {"batch": 8, "a100": 32, None: 40}
+
+
+def test_a_gpu_cluster_s_quarter_without_gpu_jobs_says_what_to_do(tmp_path):
+    jobs = [job(1, 0), job(2, 100 * DAY, gpus=0, partition="batch")]
+    with (
+        pytest.raises(SlurmcapError, match=r"(?s)only CPU jobs in 2026Q2.*--resource cpu"),
+        opened(tmp_path, jobs, quarter="2026Q2"),
+    ):
+        pass

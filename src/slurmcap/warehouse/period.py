@@ -155,6 +155,11 @@ def require_data(con: Connection, config: Config, period: Period) -> None:
             "Use --resource cpu. If it has GPUs, export AllocTRES, and list gres/gpu in "
             "AccountingStorageTRES."
         )
+    if run(con, "settings/has_cpu_jobs")[0][0]:
+        raise SlurmcapError(
+            f"Cluster {period.cluster} has only CPU jobs in {period.label}, though it has GPU jobs "
+            "at other times.\nUse --resource cpu, or check that the export has gres/gpu in AllocTRES."
+        )
     latest = Quarter.containing(last, config.first_month)
     kind = "GPU jobs" if period.resource == "gpu" else "jobs"
     raise SlurmcapError(

@@ -38,8 +38,9 @@ def refuse_double_counting(con: Connection, text: str, parameters: Mapping[str, 
             name = table.get("table_name", "").lower()
             if name in ctes or name not in catalog():
                 continue
-            told_apart_by = (*_BREAKDOWNS, "counted_by") if _has_total_rows(name) else ()
-            told_apart_by += ("resource",) * (adds_amounts and "period" in needed_by([name]))
+            told_apart_by = {*_BREAKDOWNS, "counted_by"} if _has_total_rows(name) else set()
+            if adds_amounts and "period" in needed_by([name]):
+                told_apart_by.add("resource")
             kinds = {
                 column: f"{identifier(table['alias'] or name)}.{column}"
                 for column in con.table(name).columns
