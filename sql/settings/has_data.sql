@@ -1,5 +1,3 @@
--- Of the main resource. Every job holds CPUs.
-select exists (
-    from period_attempts
-    where (is_arrival or used_seconds > 0) and (select resource from period) in (resource, 'cpu')
-);
+select count(*) filter (resource = 'gpu') > 0 as has_gpu_jobs, count(*) > 0 as has_jobs
+from period_attempts
+where is_arrival or used_seconds > 0;

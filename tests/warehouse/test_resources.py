@@ -1,5 +1,6 @@
 """GPU jobs and CPU jobs are measured side by side, and never added to each other."""
 
+import csv
 import shutil
 
 import pytest
@@ -13,6 +14,7 @@ from slurmcap.analysis.usage import read_totals
 from slurmcap.analysis.waits import measure_waits
 from slurmcap.config import Config, load_config
 from slurmcap.errors import SlurmcapError
+from slurmcap.pipeline.statements import statements
 from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.period import Selection
 
@@ -215,3 +217,9 @@ def test_a_gpu_cluster_s_quarter_without_gpu_jobs_says_what_to_do(tmp_path):
         opened(tmp_path, jobs, quarter="2026Q2"),
     ):
         pass
+
+    # Its accounts are charged all the same.
+    site = pipeline.Site(tmp_path / "history.duckdb", Config(archive=tmp_path / "archive"))
+    statements(site, Selection(quarter="2026Q2"), tmp_path / "out")
+    [row] = csv.DictReader((tmp_path / "out/charges.csv").read_text("utf-8-sig").splitlines())
+    assert (row["account"], float(row["cpu_hours"])) == ("lab", 1)

@@ -166,7 +166,7 @@ def _open(
             period = replace(period, cluster=aliases.in_label(period.cluster))
         history = History(con, config, period, hidden)
         history.compute("period_attempts")
-        require_data(con, config, history.period)
+        require_data(con, config, selection, history.period)
         _require_known_pools(history.of(None))
         yield history
 

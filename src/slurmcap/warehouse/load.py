@@ -97,7 +97,7 @@ def _store_views(con: Connection, config: Config, must_cover: Selection | None) 
         settings.apply_rules(con, config, must_cover)
         period = settings.apply_period(con, config, must_cover)
         views.create_views(con, views.needed_by(["period_attempts"]))
-        require_data(con, config, period)
+        require_data(con, config, must_cover, period)
         con.execute("rollback")
     con.execute("begin")
     # Making the views and commenting on their columns is a third of a small load.

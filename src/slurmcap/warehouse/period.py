@@ -141,9 +141,11 @@ def covered_seconds(spans: list[Span], start: datetime | None, end: datetime) ->
     return sum(max(0, each) for each in seconds)
 
 
-def require_data(con: Connection, config: Config, period: Period) -> None:
+def require_data(con: Connection, config: Config, selection: Selection, period: Period) -> None:
     """Refuses a period in which nothing happened, and says where there is something."""
-    if run(con, "settings/has_data")[0][0]:
+    [(has_gpu_jobs, has_jobs)] = run(con, "settings/has_data")
+    needs_gpus = period.resource == "gpu" and selection.resource != "both"
+    if has_gpu_jobs if needs_gpus else has_jobs:
         return
     zone = ZoneInfo(period.timezone)
     [moments] = run(con, "settings/submissions", cluster=period.cluster)
@@ -155,13 +157,13 @@ def require_data(con: Connection, config: Config, period: Period) -> None:
             "Use --resource cpu. If it has GPUs, export AllocTRES, and list gres/gpu in "
             "AccountingStorageTRES."
         )
-    if run(con, "settings/has_cpu_jobs")[0][0]:
+    if has_jobs:
         raise SlurmcapError(
             f"Cluster {period.cluster} has only CPU jobs in {period.label}, though it has GPU jobs "
-            "at other times.\nUse --resource cpu, or check that the export has gres/gpu in AllocTRES."
+            "at other times.\nUse --resource cpu, or check that AllocTRES has gres/gpu."
         )
     latest = Quarter.containing(last, config.first_month)
-    kind = "GPU jobs" if period.resource == "gpu" else "jobs"
+    kind = "GPU jobs" if needs_gpus else "jobs"
     raise SlurmcapError(
         f"There are no {kind} in {period.label}: cluster {period.cluster} has jobs submitted from "
         f"{first} to {last}.\nTry --quarter {latest} or --quarter all, or ingest that period first."
