@@ -23,7 +23,8 @@ settings.load_profile("seeded")
 
 # These test the database's file itself, or open it without slurmcap.
 WITH_STORED_VIEWS = (
-    *("cli/*", "flows/*", "formats/*", "warehouse/*"),
+    *("cli/test_sql.py", "flows/*", "formats/*"),
+    *("warehouse/test_older_duckdb.py", "warehouse/test_storage.py"),
     *("collect/test_lost_records.py", "loading/test_command.py", "test_docs.py"),
 )
 

@@ -1,11 +1,19 @@
 """The sections on a whole centre, against what its own scheduler counted."""
 
+import re
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 
+from slurmcap import pipeline
 from slurmcap.analysis.departments import measure_departments
+from slurmcap.analysis.waits import measure_waits
+from slurmcap.config import load_config
 from slurmcap.review.sections import departments, efficiency
+from slurmcap.warehouse import queries
+from slurmcap.warehouse.history import open_period
+from slurmcap.warehouse.period import Selection
 
 HOURS = {
     None: (2_915_184.5, 82_231.7, 5_546_599.3),
@@ -57,3 +65,42 @@ def test_only_the_accounts_that_idle_are_named(university_history):
     assert named == {"gpu": ["bio02"], "cpu": ["econ01"], "memory": []}
     assert "bio02" in section.finding.headline
     assert "econ01" in section.finding.headline
+
+
+def test_the_named_queries_keep_gpu_jobs_and_cpu_jobs_apart(university_history):
+    def answer(name, **parameters):
+        text, values = queries.resolve(name, parameters)
+        university_history.compute(*re.findall(r"(?:from|join) (\w+)", text))
+        return queries.ask(university_history.con, text, values).relation().pl()
+
+    def by_resource(frame, column):
+        return dict(frame.group_by("resource").agg(pl.sum(column)).rows())
+
+    cpu_hours, gpu_hours, _ = HOURS[None]
+    for hours in (answer("hours_by_account"), answer("hours_by_user", top="999")):
+        expected = {"gpu": gpu_hours, "cpu": cpu_hours}
+        assert by_resource(hours, "resource_hours") == pytest.approx(expected, rel=1e-3)
+        assert by_resource(hours, "percent") == pytest.approx({"gpu": 100, "cpu": 100})
+    for name in ("waits_by_tier", "waits_by_partition"):
+        assert by_resource(answer(name), "count") == {"gpu": 2960, "cpu": 5273}
+    assert by_resource(answer("waits_by_size"), "count") == {"gpu": 2032 + 161, "cpu": 3651 + 340}
+    for name in ("timeouts", "loose_time_limits"):
+        assert sorted(answer(name, top="1")["resource"]) == ["cpu", "gpu"]
+
+
+def test_what_init_proposes_needs_only_its_targets(university, tmp_path):
+    text = pipeline.propose_config(university, None)
+    (tmp_path / "slurmcap.toml").write_text(text.replace("# target =", "target ="))
+    config = load_config(tmp_path / "slurmcap.toml")
+
+    assert [each.partition for each in config.tiers if each.filler] == [("preempt",)]
+    assert [each.name for each in config.condos] == ["chem", "vision"]
+    assert text.count("# GUESS") == len(config.tiers) + len(config.condos)
+    with open_period(university.db, config, Selection()) as history:
+        kept = {
+            (resource, tier): promise.is_met
+            for resource in history.resources
+            for tier, promise in measure_waits(history.of(resource), None).promises.items()
+        }
+    assert [key for key, is_met in kept.items() if is_met] == [("cpu", "shared")]
+    assert len(kept) == 4
