@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
+from slurmcap.analysis.billing import unread_billing
 from slurmcap.units import WEEK
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.period import COMPLETE_SHARE, Span, covered_quarters, covered_seconds
@@ -56,6 +57,7 @@ class Departments:
     quarters: dict[str, SpanOfUse]  # from the history's start to the period's end
     fair_shares: dict[str, float]
     unplaced_accounts: list[str]  # those with use that neither Slurm's tree nor the config places
+    has_unread_billing: bool
 
     @property
     def are_accounts(self) -> bool:
@@ -108,6 +110,7 @@ def measure_departments(history: History) -> Departments | None:
             if own.source == "own name"
             if name in now.by_account
         ],
+        has_unread_billing=unread_billing(history).attempts > 0,
     )
 
 

@@ -12,6 +12,7 @@ from decimal import Decimal
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from slurmcap.analysis.billing import require_billing
 from slurmcap.statements.amounts import Amounts, Measured
 from slurmcap.units import DAY, HOUR
 from slurmcap.warehouse.history import History
@@ -95,6 +96,7 @@ class Charges:
 
 
 def work_out_charges(history: History, earlier: Sequence[Charges]) -> Charges:
+    require_billing(history)
     period, days = history.period, Days.of(history.period)
     charged_in = {day: n for n, sent in enumerate(earlier) for day in sent.new_dates}
     overlapped = sorted({charged_in[day] for day in days.dates if day in charged_in})

@@ -290,7 +290,8 @@ def _details(shown: _Shown) -> Iterator[str]:
         yield f"Use was {more if abs(growth) >= 0.005 else 'the same as'} a year ago."
     if whole.charge is not None:
         unpriced = whole.without_charge_share
-        left_out = f" That leaves out the {percent(unpriced)} of hours that have no rate."
+        lack = "no rate" + " or no billing hours" * bool(whole.without_billing_share)
+        left_out = f" That leaves out the {percent(unpriced)} of hours that have {lack}."
         yield f"Charges came to {money(whole.charge, shown.currency)}.{left_out * bool(unpriced)}"
 
 
