@@ -1,14 +1,9 @@
--- One row for each attempt with this id, or of the array or heterogeneous job that has it.
+-- One row for each attempt with one of these ids, or of an array or heterogeneous job that has one.
 select
     * exclude (cluster),
+    [job_id, job_id_raw::varchar, regexp_extract(job_id, '^([^_+]+)[_+]', 1)] as ids,
     sum(queued_seconds) over (partition by first_attempt_id) as job_queued_seconds,
     min(submitted_at) over (partition by first_attempt_id) as first_submitted_at
 from job_attempts
-where cluster = $cluster
-    and (
-        job_id = $job_id
-        or job_id_raw::varchar = $job_id
-        or starts_with(job_id, $job_id || '_')
-        or starts_with(job_id, $job_id || '+')
-    )
+where cluster = $cluster and list_has_any(ids, $job_ids)
 order by submitted_at, attempt_id;

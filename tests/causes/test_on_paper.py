@@ -82,6 +82,17 @@ def test_behind_an_earlier_or_higher_job_but_not_a_later_one(tmp_path):
     assert found.causes(4) == {"behind": 40, "unexplained": 10}
 
 
+def test_a_higher_priority_tier_outranks_a_higher_priority(tmp_path):
+    tiers = ["ClusterName=test", "NodeName=n1 CPUs=16 Gres=gpu:8"]
+    tiers += [
+        "PartitionName=gpu Nodes=n1 PriorityTier=1",
+        "PartitionName=top Nodes=n1 PriorityTier=2",
+    ]
+    jobs = [job(1, 0, 0, 100, 4), job(2, 5, None, 90, 1, priority=9)]
+    jobs.append(job(3, 10, 100, 200, 8, partition="top"))
+    assert explained(tmp_path, jobs, tiers).causes(2) == {"unexplained": 5, "behind": 80}
+
+
 def test_a_wait_is_followed_past_the_end_of_its_quarter(tmp_path):
     end = 90 * DAY
     jobs = [job(1, end - 50, end - 50, end + 10, 8), job(2, end - 40, end + 99, end + 200, 8)]

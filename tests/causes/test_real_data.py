@@ -71,6 +71,12 @@ def test_why_gives_seconds_by_cause(why):
     assert story["seconds_by_cause"] == dict.fromkeys(CAUSES, 0) | {"full": 29}
 
 
+def test_why_names_the_limit_as_slurm_has_it(why):
+    [limit] = json.loads(why("76", "--json").stdout)["limits"]
+    assert (limit["setting"], limit["set_on"]) == ("MaxTRESPerUser=gres/gpu=16", "QOS deadline")
+    assert "GrpTRES=gres/gpu=2, set on the association of account interns" in why("interns").stdout
+
+
 def test_why_tells_of_holds_requeues_and_preemptors(why):
     story = json.loads(why("1", "--json").stdout)
     texts = [step["text"] for step in story["timeline"]]

@@ -75,6 +75,8 @@ def _print_outcome(outcome: "Outcome", archive: Path, *, as_json: bool) -> None:
         say(f"Archived the review ({entry.title}) in {archive / entry.place}.")
     for delivery in (*outcome.deliveries, *outcome.statements):
         say(str(delivery))
+    for warning in outcome.warnings:
+        say(f"{warning.title}. {warning.detail.splitlines()[0]}")
     if not (outcome.archived or outcome.deliveries or outcome.statements or outcome.problems):
         say("No review was due.")
 

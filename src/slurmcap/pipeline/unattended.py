@@ -20,6 +20,7 @@ from slurmcap.mail.servers import Server
 from slurmcap.mail.statements import StatementArchive
 from slurmcap.pipeline import nightly, reviewing
 from slurmcap.pipeline.mailing import archive_review, is_outdated, mail_review
+from slurmcap.pipeline.promises import check_promises
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.pipeline.statements import (
     Mailed,
@@ -53,6 +54,8 @@ class Outcome:
     deliveries: list[Delivery] = field(default_factory=list)
     statements: list[Mailed] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    # The admin hears of these too, but they fail no run, or cron would mail them every night.
+    warnings: list[Problem] = field(default_factory=list)
 
     def raise_problems(self) -> None:
         if self.problems:
@@ -99,9 +102,10 @@ def run_due(
         first = Quarter.parse(memory.first_quarter, site.config.first_month)
         _do_what_is_due(_Job(site, run, show, outcome, now, is_new_server), cluster, first, due)
 
-        titles = {each.title for each in outcome.problems}
+        to_tell = [*outcome.problems, *outcome.warnings]
+        titles = {each.title for each in to_tell}
         memory.told_at = {title: at for title, at in memory.told_at.items() if title in titles}
-        outcome.problems += _tell(site, outcome.problems, memory, now, run)
+        outcome.problems += _tell(site, to_tell, memory, now, run)
         memory.running_since = None
     return outcome
 
@@ -155,7 +159,9 @@ class _Job:
         return latest_due(self.site.config, self.now)
 
     @contextmanager
-    def noting(self, title: str, *, reads_new_data: bool = False) -> Iterator[None]:
+    def noting(
+        self, title: str, *, reads_new_data: bool = False, fails_run: bool = True
+    ) -> Iterator[None]:
         """A failure in here becomes a problem for the admin, and the run goes on."""
         try:
             yield
@@ -166,7 +172,8 @@ class _Job:
             fault = f"This is a fault in slurmcap; please report it.\n{traceback.format_exc()}"
             detail = str(error) if isinstance(error, SlurmcapError) else fault
             detail = self.site.without_names(detail, is_of_new_data=reads_new_data)
-            self.outcome.problems.append(Problem(title, detail))
+            told = self.outcome.problems if fails_run else self.outcome.warnings
+            told.append(Problem(title, detail))
 
     def write(self, extent: Extent, quarter: Quarter) -> Entry:
         self.site.progress(f"Reviewing {quarter}")
@@ -202,6 +209,8 @@ def _do_what_is_due(
         period = selection.quarter or f"{days.first} to {days.last}"
         with job.noting(f"The statements of {period} have not all gone out"):
             _see_to_statements(job, extent, days, selection, days == max(due), is_loaded=is_loaded)
+    with job.noting("Looking for stuck jobs failed", fails_run=False):
+        job.outcome.warnings += job.run(check_promises, site, extent)
 
 
 def _see_to_statements(

@@ -13,6 +13,7 @@ from slurmcap.analysis.causes.sweep import sweep
 from slurmcap.analysis.causes.traits import read_traits
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import NONE, Floats, Ints, bools
+from slurmcap.cluster.limits import Limits
 from slurmcap.cluster.settings import Setting, SlurmSettings
 from slurmcap.cluster.settings.limits import compile_limits
 from slurmcap.warehouse.history import History
@@ -25,6 +26,8 @@ class Explanation:
     seconds: Floats  # (attempt, clock): see names.py; from the period's start on
     rule_seconds: Floats  # (rule, resource, 2): of arrivals but filler; in all, and full anyway
     last_rule: Ints  # (attempt): the last that held it, or NONE
+    limits: Limits  # as the sweep had them
+    rule_of: Ints  # (limit)
 
     @property
     def rules(self) -> tuple[Setting, ...]:
@@ -56,4 +59,4 @@ def explain(history: History, recorded: Recorded, *, infer: bool = True) -> Expl
     np.add.at(rule_seconds, rule_of, totals.limit_seconds)
     last_limit = np.where(totals.seconds[:, LIMIT] > 0, totals.last_limit, NONE)
     last_rule = np.append(rule_of, NONE)[last_limit]
-    return Explanation(settings, traits, totals.seconds, rule_seconds, last_rule)
+    return Explanation(settings, traits, totals.seconds, rule_seconds, last_rule, limits, rule_of)

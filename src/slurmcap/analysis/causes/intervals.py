@@ -11,7 +11,6 @@ from slurmcap.analysis.causes.sweep import sweep
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.cluster.arrays import NONE, Floats, Ints
 from slurmcap.cluster.settings import Setting
-from slurmcap.cluster.settings.limits import compile_limits
 
 # The cause of a long wait can change with every job that ends.
 MOST_INTERVALS = 12
@@ -29,7 +28,7 @@ class Interval:
 
 
 def intervals_of(recorded: Recorded, explanation: Explanation, job: int) -> list[Interval]:
-    limits, rule_of = compile_limits(explanation.settings, recorded.attempts)
+    limits, rule_of = explanation.limits, explanation.rule_of
     totals = sweep(recorded, explanation.traits, limits, watched=job)
     is_traced = totals.trace[:, 0] != NONE
     at, (cause, obstacle, free) = totals.trace_at[is_traced], totals.trace[is_traced].T

@@ -16,6 +16,9 @@ IS_LIMIT = IS_PER_JOB | _REASON.str.contains(
     r"^(QOS|Assoc)(Grp|Max)|^(QOS|Association)\w+Limit|^Max\w+PerAccount"
 )
 
+# These can stop a job after it became eligible, and then its Eligible time may stand.
+HOLDS = r"(?i)held|JobHold|NeverSatisfied|JobArrayTaskLimit"
+
 _MEASURES: dict[str, Measure] = {
     "gres": "gpus",
     "cpu": "cpus",

@@ -18,7 +18,9 @@ def read_traits(history: History, recorded: Recorded, settings: SlurmSettings) -
     never_ran = ~recorded.flags("has_run")
     is_refused = never_ran & bools(recorded.attempts.select(IS_PER_JOB).to_series())
     return JobTraits(
-        priority=_priority(history, settings, recorded.attempts),
+        priority=_by_tier(
+            settings, recorded.attempts, _priority(history, settings, recorded.attempts)
+        ),
         can_preempt_filler=_can_preempt_filler(settings, recorded.attempts),
         unlisted_limit=ints(np.where(is_refused, LIMIT_THROUGHOUT, NO_LIMIT)),
         is_impossible=is_refused | (never_ran & _is_too_large(recorded)),
@@ -38,6 +40,14 @@ def _priority(history: History, settings: SlurmSettings, attempts: pl.DataFrame)
         if values.drop_nulls().n_unique() > 1:
             return floats(values.fill_null(values.median()))
     return floats(0, attempts.height)
+
+
+def _by_tier(settings: SlurmSettings, attempts: pl.DataFrame, priority: Floats) -> Floats:
+    """A partition's PriorityTier outranks any priority."""
+    names, kind = row_kinds(attempts.select("partition_name"))
+    tiers = [settings.partition(Kind(partition_name=name)).PriorityTier for (name,) in names.rows()]
+    rank = np.unique(tiers, return_inverse=True)[1][kind]
+    return floats(priority + rank * (2 * np.abs(priority).max(initial=0) + 1))
 
 
 def _can_preempt_filler(settings: SlurmSettings, attempts: pl.DataFrame) -> Bools:

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cache
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from slurmcap.analysis.causes.explanation import Explanation, explain
+from slurmcap.analysis.causes.explanation import Explanation
 from slurmcap.analysis.causes.intervals import Interval, intervals_of
-from slurmcap.analysis.causes.lookup import Attempt, Job, find_job, likely_preemptor
 from slurmcap.analysis.causes.names import CAUSES, FULL_ANYWAY
-from slurmcap.analysis.recorded import Recorded, read_recorded
-from slurmcap.cluster.nodes import GPU
+from slurmcap.analysis.recorded import Recorded
+from slurmcap.analysis.why.ahead import Ahead, find_ahead
+from slurmcap.analysis.why.fair_share import Standing, standing_of
+from slurmcap.analysis.why.job import Attempt, Job, likely_preemptor, time_limits_broken
+from slurmcap.analysis.why.lookup import Lookup
+from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.settings.wording import describe_limit
-from slurmcap.config import Config, Resource
+from slurmcap.phrases import UNIT
+from slurmcap.review.why import findings
+from slurmcap.review.why.findings import HeldBy
 from slurmcap.units import MINUTE, counted, duration, percent
-from slurmcap.warehouse.history import open_period
-from slurmcap.warehouse.period import Selection
-from slurmcap.warehouse.quarters import Quarter
 
 _HOLDS = {
     "Dependency": "waiting for another job",
@@ -52,6 +52,7 @@ class Story:
     job_id: str | None
     cluster: str
     user_name: str | None
+    account: str | None
     request: str
     state: str | None
     timezone: str
@@ -59,72 +60,109 @@ class Story:
     queued_seconds: float | None
     seconds_by_cause: dict[str, float]
     timeline: list[Step]
+    limits: list[HeldBy]
+    ahead: Ahead | None  # during its longest wait
+    fair_share: Standing | None  # as that wait ended
     notes: list[str]
 
 
-def tell(db: Path, config: Config, selection: Selection, job_id: str) -> Story:
-    job_id = job_id.strip().partition(".")[0]  # a step waited as part of its job
-    job = find_job(db, config, selection, job_id)
-    zone = ZoneInfo(job.period.timezone)
-
-    @cache
-    def explained(quarter: str, resource: Resource) -> tuple[Recorded, Explanation]:
-        """The quarter as a whole, so that the same limits are inferred as in its review."""
-        capacity = selection.capacity if resource == job.period.resource else {}
-        own = Selection(job.period.cluster, resource, quarter, capacity=capacity)
-        with open_period(db, config, own) as history:
-            recorded = read_recorded(history)
-            return recorded, explain(history, recorded)
-
+def tell(lookup: Lookup, job: Job, *, with_timeline: bool = True) -> Story:
+    """The waits in a timeline each cost another pass over their quarter."""
+    first, last, zone = job.attempts[0], job.attempts[-1], lookup.zone
+    longest = max(job.attempts, key=lambda attempt: attempt["queued_seconds"] or 0)
+    if last["state"] == "PENDING" and last["queued_seconds"]:
+        longest = last
     timeline: list[Step] = []
-    notes, clocks = _notes_on_choice(job, job_id), np.zeros(FULL_ANYWAY + 1)
-    for number, attempt in enumerate(job.attempts):
-        timeline += _submission(attempt, is_first=not number)
+    limits: list[HeldBy] = []
+    ahead = standing = None
+    notes, clocks = _notes_on_choice(job), np.zeros(FULL_ANYWAY + 1)
+    for attempt in job.attempts:
+        timeline += _submission(attempt, is_first=attempt is first)
         by = _logged_preemptor(job, attempt)
         lacks_preemptor = attempt["state"] == "PREEMPTED" and attempt["started_at"] and not by
         if attempt["eligible_at"] and (attempt["queued_seconds"] or lacks_preemptor):
-            quarter = Quarter.containing(
-                attempt["eligible_at"].astimezone(zone), config.first_month
-            )
-            recorded, explanation = explained(
-                str(quarter), job.period.resource if attempt["gpus"] else "cpu"
-            )
+            recorded, explanation = lookup.explained(lookup.quarter_of(attempt["eligible_at"]))
             row = recorded.attempts["attempt_id"].index_of(attempt["attempt_id"])
             assert row is not None
             by = by or _likely_preemptor(recorded, row)
             clocks += explanation.seconds[row, : len(clocks)]
-            timeline += _waiting(recorded, explanation, row, zone)
+            if attempt["queued_seconds"] and with_timeline:
+                intervals = intervals_of(recorded, explanation, row)
+                timeline += [_waiting(recorded, row, each, zone) for each in intervals]
+                limits += [findings.held_by(each.rule) for each in intervals if each.rule]
+            if (rule := explanation.last_rule[row]) != NONE:
+                limits.append(findings.held_by(explanation.rules[rule]))
+            limits += map(findings.held_by, time_limits_broken(explanation.settings, attempt))
+            if attempt["queued_seconds"] and attempt is longest:
+                ahead = find_ahead(recorded, explanation, row)
+                standing = _standing(lookup, explanation, attempt)
             if recorded.is_flat:
                 notes.append("The jobs name no nodes, so fragmentation cannot be seen.")
         timeline += _outcome(attempt, by)
     if clocks[FULL_ANYWAY]:
         notes.append(f"For {duration(clocks[FULL_ANYWAY])} of the limit, the pool was full anyway.")
-    first, last = job.attempts[0], job.attempts[-1]
     if last["reason"] not in (None, *_HOLDS):
         notes.append(f"The last reason that Slurm recorded is {last['reason']}.")
     return Story(
         job_id=last["job_id"],
-        cluster=job.period.cluster,
+        cluster=lookup.history.period.cluster,
         user_name=first["user_name"],
+        account=first["account"],
         request=_request(first),
         state=last["state"],
-        timezone=job.period.timezone,
+        timezone=zone.key,
         held_seconds=_total(job.attempts, "held_seconds"),
         queued_seconds=_total(job.attempts, "queued_seconds"),
         seconds_by_cause=dict(zip(CAUSES, clocks.tolist(), strict=False)),
         timeline=[replace(step, at=step.at.astimezone(zone)) for step in timeline],
+        limits=list(dict.fromkeys(limits)),
+        ahead=ahead,
+        fair_share=standing,
         notes=list(dict.fromkeys(notes)),
     )
 
 
-def _notes_on_choice(job: Job, job_id: str) -> list[str]:
+def _standing(lookup: Lookup, explanation: Explanation, attempt: Attempt) -> Standing | None:
+    if not attempt["user_name"]:
+        return None
+    moment = attempt["eligible_at"].astimezone(UTC) + timedelta(seconds=attempt["queued_seconds"])
+    return standing_of(
+        lookup, explanation.settings, moment, attempt["account"], attempt["user_name"]
+    )
+
+
+def heading(story: Story) -> str:
+    owner = f" of user {story.user_name}" if story.user_name else ""
+    account = f" in account {story.account}" if story.account else ""
+    return f"Job {story.job_id or ''}{owner}{account}: {story.request}."
+
+
+def story_lines(story: Story) -> Iterator[str]:
+    """All but the heading and the timeline."""
+    return findings.paragraphs(
+        [*_wait_lines(story), *findings.limit_lines(story.limits), *story.notes],
+        findings.ahead_lines(story.ahead) if story.ahead else (),
+        findings.fair_share_lines(story.fair_share) if story.fair_share else (),
+    )
+
+
+def _wait_lines(story: Story) -> Iterator[str]:
+    if total := story.queued_seconds:
+        still = ", and was still queued at the last export" * (story.state == "PENDING")
+        yield f"It waited {duration(total)} while eligible{still}:"
+        yield from findings.cause_lines(story.seconds_by_cause)
+    else:
+        yield "Its wait is unknown." if total is None else "It did not wait while eligible."
+
+
+def _notes_on_choice(job: Job) -> list[str]:
     notes = []
     if job.part_count > 1:
         notes.append(
-            f"Job {job_id} has {job.part_count:,} tasks or components. This one waited longest."
+            f"Job {job.id} has {job.part_count:,} tasks or components. This one waited longest."
         )
     if job.is_id_reused:
-        notes.append(f"An earlier job also had the id {job_id}. Choose it with --quarter.")
+        notes.append(f"An earlier job also had the id {job.id}. Choose it with --quarter.")
     return notes
 
 
@@ -162,16 +200,10 @@ def _submission(attempt: Attempt, *, is_first: bool) -> Iterator[Step]:
         yield Step(at, f"Held {'after the requeue' if is_requeue else why}", held)
 
 
-def _waiting(recorded: Recorded, explanation: Explanation, row: int, zone: ZoneInfo) -> list[Step]:
-    if not recorded.attempts["queued_seconds"][row]:
-        return []
-    steps = []
-    for own in intervals_of(recorded, explanation, row):
-        part = "" if own.cause_share is None else f"for {percent(own.cause_share)} of this time, "
-        text = f"Waited: {part}{_cause_in_words(recorded, row, own)}"
-        at = datetime.fromtimestamp(own.from_at, zone)
-        steps.append(Step(at, text, own.seconds, CAUSES[own.cause]))
-    return steps
+def _waiting(recorded: Recorded, row: int, own: Interval, zone: ZoneInfo) -> Step:
+    part = "" if own.cause_share is None else f"for {percent(own.cause_share)} of this time, "
+    text = f"Waited: {part}{_cause_in_words(recorded, row, own)}"
+    return Step(datetime.fromtimestamp(own.from_at, zone), text, own.seconds, CAUSES[own.cause])
 
 
 def _cause_in_words(recorded: Recorded, job: int, interval: Interval) -> str:
@@ -183,10 +215,8 @@ def _cause_in_words(recorded: Recorded, job: int, interval: Interval) -> str:
         how = "came first" if interval.obstacle < job else "had a higher priority"
         who = f"job {other['job_id']}" if other["job_id"] else "another job"
         return f"it fitted, but {who} {how} and could not get its {width}"
-    resource = recorded.cluster.nodes.resource
-    unit = "GPU" if resource == GPU else "CPU"
-    part = recorded.attempts["gpu_fraction"][int(job)] if resource == GPU else 1
-    amount = recorded.requests.total[job, resource]
+    resource, part = recorded.attempts.select("resource", "gpu_fraction").row(job)
+    unit, amount = UNIT[resource], recorded.widths[job]
     need = counted(amount, unit) if part == 1 else f"{amount * part:,.2f} GPUs"
     most = round(interval.most_free * part, 2)
     were_free = "none was" if not most else f"at most {most:,g} {'was' if most == 1 else 'were'}"

@@ -1,0 +1,1 @@
+"""The words of `slurmcap why`, for a ticket or for an alert."""
