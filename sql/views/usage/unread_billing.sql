@@ -1,7 +1,11 @@
 -- One row, with the attempts that have no billing TRES and were loaded before slurmcap stored it.
 create or replace view unread_billing as
-with unread as (
-    select cluster, submitted_at from records semi join (from files where is_billing_unread) using (file_id)
+-- Early builds of format 4 lack the column.
+with flagged as (from files union all by name select false as is_billing_unread),
+
+unread as (
+    select cluster, submitted_at
+    from records semi join (from flagged where is_billing_unread) using (file_id)
 )
 
 select
