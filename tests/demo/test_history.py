@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import pairwise
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -16,6 +17,7 @@ from slurmcap.demo import write_history
 from slurmcap.errors import SlurmcapError
 from slurmcap.units import DAY, WEEK
 
+TESTS = Path(__file__).parents[1]
 ZONE = ZoneInfo("America/New_York")
 QUARTERS = [datetime(2026, month, 1, tzinfo=ZONE).timestamp() for month in (1, 4, 7, 10)]
 
@@ -41,7 +43,7 @@ def moment(text):
 
 @pytest.fixture(scope="module")
 def rows(history):
-    rows = table(history, "sacct.psv")
+    rows = [row for row in table(history, "sacct.psv") if "." not in row["JobID"]]
     for row in rows:
         row.update({key: moment(row[key]) for key in ("Submit", "Eligible", "Start", "End")})
         gpus = re.search(r"gres/gpu=(\d+)", row["ReqTRES"])
@@ -63,7 +65,7 @@ def peaks(holdings):
 
 
 def test_it_covers_three_quarters_with_every_kind_of_record(rows):
-    assert 50_000 < len(rows) < 70_000
+    assert 15_000 < len(rows) < 25_000
     assert {row["Cluster"] for row in rows} == {"synthetic-demo"}
     ends = [row["End"] for row in rows if row["End"]]
     assert min(ends) < QUARTERS[0] - 2 * DAY
@@ -99,18 +101,36 @@ def test_a_requeue_resets_submit_and_holds_the_job(rows):
 
 def test_no_node_is_used_beyond_its_gpus_or_while_it_is_out(history, ran):
     gpus = dict(re.findall(r"NodeName=(\S+).*?Gres=(\S+)", text_of(history, "nodes.txt"), re.S))
-    assert Counter(gpus.values()) == {"gpu:h100:8": 32, "gpu:a100:8": 16, "(null)": 4}
+    assert Counter(gpus.values()) == {
+        **{"gpu:h100:8": 10, "gpu:a100:8": 4, "gpu:v100:4": 4, "gpu:l40s:4": 2},
+        "(null)": 6,
+    }
+    sizes = {host: int(gres[-1]) if "gpu" in gres else 0 for host, gres in gpus.items()}
     holdings = [
         (host, row["Start"], row["until"], row["gpus"] // int(row["NNodes"]))
         for row in ran
         for host in expand(row["NodeList"])
     ]
     holdings += [
-        (event["NodeName"], moment(event["TimeStart"]), moment(event["TimeEnd"]) or np.inf, 8)
+        (host, moment(event["TimeStart"]), moment(event["TimeEnd"]) or np.inf, sizes[host])
         for event in table(history, "events.psv")
-        if event["NodeName"]
+        if (host := event["NodeName"])
     ]
-    assert max(peaks(holdings).values()) == 8
+    assert peaks(holdings) == sizes
+
+
+def test_each_job_ran_in_its_partition_and_on_the_type_that_it_named(history, ran):
+    listed = re.findall(
+        r"PartitionName=(\S+).*? Nodes=(\S+)", text_of(history, "partitions.txt"), re.S
+    )
+    used = defaultdict(set)
+    for row in ran:
+        used[row["Partition"]].update(expand(row["NodeList"]))
+        assert set(re.findall(r"gpu:(\w+)", row["ReqTRES"])) <= {row["NodeList"][:4]}
+    assert all(used[name] <= set(expand(hosts)) for name, hosts in listed)
+    assert {host[:4] for host in used["gpu"]} == {"a100", "v100"}
+    assert {host[:4] for host in used["preempt"]} == {"a100", "v100", "h100", "l40s", "cpu-"}
+    assert {row["Account"] for row in ran if row["Partition"] == "genomics"} == {"genomics"}
 
 
 def test_the_cap_in_sacctmgr_is_reached_and_kept(history, ran):
@@ -129,18 +149,18 @@ def test_one_node_fails_far_more_than_the_rest(history):
     assert worst > 2 * next_worst
 
 
-def test_h100s_get_tight_while_a100s_have_room(history, ran):
-    def utilization(partition, gpus, since, until):
+def test_h100s_get_tight_once_a_new_lab_has_come(history, ran):
+    def utilization(since, until):
         used = sum(
             row["gpus"] * max(0, min(row["until"], until) - max(row["Start"], since))
             for row in ran
-            if row["Partition"] == partition
+            if row["Partition"] == "train"
         )
-        return used / gpus / (until - since)
+        return used / 80 / (until - since)
 
-    h100 = [utilization("h100", 256, *quarter) for quarter in pairwise(QUARTERS)]
-    assert h100[0] < h100[1] < 0.78 < h100[2]
-    assert utilization("a100", 128, *QUARTERS[2:]) < 0.6
+    first, second, third = (utilization(*quarter) for quarter in pairwise(QUARTERS))
+    assert max(first, second) < 0.55 < 0.65 < third
+    assert min(row["Submit"] for row in ran if row["Account"] == "agents") > QUARTERS[2]
 
     tiers = load_config(history.config).tiers
     target = next(tier.target for tier in tiers if tier.qos == ("deadline",))
@@ -158,13 +178,13 @@ def test_the_same_seed_writes_the_same_files(history, tmp_path):
 
 
 def test_the_columns_are_real_slurms(history, data):
+    lab = data / "slurm-lab/25.11"
     for ending, real in [
-        ("qos.psv", "config/qos.psv"),
-        ("associations.psv", "config/assoc.psv"),
-        ("events.psv", "end/events_all.psv"),
+        ("qos.psv", lab / "config/qos.psv"),
+        ("events.psv", lab / "end/events_all.psv"),
+        ("associations.psv", TESTS / "settings/real_slurm/exports/associations.txt"),
     ]:
-        real_text = (data / "slurm-lab/25.11" / real).read_text()
-        assert text_of(history, ending).splitlines()[0] == real_text.splitlines()[0]
+        assert text_of(history, ending).splitlines()[0] == real.read_text().splitlines()[0]
 
 
 def test_it_does_not_overwrite_a_sites_own_settings(tmp_path):

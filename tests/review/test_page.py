@@ -207,7 +207,7 @@ def test_the_json_has_its_promised_keys_and_the_demo_is_labelled(demo):
     review = json.loads((demo / "review.json").read_text())
     stats = {"count", "mean_seconds", "p50_seconds", "p95_seconds", "p99_seconds"}
     assert (review["period"], review["resource"], review["is_synthetic"]) == ("2026Q3", "gpu", True)
-    assert set(review["pools"]) == {"h100", "a100"}
+    assert set(review["pools"]) == {"h100", "a100", "v100", "l40s"}
     for part in (review, *review["pools"].values()):
         assert {"attempts", "resource_hours", "utilization"} <= part["totals"].keys()
         assert {"interarrival_cv", "hourly_cv", "mean_per_hour"} <= part["arrivals"].keys()
@@ -220,6 +220,22 @@ def test_the_json_has_its_promised_keys_and_the_demo_is_labelled(demo):
         assert sum(part["wait_causes"].values()) == pytest.approx(1)
     assert review["checklist"]["simulation"]["status"] == "not_met"
     assert "Synthetic data" in (demo / "review.html").read_text()
+
+
+def test_the_demo_shows_a_whole_centre(demo):
+    """What demo/site.py and habits.py planted, the review must find."""
+    review = json.loads((demo / "review.json").read_text())
+    found = {name: finding["headline"] for name, finding in review["findings"].items()}
+    assert set(review["resources"]) == {"gpu", "cpu"}
+    assert re.search("imaging .* GPUs .* economics .* CPUs", found["efficiency"])
+    assert "genomics" in found["condos"]
+    assert "computing" in found["departments"]
+    assert "GPUs only" in review["memo"]["scope"]
+    assert review["quality"]["status"] == "passed"
+    charges = list(csv.DictReader((demo / "statements/charges.csv").open(encoding="utf-8-sig")))
+    assert len(charges) == 10
+    for row in charges:
+        assert "Synthetic data" in (demo / f"statements/{row['account']}.html").read_text()
 
 
 def test_a_plain_csv_gets_every_section_that_needs_no_waits(cli, tmp_path):

@@ -17,11 +17,12 @@ from slurmcap.config import load_config
 @options.no_plan
 @options.as_json
 def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
-    """Generate a synthetic cluster's exports, and review them the ordinary way."""
+    """Generate a synthetic centre's exports, then write its review and statements."""
     from slurmcap import pipeline
     from slurmcap.compiling import compiling_meanwhile, run_on_one_job
     from slurmcap.demo import place, write_history
     from slurmcap.demo.site import CLUSTER
+    from slurmcap.pipeline.statements import statements
     from slurmcap.warehouse.period import Selection
 
     db = db or out / "slurmcap.duckdb"
@@ -32,12 +33,15 @@ def demo(out: Path, db: Path | None, no_plan: bool, as_json: bool) -> None:
             run_on_one_job("sweep")
             report("Loading the libraries")
             import_module("slurmcap.quality.checks")
-        report("Generating a synthetic cluster")
+        report("Generating a synthetic centre")
         history = write_history(out)
         place.remove_outdated(db, history.files)
         site = pipeline.Site(db, load_config(history.config), report)
         pipeline.ingest(site, history.files, cluster=CLUSTER, replace=True)
-        result = pipeline.review(site, Selection(cluster=CLUSTER), out, with_plan=not no_plan)
+        selection = Selection(cluster=CLUSTER)
+        result = pipeline.review(site, selection, out, with_plan=not no_plan)
+        written = statements(site, selection, out / "statements")
     print_review(result, out, as_json=as_json)
     if not as_json:
+        say(f"Wrote each account's statement, and charges.csv, in {written.folder}.")
         say(f"To explore it: slurmcap sql --db {db} --config {history.config}")

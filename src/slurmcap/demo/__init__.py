@@ -1,4 +1,4 @@
-"""A seeded synthetic cluster, written out as Slurm's own commands would print it."""
+"""A seeded synthetic centre, written out as Slurm's own commands would print it."""
 
 from slurmcap.demo.history import DemoHistory, write_history
 

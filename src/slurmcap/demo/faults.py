@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slurmcap.demo.site import BAD_HOST, EXPORTED_AT, HOSTS, OPENED_AT
+from slurmcap.demo.site import BAD_HOST, EXPORTED_AT, HOST_TYPE, HOSTS, OPENED_AT
 from slurmcap.units import DAY, HOUR
 
 DAYS_BETWEEN_FAILURES = 300
@@ -36,9 +36,8 @@ def draw_faults(rng: np.random.Generator) -> list[Fault]:
         while (at := at + math.ceil(rng.exponential(DAY / per_day))) < EXPORTED_AT:
             is_failure = rng.random() < failures / per_day
             # Only a node with GPUs has GPU errors.
-            reasons = (
-                (FAILURES[:2] if host.startswith("cpu") else FAILURES) if is_failure else DRAINS
-            )
+            possible = FAILURES if HOST_TYPE[node].gpus else FAILURES[:2]
+            reasons = possible if is_failure else DRAINS
             reason = BAD_HOST_FAILURE if is_bad and is_failure else str(rng.choice(reasons))
             hours = rng.lognormal(math.log(6), 1) if is_failure else rng.uniform(24, 72)
             faults.append(Fault(node, at, at + math.ceil(hours * HOUR), is_failure, reason))

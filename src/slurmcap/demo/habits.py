@@ -6,11 +6,11 @@ from datetime import date, datetime
 import numpy as np
 
 from slurmcap.cluster.arrays import Floats
-from slurmcap.demo.site import EXPORTED_AT, OPENED_AT, ZONE
+from slurmcap.demo.site import A100, EXPORTED_AT, OPENED_AT, V100, ZONE, NodeType
 from slurmcap.units import DAY, HOUR
 
-RESEARCH = ("language", "vision", "robotics", "biology")
-EVERYONE = (*RESEARCH, "product", "interns")
+RESEARCH = ("language", "vision", "robotics")
+EVERYONE = (*RESEARCH, "imaging", "chatbot", "teaching")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Habit:
     partition: str
     qos: str
     per_day: float  # submissions, at the start of the history
-    gpus: dict[int, float]  # how likely each size is
+    sizes: dict[int, float]  # how likely each number of GPUs is, or of CPUs
     median_hours: float
     spread: float = 1.2  # the sigma of a lognormal run time
     growth: float = 1.0  # the rate at the end of the history, over that at the start
@@ -29,9 +29,15 @@ class Habit:
     tasks: tuple[int, ...] = ()  # the sizes of its arrays
     is_pipeline: bool = False  # comes after a CPU job, and is followed by an evaluation
     is_interactive: bool = False
+    has_gpus: bool = True
+    gpu_type: NodeType | None = None  # the one that it asks for by name
+    user: int | None = None  # if it is one person's
+    since: date = date.min
 
 
-SMALL = {1: 0.42, 2: 0.2, 4: 0.2, 8: 0.18}
+SMALL = {1: 0.3, 2: 0.3, 4: 0.3, 8: 0.1}
+FEW = {1: 0.5, 2: 0.28, 4: 0.22}
+CORES = {4: 0.2, 8: 0.2, 16: 0.3, 32: 0.2, 64: 0.1}
 SINGLE = {1: 0.85, 2: 0.15}
 TRAINING = ("train", "train-baseline", "ablation", "distill", "rl-policy", "eval")
 SESSIONS = ("interactive", "jupyter", "bash")
@@ -40,34 +46,38 @@ FILLING = ("embed-corpus", "batch-score", "synth-data")
 
 # fmt: off
 HABITS = (
-    Habit(("serve-chat", "serve-code"), "h100", "serving", 1.1, {2: 0.5, 4: 0.4, 8: 0.1}, 80, 0.5,
-          growth=2.2, accounts=("product",), max_hours=168),
-    Habit(("serve-embed", "serve-rerank"), "a100", "serving", 1.3, {1: 0.6, 2: 0.4}, 80, 0.5,
-          growth=1.2, accounts=("product",), max_hours=168),
-    Habit(("pretrain", "pretrain-moe"), "h100", "deadline", 1.6, {16: 0.68, 32: 0.29, 64: 0.03},
-          18, 0.7, growth=1.7, rush=1.3, accounts=("language", "vision"), max_hours=48),
-    Habit(("finetune", "release-eval"), "h100", "deadline", 12, {2: 0.25, 4: 0.35, 8: 0.4}, 5, 1.0,
-          growth=1.55, rush=1.6, accounts=(*RESEARCH, "product"), max_hours=48),
-    Habit(("finetune", "release-eval"), "a100", "deadline", 5, {2: 0.4, 4: 0.4, 8: 0.2}, 4, 1.0,
-          rush=1.8, accounts=(*RESEARCH, "product"), max_hours=48),
-    Habit(TRAINING, "h100", "normal", 31, SMALL, 8.5, growth=1.7, rush=1.2),
-    Habit(TRAINING, "a100", "normal", 25, SMALL, 8, growth=1.1, rush=1.4, accounts=EVERYONE),
-    Habit(("train-ddp",), "h100", "normal", 1.8, {16: 0.8, 32: 0.2}, 9, 0.9, growth=1.4, rush=1.4),
-    Habit(("train-ddp",), "a100", "normal", 0.6, {16: 1.0}, 8, 0.9),
-    Habit(SWEEPS, "h100", "normal", 0.8, SINGLE, 3, 0.8, growth=1.4, rush=2.0,
-          tasks=(8, 12, 16, 32, 64)),
-    Habit(SWEEPS, "a100", "normal", 0.6, SINGLE, 2, 0.8, rush=2.0, accounts=EVERYONE,
-          tasks=(8, 12, 16, 32, 48)),
-    Habit(("train",), "h100", "normal", 3.5, {4: 0.6, 8: 0.4}, 5, 0.8, growth=1.4,
-          is_pipeline=True),
-    Habit(SESSIONS, "h100", "normal", 5, SINGLE, 1.5, 1.0, growth=1.4, max_hours=8,
+    Habit(("serve-chat", "serve-code"), "train", "serving", 0.5, {2: 0.6, 4: 0.4}, 80, 0.5,
+          growth=1.6, accounts=("chatbot",), max_hours=168),
+    Habit(("serve-embed", "serve-rerank"), "gpu", "serving", 0.6, {1: 0.6, 2: 0.4}, 80, 0.5,
+          growth=1.2, accounts=("chatbot",), max_hours=168, gpu_type=A100),
+    Habit(("pretrain", "pretrain-moe"), "train", "deadline", 0.35, {16: 1.0}, 14, 0.6,
+          growth=1.3, rush=1.3, accounts=("language", "vision"), max_hours=48),
+    Habit(("finetune", "release-eval"), "train", "deadline", 4, {2: 0.4, 4: 0.45, 8: 0.15}, 5, 0.9,
+          growth=1.3, rush=1.6, accounts=(*RESEARCH, "chatbot"), max_hours=48),
+    Habit(("finetune", "release-eval"), "gpu", "deadline", 1.5, {2: 0.5, 4: 0.5}, 4, 1.0,
+          rush=1.8, accounts=(*RESEARCH, "chatbot"), max_hours=48),
+    Habit(TRAINING, "train", "normal", 10, SMALL, 15, 1.0, growth=1.1, rush=1.2),
+    Habit(("train",), "train", "normal", 1, {4: 0.6, 8: 0.4}, 5, 0.8, is_pipeline=True),
+    # One person's sweeps take all the GPUs that the limit allows.
+    Habit(SWEEPS, "train", "normal", 0.3, {4: 1.0}, 7, 0.4, rush=1.5, tasks=(8, 12, 16), user=7),
+    # A new lab.
+    Habit(TRAINING, "train", "normal", 4, SMALL, 12, accounts=("agents",), since=date(2026, 7, 6)),
+    Habit(TRAINING, "gpu", "normal", 9, FEW, 15, 1.0, growth=1.1, rush=1.4, accounts=EVERYONE),
+    Habit(("train-ddp",), "gpu", "normal", 0.8, {8: 1.0}, 8, 0.9, gpu_type=A100),
+    Habit(("md-run",), "gpu", "normal", 2, SINGLE, 10, 0.8, accounts=("fluids",), gpu_type=V100),
+    Habit(("segment",), "gpu", "normal", 3, FEW, 10, 0.8, accounts=("imaging",)),
+    Habit(SESSIONS, "gpu", "normal", 4, SINGLE, 1.5, 1.0, accounts=EVERYONE, max_hours=8,
           is_interactive=True),
-    Habit(SESSIONS, "a100", "normal", 12, SINGLE, 1.5, 1.0, accounts=EVERYONE, max_hours=8,
-          is_interactive=True),
-    Habit(FILLING, "h100", "scavenger", 0.6, SINGLE, 6, 0.5, max_hours=24, tasks=(16, 24, 40)),
-    Habit(FILLING, "a100", "scavenger", 0.4, SINGLE, 6, 0.5, max_hours=24, tasks=(16, 24, 32)),
-    Habit(("tokenize", "dedup", "make-plots"), "cpu", "normal", 12, {0: 1.0}, 0.7,
-          accounts=EVERYONE, max_hours=24),
+    Habit(("basecall", "fold"), "genomics", "normal", 2, SINGLE, 14, 0.6, accounts=("genomics",)),
+    Habit(("cfd", "mesh"), "cpu", "normal", 3, {64: 0.3, 128: 0.45, 256: 0.25}, 16, 0.8,
+          growth=1.2, accounts=("fluids", "robotics"), has_gpus=False),
+    Habit(("align", "dedup", "make-plots"), "cpu", "normal", 7, CORES, 9,
+          accounts=("genomics", "language", "teaching"), has_gpus=False),
+    Habit(("bootstrap", "stata"), "cpu", "normal", 2.5, {32: 0.5, 64: 0.5}, 16, 0.7,
+          accounts=("economics",), has_gpus=False),
+    Habit(FILLING, "preempt", "scavenger", 0.3, FEW, 12, 0.5, max_hours=24, tasks=(8, 12, 16)),
+    Habit(("monte-carlo",), "preempt", "scavenger", 0.15, {32: 1.0}, 12, 0.5, accounts=("fluids",),
+          max_hours=24, tasks=(8, 16), has_gpus=False),
 )
 # fmt: on
 
@@ -86,7 +96,7 @@ class Calendar:
     def __init__(self, rng: np.random.Generator) -> None:
         self.hours = np.arange(OPENED_AT, EXPORTED_AT, HOUR)
         local = [datetime.fromtimestamp(at, ZONE) for at in self.hours]
-        day = np.array([each.toordinal() for each in local])
+        self.day = day = np.array([each.toordinal() for each in local])
         is_holiday = (HOLIDAYS[0].toordinal() <= day) & (day <= HOLIDAYS[1].toordinal())
         daily_factor = rng.gamma(25, 1 / 25, np.ptp(day) + 1)[day - day[0]]
         self.rhythm = (
@@ -103,6 +113,6 @@ class Calendar:
         """The moments when someone sits down to submit, on average, `per_visit` of these."""
         trend = np.linspace(1, habit.growth, len(self.hours))
         rate = habit.per_day * HOUR / DAY * trend * self.rhythm
-        rate *= 1 + (habit.rush - 1) * self.urgency
+        rate *= (1 + (habit.rush - 1) * self.urgency) * (self.day >= habit.since.toordinal())
         starts = np.repeat(self.hours, rng.poisson(rate / per_visit))
         return np.floor(starts + rng.uniform(0, HOUR, len(starts)))

@@ -11,38 +11,7 @@ from slurmcap.errors import SlurmcapError
 DEFAULT_SEED = 1
 
 BANNER = f"# Settings for {site.CLUSTER}. Its hardware, people and jobs are all made up.\n"
-SETTINGS = f"""{BANNER}# `slurmcap demo` writes this file afresh, so try your own changes on a copy.
-
-# sacct prints local times with no offset.
-timezone = "{site.ZONE.key}"
-
-# A tier is a promise about waiting. A job belongs to the first tier that matches it.
-[[tiers]]
-name = "production serving"
-qos = "serving"
-target = "p95=15m"  # 95% of its jobs start within 15 minutes
-interactive = true  # people are waiting on it: it needs headroom, not a queue
-
-[[tiers]]
-name = "time-bounded training"
-qos = "deadline"
-target = "p95=4h"
-
-[[tiers]]
-name = "best-effort training"
-qos = "normal"
-target = "p95=24h"
-
-# Filler soaks up idle GPUs and gives way to the rest. It has no target and justifies no purchase.
-[[tiers]]
-name = "idle-filling"
-qos = "scavenger"
-filler = true
-
-# A made-up price, like all else here. Without one the review has no money figures.
-[cost]
-gpu_hour = 2.75
-"""
+SETTINGS = BANNER + Path(__file__).with_name("settings.toml").read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True)
@@ -52,7 +21,7 @@ class DemoHistory:
 
 
 def write_history(out: Path, seed: int = DEFAULT_SEED) -> DemoHistory:
-    """Writes three quarters of a synthetic cluster's history into the folder `out`."""
+    """Writes three quarters of a synthetic centre's history into the folder `out`."""
     config = out / "slurmcap.toml"
     try:
         if config.exists() and not config.read_bytes().startswith(BANNER.encode()):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from functools import cache, lru_cache
 
-from slurmcap.demo.site import ZONE
+from slurmcap.demo.site import ZONE, billing
 from slurmcap.units import DAY, HOUR, MINUTE
 
 
@@ -28,7 +28,7 @@ def memory(gib: int) -> str:
 @cache
 def tres(cpus: int, gpus: int, gpu_type: str | None, memory_gib: int, nodes: int | None) -> str:
     """A list of trackable resources, in the accounting database's order."""
-    terms = [f"billing={cpus}", f"cpu={cpus}"]
+    terms = [f"billing={billing(cpus, gpus)}", f"cpu={cpus}"]
     if gpus and gpu_type:
         terms.append(f"gres/gpu:{gpu_type}={gpus}")
     if gpus:

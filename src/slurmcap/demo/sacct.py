@@ -1,4 +1,4 @@
-"""What `sacct --allusers --duplicates --allocations --parsable2` would print."""
+"""What `sacct --allusers --duplicates --parsable2` would print."""
 
 from collections import defaultdict
 from functools import cache
@@ -7,14 +7,18 @@ from itertools import groupby
 from slurmcap.cluster.hostlist import compress
 from slurmcap.demo.notation import clock, table, timestamp, tres
 from slurmcap.demo.simulation import Attempt
-from slurmcap.demo.site import CLUSTER, EXPORTED_AT, EXPORTED_FROM, HOSTS, user_name
+from slurmcap.demo.site import CLUSTER, EXPORTED_AT, EXPORTED_FROM, HOST_TYPE, HOSTS, user_name
 from slurmcap.demo.workload import Array, Job
 from slurmcap.replay import Outcome
 
 HEADER = (
     "Cluster|JobID|JobIDRaw|User|Account|Partition|QOS|Reservation|Submit|Eligible|Start|End|"
     "ElapsedRaw|Suspended|Timelimit|State|ExitCode|NNodes|NCPUS|ReqTRES|AllocTRES|NodeList|"
-    "Reason|Flags|FailedNode|Restarts|JobName"
+    "Reason|Flags|FailedNode|Restarts|TotalCPU|MaxRSS|TRESUsageInTot|JobName"
+)
+OF_A_STEP_TOO = (
+    *("Cluster", "Account", "Start", "End", "ElapsedRaw", "ExitCode", "NNodes", "NCPUS"),
+    "NodeList",
 )
 FIRST_JOB_ID = 410_001
 FIRST_UID = 5000
@@ -32,7 +36,9 @@ def sacct(attempts: list[Attempt]) -> str:
             is_range = _is_unstarted_task(attempt)
             tasks = _task_range(unstarted[job.array], job.array) if is_range else job.task
             job_id = f"{array_ids[job.array]}_{tasks}"
-        rows.append({"JobID": job_id, "JobIDRaw": raw_ids[job], **_cells(attempt)})
+        row = {"JobID": job_id, "JobIDRaw": raw_ids[job], **_cells(attempt)}
+        is_over = attempt.started_at is not None and attempt.ended_at is not None
+        rows.extend(_with_step(row, attempt) if is_over else [row])
     return table(rows, HEADER)
 
 
@@ -87,6 +93,7 @@ def _task_range(tasks: list[int], array: Array) -> str:
 def _cells(attempt: Attempt) -> dict[str, object]:
     job, started_at = attempt.job, attempt.started_at
     state = job.state if attempt.outcome == Outcome.FINISHED else attempt.outcome.name
+    asked_type = job.gpu_type.name if job.gpu_type else None
     cells: dict[str, object] = {
         "Cluster": CLUSTER,
         "User": user_name(job.user),
@@ -104,7 +111,7 @@ def _cells(attempt: Attempt) -> dict[str, object]:
         "ExitCode": EXIT_CODES.get(state, "0:0"),
         "NNodes": job.nodes,
         "NCPUS": job.cpus,
-        "ReqTRES": tres(job.cpus, job.gpus, None, job.memory_gib, job.nodes),
+        "ReqTRES": tres(job.cpus, job.gpus, asked_type, job.memory_gib, job.nodes),
         "NodeList": "None assigned",
         "Reason": _reason(attempt),
         "Flags": "StartReceived",
@@ -113,14 +120,36 @@ def _cells(attempt: Attempt) -> dict[str, object]:
         "JobName": job.name,
     }
     if started_at is not None:
+        gpu_type = HOST_TYPE[attempt.nodes[0]].name
         cells |= {
             "Start": timestamp(started_at),
             "ElapsedRaw": int(attempt.ended_at or EXPORTED_AT) - started_at,
-            "AllocTRES": tres(job.cpus, job.gpus, job.partition.name, job.memory_gib, job.nodes),
+            "AllocTRES": tres(job.cpus, job.gpus, gpu_type, job.memory_gib, job.nodes),
             "NodeList": _node_list(tuple(attempt.nodes)),
             "Flags": f"Sched{'Backfill' if attempt.is_backfilled else 'Main'},StartReceived",
         }
     return cells
+
+
+def _with_step(row: dict[str, object], attempt: Attempt) -> list[dict[str, object]]:
+    """Slurm measures steps, once they have ended. Each job has one, with a task on each node."""
+    job, seconds = attempt.job, (attempt.ended_at or 0) - (attempt.started_at or 0)
+    name = "batch" if job.nodes == 1 else "0"
+    cpu_time = clock(seconds * job.cpus * job.cpu_use)
+    memory_mib = int(job.memory_gib * 1024 * job.memory_use)
+    gpu_peaks = f",gres/gpuutil={100 * job.gpus * job.gpu_use:.0f}" if job.gpus else ""
+    step = {column: row[column] for column in OF_A_STEP_TOO} | {
+        "JobID": f"{row['JobID']}.{name}",
+        "JobIDRaw": f"{row['JobIDRaw']}.{name}",
+        "Submit": row["Start"],
+        "Eligible": row["Start"],
+        "State": row["State"] if row["State"] in ("COMPLETED", *EXIT_CODES) else "CANCELLED",
+        "TotalCPU": cpu_time,
+        "MaxRSS": f"{memory_mib // job.nodes}M",
+        "TRESUsageInTot": f"cpu={cpu_time}{gpu_peaks},mem={memory_mib}M",
+        "JobName": "batch" if job.nodes == 1 else job.name,
+    }
+    return [row | {"TotalCPU": cpu_time}, step]
 
 
 @cache

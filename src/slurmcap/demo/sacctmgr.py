@@ -17,8 +17,8 @@ QOS_HEADER = (
     "MaxTRESRunMinsPU|MaxJobsPA|MaxSubmitPA|MinTRES"
 )
 ASSOCIATION_HEADER = (
-    "Cluster|Account|User|Partition|Share|Priority|GrpJobs|GrpTRES|GrpSubmit|GrpWall|GrpTRESMins|"
-    "MaxJobs|MaxTRES|MaxTRESPerNode|MaxSubmit|MaxWall|MaxTRESMins|QOS|Def QOS|GrpTRESRunMins"
+    "Cluster|Account|ParentName|User|Partition|Share|Priority|GrpJobs|GrpTRES|MaxJobs|QOS|Def QOS|"
+    "GrpTRESRunMins|GrpTRESMins|GrpWall|GrpSubmit|MaxSubmit|MaxWall"
 )
 
 
@@ -28,7 +28,7 @@ def events(faults: list[Fault], attempts: list[Attempt]) -> str:
         start_at = fault.start_at if fault.is_failure else _emptied_at(fault, attempts)
         if start_at >= min(fault.end_at, site.EXPORTED_AT):
             continue
-        node = site.HOST_PARTITION[fault.node]
+        node = site.HOST_TYPE[fault.node]
         rows.append(
             _span(start_at, fault.end_at)
             | {
@@ -65,14 +65,14 @@ def _span(start_at: float, end_at: float) -> dict[str, object]:
 
 def _registration() -> dict[str, object]:
     gpus, cpus, memory_mib = site.nodes().capacity.sum(axis=0).tolist()
-    typed = sorted(f"gres/gpu:{p.name}={p.nodes * p.gpus}" for p in site.PARTITIONS if p.gpus)
+    typed = sorted(f"gres/gpu:{p.name}={p.nodes * p.gpus}" for p in site.NODE_TYPES if p.gpus)
     return _span(site.OPENED_AT, float("inf")) | {
         "Event": "Cluster",
         "StateRaw": 0,
         "Reason": "Cluster Registered TRES",
-        "TRES": f"billing={cpus},cpu={cpus},energy=0,fs/disk=0,{','.join(typed)},gres/gpu={gpus},"
-        f"gres/gpumem=0,gres/gpuutil=0,mem={memory(memory_mib // 1024)},node={len(site.HOSTS)},"
-        "pages=0,vmem=0",
+        "TRES": f"billing={site.billing(cpus, gpus)},cpu={cpus},energy=0,fs/disk=0,"
+        f"{','.join(typed)},gres/gpu={gpus},gres/gpumem=0,gres/gpuutil=0,"
+        f"mem={memory(memory_mib // 1024)},node={len(site.HOSTS)},pages=0,vmem=0",
         "Cluster Nodes": compress(site.HOSTS),
     }
 
@@ -104,10 +104,10 @@ def associations() -> str:
         "QOS": ",".join(sorted(site.QOS_NAMES)),
         "Def QOS": "normal",
     }
-    for account in sorted(site.ACCOUNTS, key=lambda account: account.name):
-        rows.append({**allowed, "Account": account.name, "Share": account.shares})
-        rows.extend(
-            {**allowed, "Account": account.name, "User": site.user_name(user), "Share": 1}
-            for user in account.users
-        )
+    for department, shares in sorted(site.DEPARTMENT_SHARES.items()):
+        rows.append({**allowed, "Account": department, "ParentName": "root", "Share": shares})
+        for account in (each for each in site.ACCOUNTS if each.department == department):
+            own = {**allowed, "Account": account.name}
+            rows.append({**own, "ParentName": department, "Share": account.shares})
+            rows.extend({**own, "User": site.user_name(user), "Share": 1} for user in account.users)
     return table(rows, ASSOCIATION_HEADER)

@@ -19,7 +19,7 @@ def nodes(faults: list[Fault], attempts: list[Attempt]) -> str:
 
 
 def _node(node: int, running: list[Attempt], fault: Fault | None) -> str:
-    host, kind = site.HOSTS[node], site.HOST_PARTITION[node]
+    host, kind = site.HOSTS[node], site.HOST_TYPE[node]
     cpus = sum(each.job.cpus // each.job.nodes for each in running)
     gpus = sum(each.job.gpus // each.job.nodes for each in running)
     memory_gib = sum(each.job.memory_gib // each.job.nodes for each in running)
@@ -39,14 +39,14 @@ def _node(node: int, running: list[Attempt], fault: Fault | None) -> str:
         f"RealMemory={kind.memory_gib * 1024} AllocMem={memory_gib * 1024} "
         f"FreeMem={(kind.memory_gib - memory_gib) * 1024} Sockets=2 Boards=1",
         f"State={state} ThreadsPerCore=1 TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A",
-        f"Partitions={kind.name} ",
+        f"Partitions={','.join(each.name for each in site.PARTITIONS if kind in each.node_types)} ",
         f"BootTime={booted} SlurmdStartTime={booted}",
         f"LastBusyTime={timestamp(site.EXPORTED_AT)} ResumeAfterTime=None",
-        f"CfgTRES=cpu={kind.cpus},mem={memory(kind.memory_gib)},billing={kind.cpus}"
-        + _gres(kind.name, kind.gpus),
+        f"CfgTRES=cpu={kind.cpus},mem={memory(kind.memory_gib)},"
+        f"billing={site.billing(kind.cpus, kind.gpus)}{_gres({kind.name: kind.gpus})}",
         "AllocTRES="
         + (f"cpu={cpus},mem={memory(memory_gib)}" if cpus else "")
-        + _gres(kind.name, gpus),
+        + _gres({kind.name: gpus}),
         "CurrentWatts=0 AveWatts=0",
     ]
     if fault:
@@ -59,25 +59,31 @@ def partitions() -> str:
 
 
 def _partition(partition: site.Partition) -> str:
-    count, cpus = partition.nodes, partition.nodes * partition.cpus
+    kinds = partition.node_types
+    hosts = [host for kind in kinds for host in kind.hosts]
+    count, cpus = len(hosts), sum(kind.nodes * kind.cpus for kind in kinds)
+    memory_gib = sum(kind.nodes * kind.memory_gib for kind in kinds)
+    gpus = {kind.name: kind.nodes * kind.gpus for kind in kinds}
     is_default = partition is site.PARTITIONS[0]
     return _block(
         [
             f"PartitionName={partition.name}",
-            "AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL",
+            f"AllowGroups=ALL AllowAccounts={partition.owner or 'ALL'} AllowQos=ALL",
             f"AllocNodes=ALL Default={'YES' if is_default else 'NO'} QoS=N/A",
             "DefaultTime=01:00:00 DisableRootJobs=NO ExclusiveUser=NO ExclusiveTopo=NO "
             "GraceTime=0 Hidden=NO",
             f"MaxNodes=UNLIMITED MaxTime={clock(site.MAX_DAYS * DAY)} MinNodes=0 LLN=NO "
             "MaxCPUsPerNode=UNLIMITED MaxCPUsPerSocket=UNLIMITED",
-            f"Nodes={compress(partition.hosts)}",
-            "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
+            f"Nodes={compress(hosts)}",
+            f"PriorityJobFactor=1 PriorityTier={partition.priority_tier} RootOnly=NO ReqResv=NO "
+            "OverSubscribe=NO",
             "OverTimeLimit=NONE PreemptMode=REQUEUE",
             f"State=UP TotalCPUs={cpus} TotalNodes={count} SelectTypeParameters=NONE",
             "JobDefaults=(null)",
             "DefMemPerNode=UNLIMITED MaxMemPerNode=UNLIMITED",
-            f"TRES=cpu={cpus},mem={memory(count * partition.memory_gib)},node={count},"
-            f"billing={cpus}" + _gres(partition.name, count * partition.gpus),
+            f"TRES=cpu={cpus},mem={memory(memory_gib)},node={count},"
+            f"billing={site.billing(cpus, sum(gpus.values()))}{_gres(gpus)}",
+            f"TRESBillingWeights=CPU=1,GRES/gpu={site.BILLING_PER_GPU}",
         ]
     )
 
@@ -88,7 +94,7 @@ def config() -> str:
     settings = {
         "AccountingStorageEnforce": "associations,limits,qos",
         "AccountingStorageTRES": "cpu,mem,energy,node,billing,fs/disk,vmem,pages,gres/gpu,"
-        "gres/gpu:a100,gres/gpu:h100,gres/gpumem,gres/gpuutil",
+        "gres/gpu:a100,gres/gpu:h100,gres/gpu:l40s,gres/gpu:v100,gres/gpumem,gres/gpuutil",
         "AccountingStorageType": "accounting_storage/slurmdbd",
         "ClusterName": site.CLUSTER,
         "GresTypes": "gpu",
@@ -120,8 +126,9 @@ def config() -> str:
     return "\n".join([f"Configuration data as of {timestamp(site.EXPORTED_AT)}", *lines, ""])
 
 
-def _gres(gpu_type: str, gpus: int) -> str:
-    return f",gres/gpu={gpus},gres/gpu:{gpu_type}={gpus}" if gpus else ""
+def _gres(gpus: dict[str, int]) -> str:
+    typed = "".join(f",gres/gpu:{name}={count}" for name, count in sorted(gpus.items()) if count)
+    return typed and f",gres/gpu={sum(gpus.values())}{typed}"
 
 
 def _block(lines: list[str]) -> str:

@@ -28,13 +28,16 @@ class Scenario:
     limits: Limits
 
     def run(self) -> Schedule:
+        departments = list(site.DEPARTMENT_SHARES)
+        parents = [len(site.ACCOUNTS) + departments.index(a.department) for a in site.ACCOUNTS]
         return replay(
             self.cluster,
             self.jobs,
             site.POLICY,
             limits=self.limits,
             tiers=site.tiers(),
-            account_shares=[account.shares for account in site.ACCOUNTS],
+            account_shares=[*(a.shares for a in site.ACCOUNTS), *site.DEPARTMENT_SHARES.values()],
+            account_parents=[*parents, *(NONE for _ in departments)],
             until=site.EXPORTED_AT,
         )
 
@@ -90,7 +93,7 @@ def _as_arrays(jobs: list[Job]) -> Jobs:
     requests = make_requests(
         asked,
         nodes=[job.nodes for job in jobs],
-        node_set=[site.PARTITIONS.index(job.partition) for job in jobs],
+        node_set=[site.NODE_SETS.index((job.partition, job.gpu_type)) for job in jobs],
     )
     return make_jobs(
         requests,
@@ -100,6 +103,9 @@ def _as_arrays(jobs: list[Job]) -> Jobs:
         cancelled_at=[job.cancelled_at for job in jobs],
         after=[row_of[job.after] for job in jobs],
         tier=[site.tier_of(job.qos, job.is_interactive) for job in jobs],
+        partition=[site.PARTITIONS.index(job.partition) for job in jobs],
+        partition_tier=[job.partition.priority_tier for job in jobs],
+        usage_rate=[site.billing(job.cpus, job.gpus) for job in jobs],
         qos_factor=priorities[qos] / priorities.max(),
         user=[job.user for job in jobs],
         account=[site.ACCOUNTS.index(job.account) for job in jobs],
@@ -108,7 +114,7 @@ def _as_arrays(jobs: list[Job]) -> Jobs:
 
 def attempts_of(scenario: Scenario) -> list[Attempt]:
     schedule = scenario.run()
-    column = {name: values.tolist() for name, values in schedule._asdict().items()}
+    column = {name: np.asarray(values).tolist() for name, values in schedule._asdict().items()}
     attempts: list[Attempt] = []
     for row, index in enumerate(column["job"]):
         job, first = scenario.submitted[index], column["first_node"][row]

@@ -19,8 +19,8 @@ EXPORTED_AT = datetime(2026, 10, 6, 15, 30, tzinfo=ZONE).timestamp()
 
 
 @dataclass(frozen=True)
-class Partition:
-    """A row of identical nodes. A GPU partition is named after its GPUs."""
+class NodeType:
+    """A row of identical nodes, named after their GPUs if they have any."""
 
     name: str
     nodes: int
@@ -33,15 +33,36 @@ class Partition:
         return [f"{self.name}-{number:02}" for number in range(1, self.nodes + 1)]
 
 
-PARTITIONS = (
-    Partition("h100", nodes=32, gpus=8, cpus=112, memory_gib=2000),
-    Partition("a100", nodes=16, gpus=8, cpus=64, memory_gib=1000),
-    Partition("cpu", nodes=4, gpus=0, cpus=128, memory_gib=1000),
-)
-HOSTS = [host for partition in PARTITIONS for host in partition.hosts]
-HOST_PARTITION = [partition for partition in PARTITIONS for _ in partition.hosts]
-BAD_HOST = "h100-19"
+H100 = NodeType("h100", nodes=10, gpus=8, cpus=112, memory_gib=2000)
+A100 = NodeType("a100", nodes=4, gpus=8, cpus=64, memory_gib=1000)
+V100 = NodeType("v100", nodes=4, gpus=4, cpus=32, memory_gib=500)
+L40S = NodeType("l40s", nodes=2, gpus=4, cpus=64, memory_gib=500)
+CPU = NodeType("cpu", nodes=6, gpus=0, cpus=128, memory_gib=1000)
+NODE_TYPES = (H100, A100, V100, L40S, CPU)
+HOSTS = [host for kind in NODE_TYPES for host in kind.hosts]
+HOST_TYPE = [kind for kind in NODE_TYPES for _ in kind.hosts]
+BAD_HOST = "h100-07"
 MAX_DAYS = 7
+BILLING_PER_GPU = 32  # a CPU counts as 1
+
+
+@dataclass(frozen=True)
+class Partition:
+    name: str
+    node_types: tuple[NodeType, ...]
+    owner: str | None = None  # the only account that may use it
+    priority_tier: int = 10
+
+
+PARTITIONS = (
+    Partition("gpu", (A100, V100)),
+    Partition("train", (H100,)),
+    Partition("cpu", (CPU,)),
+    Partition("genomics", (L40S,), owner="genomics"),
+    Partition("preempt", NODE_TYPES, priority_tier=1),
+)
+# Where a job may run: in its partition, on the type of GPU that it names, or on any.
+NODE_SETS = [(each, kind) for each in PARTITIONS for kind in (None, *each.node_types)]
 
 
 @dataclass(frozen=True)
@@ -56,26 +77,37 @@ class Qos:
 QOSES = (
     Qos("serving", 100, preempts=("normal", "scavenger")),
     Qos("deadline", 50, preempts=("scavenger",)),
-    Qos("normal", 10, preempts=("scavenger",), gpus_per_user=48),
+    Qos("normal", 10, preempts=("scavenger",), gpus_per_user=32),
     Qos("scavenger", 1, exempt_seconds=5 * MINUTE),
 )
 QOS_NAMES = [qos.name for qos in QOSES]
 
 
+DEPARTMENT_SHARES = {"computing": 40, "engineering": 20, "biology": 20, "social": 5, "services": 15}
+
+
 @dataclass(frozen=True)
 class Account:
     name: str
+    department: str
     shares: int
     users: range
+    # How much of what its jobs hold they typically keep busy.
+    cpu_use: float = 0.75
+    gpu_use: float = 0.9
 
 
 ACCOUNTS = (
-    Account("language", 35, range(1, 11)),
-    Account("vision", 20, range(11, 20)),
-    Account("robotics", 15, range(20, 27)),
-    Account("biology", 10, range(27, 34)),
-    Account("product", 15, range(34, 39)),
-    Account("interns", 5, range(39, 43)),
+    Account("language", "computing", 4, range(1, 7)),
+    Account("vision", "computing", 3, range(7, 13)),
+    Account("agents", "computing", 2, range(13, 17)),
+    Account("robotics", "engineering", 1, range(17, 22)),
+    Account("fluids", "engineering", 1, range(22, 26), cpu_use=0.9),
+    Account("genomics", "biology", 1, range(26, 31)),
+    Account("imaging", "biology", 1, range(31, 35), gpu_use=0.07),
+    Account("economics", "social", 1, range(35, 38), cpu_use=0.06),
+    Account("chatbot", "services", 4, range(38, 41)),
+    Account("teaching", "services", 1, range(41, 47)),
 )
 
 POLICY = Policy(weight_qos=100_000, weight_fair_share=5_000, weight_age=5_000, weight_size=2_000)
@@ -85,14 +117,21 @@ def user_name(user: int) -> str:
     return f"u{user:02}"
 
 
+def billing(cpus: int, gpus: int) -> int:
+    return cpus + BILLING_PER_GPU * gpus
+
+
 def nodes() -> Nodes:
-    """Each partition is a pool and a node set."""
     capacity = amounts(
-        [each.gpus for each in HOST_PARTITION],
-        [each.cpus for each in HOST_PARTITION],
-        [each.memory_gib * 1024 for each in HOST_PARTITION],
+        [each.gpus for each in HOST_TYPE],
+        [each.cpus for each in HOST_TYPE],
+        [each.memory_gib * 1024 for each in HOST_TYPE],
     )
-    return make_nodes(capacity, pool=[PARTITIONS.index(each) for each in HOST_PARTITION])
+    sets = [
+        [each in partition.node_types and named in (None, each) for each in HOST_TYPE]
+        for partition, named in NODE_SETS
+    ]
+    return make_nodes(capacity, pool=[NODE_TYPES.index(each) for each in HOST_TYPE], sets=sets)
 
 
 def tiers() -> list[Tier]:

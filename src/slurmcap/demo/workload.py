@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from slurmcap.demo.habits import HABITS, Calendar, Habit
-from slurmcap.demo.site import ACCOUNTS, EXPORTED_AT, PARTITIONS, Account, Partition
+from slurmcap.demo.site import ACCOUNTS, EXPORTED_AT, PARTITIONS, Account, NodeType, Partition
 from slurmcap.units import HOUR, MINUTE
 
 Choice = TypeVar("Choice")
@@ -34,6 +34,11 @@ class Job:
     limit_seconds: int
     run_seconds: int
     is_interactive: bool
+    gpu_type: NodeType | None
+    # The shares of what it holds that it uses.
+    cpu_use: float
+    gpu_use: float
+    memory_use: float
     state: str = "COMPLETED"
     cancelled_at: float = math.inf
     after: "Job | None" = None
@@ -53,16 +58,17 @@ def draw_jobs(rng: np.random.Generator) -> list[Job]:
     activity = {user: rng.lognormal(0, 0.8) for account in ACCOUNTS for user in account.users}
     jobs: list[Job] = []
     for habit in HABITS:
-        people = [(u, each) for each in ACCOUNTS if each.name in habit.accounts for u in each.users]
+        accounts = [each for each in ACCOUNTS if each.name in habit.accounts]
+        people = [(u, each) for each in accounts for u in each.users if habit.user in (None, u)]
         weights = np.array([activity[user] for user, _ in people])
         # People often submit a few variants of a small job in one sitting.
-        per_visit = 1.7 if max(habit.gpus) <= 8 and _is_batch(habit) else 1.0
+        per_visit = 1.7 if max(habit.sizes) <= 8 and _is_batch(habit) else 1.0
         visits = calendar.draw(habit, per_visit, rng)
         who = rng.choice(len(people), len(visits), p=weights / weights.sum())
-        sizes = rng.choice(list(habit.gpus), len(visits), p=list(habit.gpus.values()))
-        for at, person, gpus in zip(visits.tolist(), who, sizes.tolist(), strict=True):
+        sizes = rng.choice(list(habit.sizes), len(visits), p=list(habit.sizes.values()))
+        for at, person, size in zip(visits.tolist(), who, sizes.tolist(), strict=True):
             user, account = people[person]
-            plan = _plan(habit, user, account, at, gpus, rng)
+            plan = _plan(habit, user, account, at, size, rng)
             for _ in range(rng.geometric(1 / per_visit)):
                 jobs.extend(_submit(habit, plan, rng))
                 pause_seconds = math.ceil(rng.exponential(90))
@@ -75,19 +81,20 @@ def _is_batch(habit: Habit) -> bool:
 
 
 def _plan(
-    habit: Habit, user: int, account: Account, at: float, gpus: int, rng: np.random.Generator
+    habit: Habit, user: int, account: Account, at: float, size: int, rng: np.random.Generator
 ) -> Job:
     """What someone means to run, with a time limit that is round and generous."""
     partition = BY_NAME[habit.partition]
     hours = min(rng.lognormal(math.log(habit.median_hours), habit.spread), 0.85 * habit.max_hours)
     wanted_hours = hours * rng.lognormal(math.log(2), 0.55)
     limit_hours = next((each for each in ROUND_HOURS if each >= wanted_hours), habit.max_hours)
-    if gpus:
-        cpus = gpus * int(partition.cpus / partition.gpus * _pick((0.5, 0.9, 1), rng))
-        memory_gib = gpus * int(partition.memory_gib / partition.gpus * _pick((0.4, 0.8), rng))
+    node = habit.gpu_type or partition.node_types[0]
+    if habit.has_gpus:
+        gpus, nodes = size, math.ceil(size / node.gpus)
+        cpus = gpus * int(node.cpus / node.gpus * _pick((0.5, 0.9, 1), rng))
+        memory_gib = gpus * int(node.memory_gib / node.gpus * _pick((0.4, 0.8), rng))
     else:
-        cpus = _pick((4, 8, 16, 32, 64), rng)
-        memory_gib = 4 * cpus
+        gpus, nodes, cpus, memory_gib = 0, math.ceil(size / node.cpus), size, 4 * size
     return Job(
         name=_pick(habit.names, rng),
         user=user,
@@ -98,10 +105,14 @@ def _plan(
         gpus=gpus,
         cpus=cpus,
         memory_gib=memory_gib,
-        nodes=math.ceil(gpus / partition.gpus) if gpus else 1,
+        nodes=nodes,
         limit_seconds=min(limit_hours, habit.max_hours) * HOUR,
         run_seconds=math.ceil(hours * HOUR),
         is_interactive=habit.is_interactive,
+        gpu_type=habit.gpu_type,
+        cpu_use=account.cpu_use * rng.uniform(0.9, 1.1),
+        gpu_use=account.gpu_use * rng.uniform(0.9, 1.1),
+        memory_use=rng.uniform(0.2, 0.9),
     )
 
 
