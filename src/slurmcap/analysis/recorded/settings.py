@@ -9,7 +9,7 @@ import polars as pl
 
 from slurmcap.analysis.recorded.tables import read_table
 from slurmcap.cluster.settings import CONF, Owner, Setting, SlurmSettings
-from slurmcap.cluster.settings.fields import DEFAULTS, LIMITS
+from slurmcap.cluster.settings.fields import ACCOUNTING, DEFAULTS, LIMITS
 from slurmcap.cluster.settings.not_modelled import HARMLESS_AT, SCHEDULER_PARAMETERS
 from slurmcap.cluster.settings.rows import Key, Place, Value
 from slurmcap.cluster.settings.text import parse_conf, parse_entries, parse_number, parse_seconds
@@ -82,7 +82,7 @@ def _conf_values(texts: Mapping[str, str]) -> dict[tuple[str, str], Value]:
     values: dict[tuple[str, str], Value] = {}
     for name, default in DEFAULTS["conf"].items():
         value = parse_conf(name, texts[name.lower()]) if name.lower() in texts else None
-        if value is not None or name != "AccountingStorageEnforce":
+        if value is not None or name not in ACCOUNTING:
             values[name, ""] = default if value is None else value
     for tres, text in parse_entries(texts.get("priorityweighttres", "")).items():
         values["PriorityWeightTRES", tres] = parse_number(text) or 0

@@ -10,8 +10,10 @@ from slurmcap.units import DAY, MINUTE, WEEK
 class Conf(NamedTuple):
     """slurm.conf. Words are in lower case. PriorityWeightTRES is a row for each TRES."""
 
+    ClusterName: str = ""
     # Slurm's default is to enforce nothing, but a site that sets limits seldom leaves it at that.
-    AccountingStorageEnforce: tuple[str, ...] = ("limits",)
+    AccountingStorageEnforce: tuple[str, ...] = ("associations", "limits")
+    AccountingStorageTRES: tuple[str, ...] = ()  # beyond those that are always tracked
 
     PriorityType: str = "priority/multifactor"
     PriorityWeightAge: float = 0
@@ -31,7 +33,7 @@ class Conf(NamedTuple):
     PreemptExemptTime: float = 0
 
     SchedulerType: str = "sched/backfill"
-    # The rest are entries of SchedulerParameters.
+    SchedulerParameters: tuple[str, ...] = ()  # but for the entries below
     bf_interval: float = 30  # negative turns backfill off
     bf_max_job_test: float = 500
     bf_max_job_user: float = 0  # 0 is no limit
@@ -87,6 +89,11 @@ DEFAULTS: dict[Place, dict[str, Value]] = {
     "association": Association._field_defaults,
     "observed": Observed._field_defaults,
 }
+
+BACKFILL = tuple(name for name in Conf._fields if name.startswith("bf_"))
+# A slurm.conf without these may have them in a file that it includes, so they stay unknown.
+ACCOUNTING = ("AccountingStorageEnforce", "AccountingStorageTRES")
+ALWAYS_TRACKED = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
 
 # Caps on what may run at once. Each of those with TRES in its name is a row for each TRES.
 GROUP_LIMITS = ("GrpJobs", "GrpTRES", "GrpTRESRunMins")

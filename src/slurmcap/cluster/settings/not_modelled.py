@@ -77,10 +77,11 @@ def not_modelled(settings: SlurmSettings, moment: float) -> tuple[Setting, ...]:
 
 
 def _unequal_shares(settings: SlurmSettings) -> list[Setting]:
-    """The replay gives the users of an account equal shares."""
+    """The replay gives the users of an account equal shares, and none its parent's."""
     users = [row for row in settings.named("association", "Fairshare") if row.owner.user]
     usual = {row.owner.account: row.value for row in sorted(users, key=lambda row: -row.number)}
     unequal = [row for row in users if row.value != usual[row.owner.account]]
+    unequal += settings.named("association", "Share")
     return unequal if settings.conf.PriorityWeightFairshare else []
 
 

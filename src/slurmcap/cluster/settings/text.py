@@ -4,13 +4,13 @@ import math
 import re
 from typing import Any
 
-from slurmcap.cluster.settings.fields import Conf
+from slurmcap.cluster.settings.fields import ALWAYS_TRACKED, BACKFILL, Conf
 from slurmcap.cluster.settings.rows import Setting, Value
 from slurmcap.units import DAY, HOUR, MINUTE
 
 _TIME = re.compile(r"(?:(\d{1,9})-)?(\d{1,9})(?::(\d{1,9}))?(?::(\d{1,9}))?")
 _NUMBER = re.compile(r"-?\d{1,12}(?:\.\d+)?")
-_TIMES = (
+TIMES = (
     "MaxTime",
     "MaxWall",
     "PriorityMaxAge",
@@ -18,6 +18,14 @@ _TIMES = (
     "PriorityCalcPeriod",
     "PreemptExemptTime",
 )
+# What each word of AccountingStorageEnforce turns on, beside `associations`.
+_ENFORCED = {
+    "1": (),
+    "2": ("limits",),
+    "safe": ("safe", "limits"),
+    "all": ("limits", "qos", "safe", "wckeys"),
+    **{word: (word,) for word in ("associations", "limits", "qos", "wckeys")},
+}
 
 
 def parse_seconds(text: str) -> float | None:
@@ -46,31 +54,43 @@ def parse_conf(name: str, text: str) -> Value | None:
     default: Any = Conf._field_defaults[name]
     text = text.strip().lower()
     if isinstance(default, tuple):
-        return tuple(sorted(set(parse_entries(text)) - {"none"}))
+        return tuple(sorted(parse_list(name, text)))
     if isinstance(default, bool):
         return text in ("yes", "true", "1")
     if isinstance(default, str):
         return text or None
-    if name in _TIMES:
+    if name in TIMES:
         return parse_seconds(text)
     number = parse_number(text)
     return number * MINUTE if number and name == "bf_window" else number
 
 
+def parse_list(name: str, text: str) -> set[str]:
+    """The same for slurm.conf's text as for what scontrol makes of it."""
+    entries = {entry.strip() for entry in text.lower().split(",")} - {"", "none"}
+    if name == "AccountingStorageEnforce":
+        implied = (("associations", *_ENFORCED[word]) for word in entries & set(_ENFORCED))
+        return (entries - set(_ENFORCED)).union(*implied)
+    apart = {"AccountingStorageTRES": ALWAYS_TRACKED, "SchedulerParameters": BACKFILL}
+    return {each for each in entries if each.partition("=")[0] not in apart.get(name, ())}
+
+
 def as_written(row: Setting) -> str:
     """`MaxTRESPerUser=gres/gpu=4`."""
-    value = row.value
+    return "=".join(filter(None, (row.name, row.tres, value_text(row.name, row.value))))
+
+
+def value_text(name: str, value: Value) -> str:
     if isinstance(value, tuple):
-        text = ",".join(value)
-    elif isinstance(value, bool):
-        text = "YES" if value else "NO"
-    elif isinstance(value, str):
-        text = value
-    elif math.isinf(value) or (value < 0 and row.name in _TIMES):
-        text = "-1"
-    elif row.name in _TIMES:
-        minutes, seconds = divmod(round(value), 60)
-        text = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
-    else:
-        text = f"{value / MINUTE if row.name == 'bf_window' else value:.12g}"
-    return "=".join(filter(None, (row.name, row.tres, text)))
+        return ",".join(value)
+    if isinstance(value, bool):
+        return "YES" if value else "NO"
+    if isinstance(value, str):
+        return value
+    if math.isinf(value) or (value < 0 and name in TIMES):
+        return "-1"
+    if name in TIMES:
+        days, rest = divmod(round(value), DAY)
+        clock = f"{rest // HOUR:02}:{rest % HOUR // MINUTE:02}:{rest % MINUTE:02}"
+        return f"{days}-{clock}" if days else clock
+    return f"{value / MINUTE if name == 'bf_window' else value:.12g}"

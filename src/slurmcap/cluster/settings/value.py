@@ -116,8 +116,7 @@ class SlurmSettings:
         return chain
 
     def enforces_limits(self, moment: float) -> bool:
-        enforced = Conf(**self._values([CONF], moment)).AccountingStorageEnforce
-        return not {"limits", "safe", "all", "2"}.isdisjoint(enforced)
+        return "limits" in Conf(**self._values([CONF], moment)).AccountingStorageEnforce
 
     @cached_property
     def _by_owner(self) -> dict[Owner, list[Setting]]:

@@ -19,6 +19,7 @@ def other_settings(listing: Listing, place: Place) -> pl.Expr:
     """A list of `Name=value`, and of `Name=tres=value` for caps on licenses and the like."""
     names = ("MaxWall", *HARMLESS_AT[place])
     entries = [f"{name}=" + listing.text(name.lower()) for name in names]
+    entries.append(pl.when(listing.text("share") == "parent").then(pl.lit("Share=parent")))
     is_other = ~pl.element().str.extract("^([^:=]*)").is_in(list(COLUMN_OF_TRES))
     entries += [
         listing.names(key).list.eval(f"{name}=" + pl.element().filter(is_other))

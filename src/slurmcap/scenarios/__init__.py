@@ -1,0 +1,1 @@
+"""Reads scenarios, writes their policies as Slurm lines, and prices them."""
