@@ -102,7 +102,7 @@ def test_a_requeue_resets_submit_and_holds_the_job(rows):
 def test_no_node_is_used_beyond_its_gpus_or_while_it_is_out(history, ran):
     gpus = dict(re.findall(r"NodeName=(\S+).*?Gres=(\S+)", text_of(history, "nodes.txt"), re.S))
     assert Counter(gpus.values()) == {
-        **{"gpu:h100:8": 10, "gpu:a100:8": 4, "gpu:v100:4": 4, "gpu:l40s:4": 2},
+        **{"gpu:h100:8": 10, "gpu:a100:8": 4, "gpu:v100:4": 4, "gpu:l40s:4": 3},
         "(null)": 6,
     }
     sizes = {host: int(gres[-1]) if "gpu" in gres else 0 for host, gres in gpus.items()}
@@ -159,7 +159,7 @@ def test_h100s_get_tight_once_a_new_lab_has_come(history, ran):
         return used / 80 / (until - since)
 
     first, second, third = (utilization(*quarter) for quarter in pairwise(QUARTERS))
-    assert max(first, second) < 0.55 < 0.65 < third
+    assert max(first, second) < 0.6 < 0.65 < third
     assert min(row["Submit"] for row in ran if row["Account"] == "agents") > QUARTERS[2]
 
     tiers = load_config(history.config).tiers

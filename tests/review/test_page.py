@@ -8,6 +8,7 @@ import math
 import re
 import shutil
 import subprocess
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -66,19 +67,31 @@ def crowded(tmp_path_factory):
     return out
 
 
-@pytest.fixture(params=["demo", "crowded"])
+@pytest.fixture(scope="module", params=["demo", "crowded"])
 def folder(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture
-def page(folder, browser):
+@contextmanager
+def opened(folder, browser):
     with browser.new_context(viewport={"width": 375, "height": 800}) as context:
         page = context.new_page()
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
         page.goto((folder / "review.html").as_uri())
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        yield page
+
+
+@pytest.fixture(scope="module")
+def page(folder, browser):
+    with opened(folder, browser) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def crowded_page(crowded, browser):
+    with opened(crowded, browser) as page:
         yield page
 
 
@@ -101,19 +114,20 @@ def test_nothing_overflows_on_a_phone(page):
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
-@pytest.mark.parametrize("paper", ["A4", "Letter"])
-def test_the_memo_prints_on_one_page(page, paper, require):
+def test_the_memo_prints_on_one_page(folder, browser, require):
     require(shutil.which("pdftotext"), "pdftotext")
-    page.evaluate("document.querySelectorAll('#contents ~ section').forEach(s => s.remove())")
-    pdf = page.pdf(format=paper)
-    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
-    first, second, *_ = text.stdout.decode().split("\f")
-    assert "Were the promises kept?" in first
-    assert second.replace(" ", "").startswith("CONTENTS")
+    with opened(folder, browser) as page:
+        page.evaluate("document.querySelectorAll('#contents ~ section').forEach(s => s.remove())")
+        pdfs = [page.pdf(format=paper) for paper in ("A4", "Letter")]
+    for pdf in pdfs:
+        text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
+        first, second, *_ = text.stdout.decode().split("\f")
+        assert "Were the promises kept?" in first
+        assert second.replace(" ", "").startswith("CONTENTS")
 
 
-@pytest.mark.parametrize("folder", ["crowded"], indirect=True)
-def test_users_text_stays_text(page):
+def test_users_text_stays_text(crowded_page):
+    page = crowded_page
     assert page.locator("script, b, i, img:not([src^='data:'])").count() == 0
     shown = page.inner_text("body")
     assert all(text in shown for text in HOSTILE)
@@ -125,8 +139,8 @@ def downloads(page):
         yield list(csv.DictReader(io.StringIO(text)))
 
 
-@pytest.mark.parametrize("folder", ["crowded"], indirect=True)
-def test_tables_download_with_plain_numbers_and_no_formulas(page, folder):
+def test_tables_download_with_plain_numbers_and_no_formulas(crowded_page, crowded):
+    page, folder = crowded_page, crowded
     tables = list(downloads(page))
     assert len(tables) == page.locator(".table").count()
     cells = {cell for table in tables for row in table for cell in row.values()}
@@ -168,6 +182,13 @@ def derived(review):
     for resource, own in resources.items():
         for heading in (f"{resource.upper()}-hours", "Worth, $"):
             yield sum(row.get(heading, 0) for row in own["ledger"]["hours"])
+    for rows in (review.get("efficiency") or {}).values():
+        for heading in rows[0].keys() - {"Account"}:
+            yield sum(row[heading] or 0 for row in rows)
+        unused = sum(row[h] or 0 for row in rows for h in row if h.endswith("unused"))
+        held = next(heading for heading in rows[0] if heading.endswith("held"))
+        measured = sum(row[held] * row["Measured (%)"] / 100 for row in rows)
+        yield from (1 - unused / measured, measured / sum(row[held] for row in rows))
     yield sum(row["Queue by Little's law"] for row in review["formulas"]["formula_inputs"])
 
 
@@ -197,6 +218,7 @@ def test_every_number_on_the_page_is_in_the_json(page, folder):
 
     formats = (units.duration, units.percent, units.number, units.chance, times, money)
     spelt = [show(abs(value)) for value in numbers for show in formats]
+    spelt += [units.percent(value / 100) for heading, value in in_tables if heading.endswith("(%)")]
     fixed = [path.read_text() for path in asset_dir("reports").rglob("*.j2")]
     words = [value for value in values if isinstance(value, str)]
     shown = re.sub(r"\b\d\d:00\b", "", page.inner_text("body"))
@@ -230,6 +252,8 @@ def test_the_demo_shows_a_whole_centre(demo):
     assert re.search("imaging .* GPUs .* economics .* CPUs", found["efficiency"])
     assert "genomics" in found["condos"]
     assert "computing" in found["departments"]
+    assert "h100-07" in found["hardware"]
+    assert "no hardware now" not in " ".join(review["plan"]["notes"])
     assert "GPUs only" in review["memo"]["scope"]
     assert review["quality"]["status"] == "passed"
     charges = list(csv.DictReader((demo / "statements/charges.csv").open(encoding="utf-8-sig")))

@@ -9,7 +9,7 @@ from slurmcap.demo.site import BAD_HOST, EXPORTED_AT, HOST_TYPE, HOSTS, OPENED_A
 from slurmcap.units import DAY, HOUR
 
 DAYS_BETWEEN_FAILURES = 300
-DAYS_BETWEEN_BAD_HOST_FAILURES = 18
+DAYS_BETWEEN_BAD_HOST_FAILURES = 10
 DAYS_BETWEEN_DRAINS = 400
 
 FAILURES = ("Not responding", "Node unexpectedly rebooted", "Xid 48: double-bit ECC error")

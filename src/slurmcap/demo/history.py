@@ -8,7 +8,7 @@ from slurmcap.demo.sacct import sacct
 from slurmcap.demo.simulation import attempts_of, draw_scenario
 from slurmcap.errors import SlurmcapError
 
-DEFAULT_SEED = 1
+DEFAULT_SEED = 4
 
 BANNER = f"# Settings for {site.CLUSTER}. Its hardware, people and jobs are all made up.\n"
 SETTINGS = BANNER + Path(__file__).with_name("settings.toml").read_text(encoding="utf-8")

@@ -36,7 +36,7 @@ class NodeType:
 H100 = NodeType("h100", nodes=10, gpus=8, cpus=112, memory_gib=2000)
 A100 = NodeType("a100", nodes=4, gpus=8, cpus=64, memory_gib=1000)
 V100 = NodeType("v100", nodes=4, gpus=4, cpus=32, memory_gib=500)
-L40S = NodeType("l40s", nodes=2, gpus=4, cpus=64, memory_gib=500)
+L40S = NodeType("l40s", nodes=3, gpus=4, cpus=64, memory_gib=500)
 CPU = NodeType("cpu", nodes=6, gpus=0, cpus=128, memory_gib=1000)
 NODE_TYPES = (H100, A100, V100, L40S, CPU)
 HOSTS = [host for kind in NODE_TYPES for host in kind.hosts]
@@ -77,6 +77,7 @@ class Qos:
 QOSES = (
     Qos("serving", 100, preempts=("normal", "scavenger")),
     Qos("deadline", 50, preempts=("scavenger",)),
+    Qos("owner", 50, preempts=("scavenger",)),
     Qos("normal", 10, preempts=("scavenger",), gpus_per_user=32),
     Qos("scavenger", 1, exempt_seconds=5 * MINUTE),
 )

@@ -47,7 +47,7 @@ def _files(path: Path) -> list[Path]:
 
 def _read(file: Path) -> list[Item]:
     try:
-        suite = yaml.safe_load(file.read_bytes())
+        suite = yaml.load(file.read_bytes(), yaml.CSafeLoader)
         return [_item(suite.get("name", file.stem), entry) for entry in suite["expectations"]]
     except OSError as error:
         raise SlurmcapError(

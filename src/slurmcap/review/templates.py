@@ -13,6 +13,8 @@ from slurmcap.assets import asset_dir
 from slurmcap.phrases import listed
 from slurmcap.review.picture import as_svg_uri
 
+_SPACE_IN_A_DURATION = re.compile(r"(?<=\d) (?=(?:s|min|h|d)\b)|(?<=\d [dh]) (?=\d+ (?:h|min)\b)")
+
 
 def environment() -> Environment:
     jinja = Environment(
@@ -53,5 +55,5 @@ def _csv_link(text: str) -> str:
 
 def _prose(text: str) -> Markup:
     """Sets `commands` and --options as code, after everything has been escaped."""
-    whole = re.sub(r"(?<=\d) (?=(?:s|min|h|d)\b)", "\N{NO-BREAK SPACE}", str(escape(text)))
+    whole = _SPACE_IN_A_DURATION.sub("\N{NO-BREAK SPACE}", str(escape(text)))
     return Markup(re.sub(r"`([^`]+)`|(--[a-z]+)", r"<code>\1\2</code>", whole))

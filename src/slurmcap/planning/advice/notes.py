@@ -96,7 +96,8 @@ def _unpromised(study: Study) -> str:
 
 
 def _without_hardware(study: Study) -> str:
-    gone = sorted(set(study.bench.usual.jobs.filter("is_arrival")["pool"]) - study.pools.keys())
+    arrivals = study.bench.usual.jobs.filter("is_arrival", resource=study.resource)
+    gone = sorted(set(arrivals["pool"]) - study.pools.keys())
     return (
         f"The jobs of {listed(gone)} are not planned for: it has no hardware now." if gone else ""
     )

@@ -88,7 +88,11 @@ def _story(own: Holding) -> str:
         )
     if not waits.count:
         return f"{text}."
-    return (
-        f"{text}. Half of the owner's jobs there started within {duration(waits.p50_seconds)}, and "
-        f"95% within {duration(waits.p95_seconds)}."
-    )
+    half, most = map(_soon, (waits.p50_seconds, waits.p95_seconds))
+    if half == most:
+        return f"{text}. 95% of the owner's jobs there started {most}."
+    return f"{text}. Half of the owner's jobs there started {half}, and 95% {most}."
+
+
+def _soon(seconds: float | None) -> str:
+    return "at once" if seconds is not None and seconds <= 1 else f"within {duration(seconds)}"

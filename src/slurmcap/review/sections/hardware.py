@@ -104,7 +104,9 @@ def _finding(review: Review, hardware: Hardware) -> Finding:
             "Node failure rates are unknown, as the data does not show the nodes",
             [f"To measure them, {_EXPORT}. Until then, the 5% rule stands in for spares."],
         )
-    rate = _rate(hardware, overall)
+    # The CPUs of a centre are on all of its nodes, so their failures include the GPU nodes'.
+    has_gpu_nodes = bool(review.totals.gpu_job_hours)
+    rate = _rate(hardware, overall, "Nodes, with GPUs or without," if has_gpu_nodes else "Nodes")
     details = [*_spares(hardware, unit), *_repair(overall), *_checkpoints(hardware)]
     if not (bad := hardware.bad_nodes):
         is_tested = hardware.is_long_enough and overall.incidents.failures > 1 and overall.nodes > 1
@@ -116,11 +118,11 @@ def _finding(review: Review, hardware: Hardware) -> Finding:
     return Finding(f"{headline} more often than chance allows", [f"{rate}.", *details], True)
 
 
-def _rate(hardware: Hardware, overall: Reliability) -> str:
+def _rate(hardware: Hardware, overall: Reliability, nodes: str) -> str:
     failures = overall.incidents.failures
     if not failures:
         return "No node failed by itself" if hardware.has_outage_records else "No node failed a job"
-    count = f"Nodes failed {'at least ' * (not hardware.has_all_outages)}"
+    count = f"{nodes} failed {'at least ' * (not hardware.has_all_outages)}"
     count += "once" if failures == 1 else counted(failures, "time")
     if not hardware.is_long_enough:
         return f"{count}, in too short a time to give a rate"
@@ -144,7 +146,7 @@ def _spares(hardware: Hardware, unit: str) -> list[str]:
         return [f"Too few nodes are known to size the spares. To mend that, {_EXPORT}."]
     time = f"{percent(hardware.spare_confidence)} of the time"
     if not hardware.spare_capacity:
-        return [f"No node was out {time}, so the usual 5% of spares was not needed."]
+        return [f"For {time} every node was up, so the usual 5% of spares was not needed."]
     return [
         f"Covering the nodes that are out, {time}, takes "
         f"{counted(hardware.spare_capacity, 'spare ' + unit)}: {percent(hardware.spare_share)} of "

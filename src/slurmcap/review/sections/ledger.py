@@ -180,6 +180,8 @@ def _headline(balance: Balance, unit: str) -> str:
     shares = {name: entry.capacity_share or 0 for name, entry in balance.entries.items()}
     if "completed" in shares:
         lead = f"{percent(shares['completed'])} of {unit} capacity went to completed jobs"
+        if shares.get("gpu_jobs"):
+            lead = f"{lead.removesuffix('jobs')}CPU jobs, {percent(shares['gpu_jobs'])} to GPU jobs"
     else:
         lead = f"Jobs held {percent(balance.used_share)} of {unit} capacity"
     if worst := max(filter(_WENT_TO.__contains__, shares), key=shares.__getitem__, default=None):

@@ -58,8 +58,8 @@ def _promises_table(review: Review) -> Table:
         Column("Attempts", lambda own: _counted(own.promise)),
     ]
     table = Table("promises", "Tier", columns)
-    pools = {f"In the {name} pool": own.waits for name, own in review.pools.items()}
-    for group, waits in [(None, review.waits), *(pools.items() if review.has_pools else ())]:
+    pools = {f"In the {name} pool": o.waits for name, o in review.pools.items() if o.waits.promises}
+    for group, waits in [(None, review.waits), *(pools.items() if len(pools) > 1 else ())]:
         rows = {
             name: SimpleNamespace(promise=own, tier=review.tiers[name], stats=waits.by_tier[name])
             for name, own in waits.promises.items()
