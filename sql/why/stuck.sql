@@ -1,5 +1,5 @@
 -- One row for each tier and resource in which jobs were queued past the target at the latest export,
--- with the ids of those that have waited longest, taking the users in turn.
+-- with the ids of those that have waited longest, taking the users in turn and one task of each array.
 with targets as (
     select label as tier, max(target_percentile) as percentile, max(target_seconds) as target_seconds
     from rules
@@ -17,7 +17,10 @@ stuck as (
         seconds_after(eligible_at, queued_seconds) as seen_at,
         row_number() over (
             partition by tier, asked_for, user_name order by queued_seconds desc, attempt_id
-        ) as turn
+        ) as turn,
+        row_number() over (
+            partition by tier, asked_for, split_part(job_id, '_', 1) order by queued_seconds desc, attempt_id
+        ) = 1 as is_first_task
     from attempts join targets using (tier)
     where cluster = $cluster
         and state = 'PENDING'
@@ -40,7 +43,9 @@ select
     max(seen_at) as seen_at,
     bool_or(origin in ('log', 'sacct', 'jobcomp') and held_seconds is null) as may_be_holds,
     coalesce(
-        arg_min(job_id, (turn, -queued_seconds, attempt_id), $most) filter (job_id is not null), []
+        arg_min(job_id, (turn, -queued_seconds, attempt_id), $most)
+            filter (job_id is not null and is_first_task),
+        []
     ) as job_ids
 from stuck
 group by tier, asked_for, percentile, target_seconds

@@ -23,24 +23,11 @@ def job(number, at, start, end, gpus, on="n1", **given):
     tres = f"cpu={own['cpus']},node={nodes}" + (f",gres/gpu={gpus}" if gpus else "")
     typed = f",gres/gpu:{own['kind']}={gpus}" if "kind" in own else ""
     cells = [
-        *(
-            number,
-            number,
-            "test",
-            own["user"],
-            own.get("account", "lab"),
-            own["partition"],
-            own["qos"],
-        ),
+        *(own.get("id", number), number, "test", own["user"], own.get("account", "lab")),
+        *(own["partition"], own["qos"]),
         own.get("state", "CANCELLED" if start is None else "COMPLETED"),
-        *(
-            stamp(at),
-            stamp(own.get("eligible", at)),
-            stamp(start),
-            stamp(end),
-            own["minutes"],
-            nodes,
-        ),
+        *(stamp(at), stamp(own.get("eligible", at)), stamp(start), stamp(end)),
+        *(own["minutes"], nodes),
         *("None assigned" if start is None else on, tres, "" if start is None else tres + typed),
         *(own.get("priority", 1), own.get("reservation", ""), own.get("reason", "None")),
     ]

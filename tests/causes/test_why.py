@@ -22,7 +22,10 @@ SHARES = [
     *("test|root|||1", "test|science||root|3", "test|arts||root|1", "test|physics||science|1"),
     *("test|physics|ann||1", "test|physics|bob||1", "test|arts|carla||1"),
 ]
-QOS = ["Name|Priority|Preempt|MaxWall", "normal|1||", "short|1||02:00:00"]
+QOS = [
+    "Name|Priority|Preempt|MaxWall|MaxTRES|GrpTRESMins",
+    *("normal|1||||", "short|1||02:00:00|cpu=9,gres/gpu=4|billing=600"),
+]
 CONF = ["ClusterName=test", "PriorityWeightFairshare=1000", "PriorityDecayHalfLife=5:00:00"]
 
 
@@ -32,6 +35,7 @@ def db(tmp_path_factory):
     folder = tmp_path_factory.mktemp("why")
     ann, bob = ({"user": name, "account": "physics"} for name in ("ann", "bob"))
     carla, queued = {"user": "carla", "account": "arts"}, {"state": "PENDING"}
+    short = {"user": "dmitri", "qos": "short"} | queued
     jobs = [
         job(1, 0, 0, None, 4, cpus=4, minutes=12 * 60, state="RUNNING", **bob),
         job(9, 10 * HOUR, 10 * HOUR, 10 * HOUR, 1, **bob),
@@ -41,17 +45,10 @@ def db(tmp_path_factory):
         job(5, 6 * HOUR, 6 * HOUR, 9 * HOUR, 0, cpus=3, **ann),
         job(6, 7 * HOUR, None, None, 8, priority=9, **carla, **queued),
         job(7, 8 * HOUR, None, None, 8, priority=1, **bob, **queued),
-        job(
-            8,
-            9 * HOUR,
-            None,
-            None,
-            1,
-            qos="short",
-            reason="QOSMaxWallDurationPerJobLimit",
-            user="dmitri",
-            **queued,
-        ),
+        job(8, 9 * HOUR, None, None, 1, reason="QOSMaxWallDurationPerJobLimit", **short),
+        job(10, 9 * HOUR, None, None, 6, reason="QOSMaxGRESPerJob", id="10_[1-9:2%2]", **short),
+        job(11, 9 * HOUR, None, None, 1, reason="QOSGrpBillingMinutes", **short),
+        job(12, 9 * HOUR, None, None, 1, reason="QOSMaxNodePerJobLimit", **short),
     ]
     files = write(folder, jobs, nodes("n1"), SHARES, CONF, QOS)
     run_cli("ingest", *files, "--timezone", "UTC", "--db", folder / "db")
@@ -93,10 +90,30 @@ def test_who_was_ahead_and_the_standing_in_fair_share(lookup):
     assert (standing["rank"], standing["users"], standing["weight"]) == (2, 3, 1000)
 
 
-def test_a_job_that_asks_for_too_long_is_told_the_limit(lookup):
-    assert "2 h for each job: MaxWall=02:00:00, set on QOS short." in " ".join(
-        story_lines(story_of(lookup, "8"))
-    )
+@pytest.mark.parametrize(
+    ("job_id", "words"),
+    [
+        ("8", "limit of 2 h for each job: MaxWall=02:00:00, set on QOS short."),
+        ("10", "limit on what one job may ask for: MaxTRES=cpu=9,gres/gpu=4, set on QOS short."),
+        ("11", "limit on total use, in minutes: GrpTRESMins=billing=600, set on QOS short."),
+    ],
+)
+def test_the_limit_that_slurms_reason_names_has_its_value(lookup, job_id, words):
+    assert f"Held by the {words}" in story_lines(story_of(lookup, job_id))
+
+
+def test_a_limit_on_something_else_is_not_blamed_and_a_user_is_told_the_rest(lookup):
+    assert story_of(lookup, "12").limits == []
+    limits = tell_of(lookup, find_whose(lookup, "dmitri", None)).limits
+    names = sorted(each.setting.partition("=")[0] for each in limits)
+    assert names == ["GrpTRESMins", "MaxTRES", "MaxWall"]
+
+
+def test_a_task_is_found_in_its_arrays_range(lookup):
+    found = find_jobs(lookup, ["10_7", "10_4", "10_11", "1_7"])
+    assert {asked: job.attempts[0]["job_id"] for asked, job in found.items()} == {
+        "10_7": "10_[1-9:2%2]"
+    }
 
 
 def test_the_example_of_slurms_page_on_fair_tree():

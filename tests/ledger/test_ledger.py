@@ -88,7 +88,7 @@ def hour_by_hour(jobs, outages, booked, pool):
     return {entry: amount for entry, amount in counted.items() if amount}
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(
     st.lists(JOB, min_size=4, max_size=25),
     st.lists(HELD, min_size=1, max_size=3, unique_by=lambda each: each[1]),

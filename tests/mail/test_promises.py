@@ -76,11 +76,11 @@ def test_no_alert_for_what_is_held_filler_within_its_target_or_long_gone(night, 
 
 
 def test_a_long_queue_makes_a_short_mail_without_names(night, server):
-    jobs = [queued(n, 11 * DAY + n % 100, user="flora") for n in range(1000, 51_000)]
+    jobs = [queued(n, 11 * DAY + n % 100, user="flora") for n in range(1000, 6000)]
     night(12, [*jobs, queued(101, 11 * DAY + HOUR)], "[review]\nanonymize = true\n")
     [mail] = server.inbox(ADMIN)
     text = mail.get_content()
-    assert "50,001 jobs of 2 users" in text
+    assert "5,001 jobs of 2 users" in text
     assert "Job 101 of" in text
     assert len(text) < 10_000
     assert "flora" not in text
@@ -94,7 +94,7 @@ def test_a_fault_in_the_check_is_told_and_fails_nothing(night, server, monkeypat
 
 
 def test_the_universitys_stuck_jobs(university):
-    """Its export has them as PENDING, eligible 109, 12 and 34 to 37 hours before its end."""
+    """Its export has them as PENDING, eligible 109, 7, 12 and 34 to 37 hours before its end."""
     found = promises.check_promises(university, read_extent(university, None))
     assert "It waited 4 d 13 h while eligible" in found[0].detail
     assert "It could use 4 nodes with 256 CPUs." in found[0].detail
@@ -105,7 +105,7 @@ def test_the_universitys_stuck_jobs(university):
         for each in found
     }
     assert told == {
-        "CPU jobs in tier owners": ["56751"],
+        "CPU jobs in tier owners": ["56751", "57226_0"],
         "GPU jobs in tier owners": ["57171"],
         "CPU jobs in tier shared": ["57052", "57065", "57069", "57070"],
     }

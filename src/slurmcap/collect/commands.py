@@ -36,7 +36,7 @@ _FREE_TEXT_FIELDS = ("Constraints", "JobName")
 _NEWER_THAN_19_05 = ("FailedNode", "Restarts")
 _ASSOCIATION_FIELDS = (
     "Cluster,Account,ParentName,User,Partition,Share,Priority,GrpJobs,GrpTRES,MaxJobs,QOS,"
-    "DefaultQOS,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpSubmit,MaxSubmit,MaxWall"
+    "DefaultQOS,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpSubmit,MaxSubmit,MaxWall,MaxTRES"
 )
 _BEFORE_ANY_HISTORY = "2000-01-01"
 

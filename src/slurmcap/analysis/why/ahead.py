@@ -50,6 +50,7 @@ class Ahead:
     mean_cpus_of_cpu_jobs: float  # on the nodes of a GPU job
     users: list[Holder]  # those that held most
     running: list[OtherJob]  # likewise
+    has_priority: bool  # Slurm's own; else the order is by QOS or tier, and then by arrival
     # How many started on those nodes while it waited.
     started_earlier: int  # had come earlier
     started_higher: int  # came later, with a higher priority
@@ -100,6 +101,7 @@ def find_ahead(recorded: Recorded, explanation: Explanation, row: int) -> Ahead:
         mean_cpus_of_cpu_jobs=float(cpu_seconds.sum()) / (to_at - from_at),
         users=_holders(running),
         running=_named(running.sort("mean_size", descending=True, maintain_order=True)),
+        has_priority=own["priority"] is not None,
         started_earlier=started.height - len(later),
         started_higher=int((later > 0).sum()),
         started_later=int((later <= 0).sum()),

@@ -1,7 +1,5 @@
-"""Finds the job that an id stands for, a time limit that it is over, and its preemptor."""
+"""Finds the job that an id stands for, and its preemptor."""
 
-import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +7,10 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.recorded import Recorded
-from slurmcap.analysis.recorded.layout import partitions_of
 from slurmcap.analysis.why.lookup import Lookup
 from slurmcap.cluster.arrays import NONE
-from slurmcap.cluster.settings import Kind, Owner, Setting, SlurmSettings
+from slurmcap.sources.sacct.arrays import has_task
 from slurmcap.units import MINUTE
-
-TIME_LIMITS = ("MaxWall", "MaxTime")
 
 Attempt = dict[str, Any]  # a row of `attempts`
 Preemptor = tuple[str, str | None, str | None]  # its id, user and QOS
@@ -33,11 +28,15 @@ class Job:
 def find_jobs(lookup: Lookup, job_ids: list[str]) -> dict[str, Job]:
     """In one pass. Where the selection has dates, only those submitted between them count."""
     lookup.history.compute("job_attempts")
-    rows = lookup.rows("attempts", job_ids=job_ids)
+    rows = lookup.rows("attempts", job_ids=job_ids, arrays=[each.split("_")[0] for each in job_ids])
     if lookup.has_dates:
         period = lookup.period(lookup.selection)
         rows = [row for row in rows if period.from_at <= row["first_submitted_at"] < period.to_at]
-    found = {each: [row for row in rows if each in row["ids"]] for each in job_ids}
+    found = {
+        each: [row for row in rows if each in row["ids"]]
+        or [row for row in rows if has_task(row["job_id"] or "", each)]
+        for each in job_ids
+    }
     return {job_id: _job(lookup, job_id, own) for job_id, own in found.items() if own}
 
 
@@ -68,23 +67,6 @@ def _choose(jobs: list[list[Attempt]], job_id: str) -> tuple[list[Attempt], int]
     latest = list(parts.values())
     chosen = max(latest, key=lambda job: job[0]["job_queued_seconds"] or 0)
     return chosen, len(latest)
-
-
-def time_limits_broken(settings: SlurmSettings, attempt: Attempt) -> list[Setting]:
-    """Where Slurm's Reason says that it asked for too much time, the limits that it is over."""
-    if attempt["has_run"] or not re.search("MaxWall|PartitionTimeLimit", attempt["reason"] or ""):
-        return []
-    partition, moment = attempt["partition_name"], attempt["eligible_at"].timestamp()
-    if attempt["reason"].startswith("QOS"):
-        names = attempt["qos"], settings.partition(Kind(partition_name=partition)).QOS
-        owners = [Owner("qos", qos) for qos in names]
-    elif attempt["reason"].startswith("Assoc"):
-        owners = settings.associations(attempt["account"], attempt["user_name"], partition)
-    else:
-        owners = [Owner("partition", partition=name) for name in partitions_of(partition)]
-    rows = (row for owner in owners for row in settings.of(owner) if row.name in TIME_LIMITS)
-    asked = attempt["time_limit_seconds"] or math.inf
-    return [row for row in rows if row.holds_at(moment) and row.number < asked]
 
 
 def likely_preemptor(recorded: Recorded, row: int) -> Preemptor | None:

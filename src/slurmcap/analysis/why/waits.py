@@ -1,5 +1,6 @@
 """The waits of one user's or one account's jobs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -7,10 +8,14 @@ import numpy as np
 import polars as pl
 
 from slurmcap.analysis.causes import CAUSES
+from slurmcap.analysis.causes.reasons import IS_LIMIT
 from slurmcap.analysis.why.ahead import MOST_NAMED
 from slurmcap.analysis.why.fair_share import read_tree
 from slurmcap.analysis.why.lookup import Explained, Lookup
+from slurmcap.analysis.why.reason import limits_in_reason
 from slurmcap.cluster.arrays import NONE
+from slurmcap.cluster.settings import Setting, SlurmSettings
+from slurmcap.cluster.settings.limits import MATCHED_COLUMNS
 from slurmcap.config import Resource
 from slurmcap.warehouse.period import Selection
 
@@ -108,10 +113,24 @@ def by_partition(arrivals: pl.DataFrame) -> list[PartitionWaits]:
 
 
 def longest_waits(own: pl.DataFrame) -> pl.DataFrame:
-    """Filler waits by design, so it comes last. Of the rest, those still queued come first."""
+    """Filler waits by design, so it comes last. Of the rest, those still queued come first.
+
+    An array's tasks wait alike, so it has one of them here.
+    """
     order = ~pl.col("is_filler"), pl.col("state").eq_missing("PENDING"), pl.col("queued_seconds")
     waited = own.filter(pl.col("queued_seconds") > 0)
-    return waited.sort(order, descending=True, maintain_order=True).head(MOST_NAMED)
+    array = pl.coalesce(pl.col("job_id").str.extract("^([^_]+)_"), "job_id", "attempt_id")
+    ranked = waited.sort(order, descending=True, maintain_order=True)
+    return ranked.filter(array.is_first_distinct()).head(MOST_NAMED)
+
+
+def limits_in_reasons(settings: SlurmSettings, own: pl.DataFrame) -> Iterator[list[Setting]]:
+    """For the kinds of attempt that waited longest under a limit, and never started."""
+    held = own.filter(IS_LIMIT, ~pl.col("has_run")).sort("limit", descending=True)
+    kinds = held.unique(["reason", *MATCHED_COLUMNS], keep="first", maintain_order=True)
+    for attempt in kinds.head(MOST_NAMED).iter_rows(named=True):
+        left_at = attempt["eligible_at"] + (attempt["queued_seconds"] or 0)
+        yield limits_in_reason(settings, attempt, left_at)
 
 
 def limits_that_held(own: pl.DataFrame) -> list[int]:

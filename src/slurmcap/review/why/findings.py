@@ -1,12 +1,12 @@
 """What a job's story and a user's have in common: causes, limits, who was ahead, and fair share."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from slurmcap.analysis.why.ahead import Ahead, OtherJob
 from slurmcap.analysis.why.fair_share import ROOT, Level, Standing
-from slurmcap.analysis.why.job import TIME_LIMITS
+from slurmcap.analysis.why.reason import BUDGETS, TIME_LIMITS
 from slurmcap.cluster.settings import Setting
 from slurmcap.cluster.settings.text import as_written
 from slurmcap.cluster.settings.wording import describe_limit, describe_owner
@@ -22,6 +22,15 @@ _MEANINGS = {
     "behind": "it fitted, but a job ahead of it could not start",
     "unexplained": "nothing that the records show",
 }
+_LIMITS_ON = {
+    "MaxNodes": "one job's nodes",
+    "MaxTRES": "what one job may ask for",
+    "MaxTRESPerNode": "what a job may ask for on one node",
+    "MaxTRESMins": "a job's size times its time limit",
+    "MinTRES": "the least that a job may ask for",
+    "GrpTRESMins": "total use, in minutes",
+    "GrpWall": "total running time",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,14 @@ class HeldBy:
     description: str  # 16 GPUs for each user in QOS deadline
     setting: str | None  # MaxTRESPerUser=gres/gpu=16; this and `set_on` are unknown if inferred
     set_on: str | None  # QOS deadline
+    is_certain: bool = True  # not for one of several budgets, of which Slurm says only the kind
+
+
+def held_by_reason(limits: Sequence[Setting]) -> list[HeldBy]:
+    return [
+        replace(held_by(own), is_certain=len(limits) == 1 or own.name not in BUDGETS)
+        for own in limits
+    ]
 
 
 def held_by(limit: Setting) -> HeldBy:
@@ -39,8 +56,10 @@ def held_by(limit: Setting) -> HeldBy:
     where = "the association of " * (limit.owner.place == "association") + describe_owner(
         limit.owner
     )
-    is_on_time = limit.name in TIME_LIMITS
-    what = f"{duration(limit.number)} for each job" if is_on_time else describe_limit(limit)
+    if limit.name in TIME_LIMITS:
+        what = f"{duration(limit.number)} for each job"
+    else:
+        what = _LIMITS_ON.get(limit.name) or describe_limit(limit)
     return HeldBy(what, as_written(limit), where)
 
 
@@ -55,7 +74,9 @@ def cause_lines(seconds_by_cause: Mapping[str, float]) -> Iterator[str]:
 def limit_lines(limits: Sequence[HeldBy]) -> Iterator[str]:
     for own in limits:
         if own.setting:
-            yield f"Held by the limit of {own.description}: {own.setting}, set on {own.set_on}."
+            held = "Held" if own.is_certain else "Perhaps held"
+            of = "on" if own.description in _LIMITS_ON.values() else "of"
+            yield f"{held} by the limit {of} {own.description}: {own.setting}, set on {own.set_on}."
         else:
             yield (
                 f"Held by a limit of {own.description}, inferred from the schedule. To see where "
@@ -64,7 +85,10 @@ def limit_lines(limits: Sequence[HeldBy]) -> Iterator[str]:
 
 
 def ahead_lines(ahead: Ahead) -> Iterator[str]:
-    return chain(_holders(ahead), _starts(ahead), _still_ahead(ahead))
+    yield from chain(_holders(ahead), _starts(ahead), _still_ahead(ahead))
+    is_ranked = ahead.started_higher or ahead.started_later or ahead.queued_jobs is not None
+    if is_ranked and not ahead.has_priority:
+        yield "The export has no Priority, so who goes first is a guess from QOS, tier and arrival."
 
 
 def _holders(ahead: Ahead) -> Iterator[str]:

@@ -13,8 +13,9 @@ from slurmcap.analysis.causes.names import CAUSES, FULL_ANYWAY
 from slurmcap.analysis.recorded import Recorded
 from slurmcap.analysis.why.ahead import Ahead, find_ahead
 from slurmcap.analysis.why.fair_share import Standing, standing_of
-from slurmcap.analysis.why.job import Attempt, Job, likely_preemptor, time_limits_broken
+from slurmcap.analysis.why.job import Attempt, Job, likely_preemptor
 from slurmcap.analysis.why.lookup import Lookup
+from slurmcap.analysis.why.reason import limits_in_reason
 from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.settings.wording import describe_limit
 from slurmcap.phrases import UNIT
@@ -92,7 +93,8 @@ def tell(lookup: Lookup, job: Job, *, with_timeline: bool = True) -> Story:
                 limits += [findings.held_by(each.rule) for each in intervals if each.rule]
             if (rule := explanation.last_rule[row]) != NONE:
                 limits.append(findings.held_by(explanation.rules[rule]))
-            limits += map(findings.held_by, time_limits_broken(explanation.settings, attempt))
+            named = limits_in_reason(explanation.settings, attempt, _left_at(attempt).timestamp())
+            limits += findings.held_by_reason(named)
             if attempt["queued_seconds"] and attempt is longest:
                 ahead = find_ahead(recorded, explanation, row)
                 standing = _standing(lookup, explanation, attempt)
@@ -122,10 +124,16 @@ def tell(lookup: Lookup, job: Job, *, with_timeline: bool = True) -> Story:
     )
 
 
+def _left_at(attempt: Attempt) -> datetime:
+    """When it left the queue, or was last seen in it."""
+    eligible_at: datetime = attempt["eligible_at"]
+    return eligible_at.astimezone(UTC) + timedelta(seconds=attempt["queued_seconds"] or 0)
+
+
 def _standing(lookup: Lookup, explanation: Explanation, attempt: Attempt) -> Standing | None:
     if not attempt["user_name"]:
         return None
-    moment = attempt["eligible_at"].astimezone(UTC) + timedelta(seconds=attempt["queued_seconds"])
+    moment = _left_at(attempt)
     return standing_of(
         lookup, explanation.settings, moment, attempt["account"], attempt["user_name"]
     )
@@ -161,6 +169,8 @@ def _notes_on_choice(job: Job) -> list[str]:
         notes.append(
             f"Job {job.id} has {job.part_count:,} tasks or components. This one waited longest."
         )
+    if (tasks := job.attempts[-1]["tasks"]) > 1:
+        notes.append(f"Slurm keeps these {tasks:,} unstarted tasks of the array as one job.")
     if job.is_id_reused:
         notes.append(f"An earlier job also had the id {job.id}. Choose it with --quarter.")
     return notes

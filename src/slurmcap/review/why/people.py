@@ -56,6 +56,9 @@ def tell_of(lookup: Lookup, whose: Whose) -> Waits:
     longest = waits.longest_waits(own)
     moment = min(period.to_at, whose.last_queued_at or period.to_at).astimezone(UTC)
     accounts = own["account"].value_counts().sort("count", "account", descending=True)["account"]
+    limits = [findings.held_by(explanation.rules[each]) for each in waits.limits_that_held(own)]
+    for named in waits.limits_in_reasons(explanation.settings, own):
+        limits += findings.held_by_reason(named)
     return Waits(
         cluster=period.cluster,
         user_name=whose.user_name,
@@ -68,7 +71,7 @@ def tell_of(lookup: Lookup, whose: Whose) -> Waits:
         by_partition=waits.by_partition(arrivals),
         seconds_by_cause=counts.select(pl.col(CAUSES).sum()).row(0, named=True),
         has_filler_left_out=counts.height < own.height,
-        limits=[findings.held_by(explanation.rules[each]) for each in waits.limits_that_held(own)],
+        limits=list(dict.fromkeys(limits)),
         longest=[LongWait(*row) for row in longest.select(list(LongWait.__annotations__)).rows()],
         ahead=find_ahead(recorded, explanation, longest["row"][0]) if longest.height else None,
         fair_share=[
@@ -128,7 +131,8 @@ def _causes(story: Waits) -> Iterator[str]:
 
 def _longest(story: Waits) -> Iterator[str]:
     if story.longest:
-        yield "The longest waits, those still queued first (`slurmcap why JOBID` tells of each):"
+        order = ", those still queued first" * (story.longest[0].state == "PENDING")
+        yield f"The longest waits{order} (`slurmcap why JOBID` tells of each):"
     yield from findings.aligned(
         [
             own.job_id or "",

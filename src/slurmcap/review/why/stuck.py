@@ -6,7 +6,7 @@ from itertools import zip_longest
 from slurmcap.analysis.why.job import Job, find_jobs
 from slurmcap.analysis.why.lookup import Lookup
 from slurmcap.analysis.why.stuck import Stuck, find_stuck
-from slurmcap.phrases import UNIT
+from slurmcap.phrases import UNIT, listed
 from slurmcap.review.why.job import heading, story_lines, tell
 from slurmcap.units import counted, duration
 
@@ -43,7 +43,6 @@ def _lines(lookup: Lookup, stuck: Stuck, jobs: Mapping[str, Job]) -> Iterator[st
     for job_id in stuck.job_ids:
         if job := jobs.get(job_id):
             story = tell(lookup, job, with_timeline=False)
-            yield from ["", heading(story), *(f"  {line}" for line in story_lines(story) if line)]
+            yield from ["", heading(story), *(line and f"  {line}" for line in story_lines(story))]
     if rest := [job_id for job_id in stuck.job_ids if job_id not in jobs]:
-        more = ", and others" * (len(stuck.job_ids) == MOST_NAMED < stuck.jobs)
-        yield f"\n`slurmcap why JOBID` tells of the rest: {', '.join(rest)}{more}."
+        yield f"\n`slurmcap why JOBID` tells of others, such as {listed(rest)}."

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 import polars as pl
@@ -29,13 +29,23 @@ def count_tasks(job_ids: pl.Series, warnings: Counter[str]) -> pl.Series:
     )
 
 
-def _size(job_id: str) -> int:
-    size = 0
+def has_task(job_id: str, task_id: str) -> bool:
+    """Whether `7_5` is among `7_[4-9,12%2]`."""
+    array, _, task = task_id.partition("_")
+    is_same_array = task.isdecimal() and job_id.startswith(f"{array}_[")
+    return is_same_array and any(int(task) in own for own in _ranges(job_id))
+
+
+def _ranges(job_id: str) -> Iterator[range]:
     # A piece with nothing after it may have lost digits, so it does not count.
     for first, last, stride in re.findall(
         r"(?<=[\[,])([0-9]{1,18})(?:-([0-9]{1,18})(?::([0-9]{1,18}))?)?(?=[,%\]])", job_id
     ):
-        size += len(range(int(first), int(last or first) + 1, int(stride or 1) or 1))
+        yield range(int(first), int(last or first) + 1, int(stride or 1) or 1)
+
+
+def _size(job_id: str) -> int:
+    size = sum(map(len, _ranges(job_id)))
     if size > MAX_TASKS:
         raise SlurmcapError(
             f"the array {job_id[:60]} has over {MAX_TASKS:,} tasks, far more than Slurm allows. "

@@ -1,4 +1,4 @@
-"""Keeps the settings that have no column: MaxWall, and those that the replay does not model."""
+"""Keeps the settings that have no column: limits on one job, and what the replay does not model."""
 
 import polars as pl
 
@@ -13,11 +13,12 @@ _TRES_LISTS = {
     "MaxTRESPerUser": "maxtrespu",
     "MaxTRESPerAccount": "maxtrespa",
 }
+_ON_ONE_JOB = ("MaxWall", "MaxNodes", "MaxTRES", "MaxTRESPerNode", "MaxTRESMins", "MinTRES")
 
 
 def other_settings(listing: Listing, place: Place) -> pl.Expr:
     """A list of `Name=value`, and of `Name=tres=value` for caps on licenses and the like."""
-    names = ("MaxWall", *HARMLESS_AT[place])
+    names = (*_ON_ONE_JOB, *HARMLESS_AT[place])
     entries = [f"{name}=" + listing.text(name.lower()) for name in names]
     entries.append(pl.when(listing.text("share") == "parent").then(pl.lit("Share=parent")))
     is_other = ~pl.element().str.extract("^([^:=]*)").is_in(list(COLUMN_OF_TRES))

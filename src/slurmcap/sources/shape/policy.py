@@ -14,7 +14,7 @@ QOS_COMMAND = "sacctmgr -P show qos"
 ASSOCIATIONS_COMMAND = (
     "sacctmgr -P show assoc format=Cluster,Account,ParentName,User,Partition,Share,Priority,"
     "GrpJobs,GrpTRES,MaxJobs,QOS,DefaultQOS,GrpTRESRunMins,GrpTRESMins,GrpWall,GrpSubmit,"
-    "MaxSubmit,MaxWall"
+    "MaxSubmit,MaxWall,MaxTRES"
 )
 
 _RUN_MINUTES = "grptresrunmins"
