@@ -29,7 +29,7 @@ ATTEMPTS = "select * exclude (versions) from attempts order by attempt_id"
 
 
 def eventually(check, what):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 300
     while not check():
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.25)

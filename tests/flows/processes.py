@@ -23,10 +23,12 @@ CAPACITY = "[[capacity]]\ngpus = 8"
 
 def clean_environment(**more):
     """Nothing of the developer's own Prefect, mail or proxy settings."""
-    kept = {
-        name: os.environ[name] for name in ("HOME", "PYTHONPATH", "TMPDIR") if name in os.environ
-    }
-    return kept | {"PATH": f"{BIN}:{os.environ['PATH']}", "PYTHONUNBUFFERED": "1"} | more
+    kept = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}
+    paths = filter(None, [str(ROOT / "tests/flows/startup"), os.environ.get("PYTHONPATH")])
+    own = {"PATH": f"{BIN}:{os.environ['PATH']}", "PYTHONPATH": ":".join(paths)}
+    # Idle threads spin.
+    threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+    return kept | own | threads | {"PYTHONUNBUFFERED": "1"} | more
 
 
 @contextmanager
@@ -54,8 +56,9 @@ def running(command, folder, environment, name, **options):
         print(f"--- {name}\n{log.read_text()[-6000:]}")
 
 
-def wait_for(find, what, *alive, seconds=400):
-    deadline = time.monotonic() + seconds
+def wait_for(find, what, *alive):
+    # Long enough for a whole review on a machine that is busy with other tests.
+    deadline = time.monotonic() + 600
     while time.monotonic() < deadline:
         assert all(each.poll() is None for each in alive), f"a process ended before {what}"
         with suppress(httpx.TransportError, FileNotFoundError):
@@ -70,7 +73,9 @@ def drop_export(folder):
     now = datetime.now(UTC).replace(microsecond=0)
     quarter = latest_due(Config(timezone="UTC"), now)
     first_at = quarter.bounds(UTC)[0] - timedelta(days=1)
-    write_jobs(folder / "drop/.jobs.csv", first_at, now).rename(folder / "drop/jobs.csv")
+    export = write_jobs(folder / "drop/.jobs.csv", first_at, now)
+    os.utime(export, (0, 0))  # or the load would wait to see if it still grows
+    export.rename(folder / "drop/jobs.csv")
     return str(quarter)
 
 

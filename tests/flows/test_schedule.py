@@ -11,6 +11,7 @@ import signal
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -77,10 +78,14 @@ def play(story, service):
     os.kill(child_running(service, story.killed_run), signal.SIGKILL)
     mail.start()
 
-    wait_for(lambda: len(api.runs("COMPLETED")) >= 2, "two whole runs", service)
+    def later_runs():
+        return {run["id"] for run in api.runs("RUNNING", "COMPLETED")} - {story.killed_run["id"]}
+
+    wait_for(lambda: len(later_runs()) >= 2, "two more runs", service)
     # The tests below need only the server.
     for each in api.list("deployments"):
         api.post(f"deployments/{each['id']}/pause_deployment", tuple(api.login.split(":")))
+    wait_for(lambda: len(api.runs("COMPLETED")) >= 2, "their end", service)
 
 
 def child_running(service, run):
@@ -92,17 +97,20 @@ def child_running(service, run):
     raise AssertionError("the run has no process")
 
 
-def script(story, name, *words, status=0, **environment):
+def in_turn(story, *commands, **environment):
+    """Each script's exit status and errors."""
     joined = {"PREFECT_API_URL": story.api.url, "PREFECT_API_AUTH_STRING": story.api.login}
     done = subprocess.run(
-        [sys.executable, ROOT / "flows" / name, *words],
+        [sys.executable, Path(__file__).with_name("in_turn.py"), ROOT / "flows"],
+        input="\n".join(commands),
         cwd=story.folder,
         env=clean_environment(**joined | environment),
         capture_output=True,
         text=True,
     )
-    assert done.returncode == status, done.stderr
-    return done
+    assert done.returncode == 0, done.stderr
+    print(done.stdout)
+    return [SimpleNamespace(**each) for each in json.loads(done.stdout)]
 
 
 def test_the_review_arrives_once_after_an_outage_a_kill_and_a_repeat(story):
@@ -163,18 +171,41 @@ def finished_tasks(story, run, last_step):
         is_done = last_step in tasks and all(each["end_time"] for each in tasks.values())
         return is_done and {each["name"] for each in tasks.values()}
 
-    return wait_for(found, "its steps", seconds=60)
+    return wait_for(found, "its steps")
 
 
 @pytest.fixture(scope="module")
-def tries(story):
+def scripts(story):
+    """The scripts in flows/, on the story's server as a site's own."""
+    folder = story.folder
+    (folder / "blocked/review.json").mkdir(parents=True)
+    for name in ("hidden", "office"):
+        (folder / name).mkdir()
+    hidden = 'timezone = "UTC"\nmachine.threads = 1\nreview.anonymize = true\n'
+    (folder / "hidden/site.toml").write_text(hidden)
+    jobs = (folder / "drop/jobs.csv").read_text().replace(",u1,", ",zelda,")
+    (folder / "hidden/zelda.csv").write_text(jobs)
+
+    own = f"--db other.duckdb --quarter {story.quarter}"
+    zeldas = "--db hidden/zelda.duckdb --config hidden/site.toml"
+    commands = {
+        "failed": f"review.py drop/jobs.csv {own} --out blocked",
+        "again": f"review.py drop/jobs.csv {own} --out out",
+        "statements": f"statements.py {own} --config office/slurmcap.toml --out office/out --email",
+        "hidden": f"review.py hidden/zelda.csv {zeldas} --cluster zeldalab --out hidden",
+        "lost": f"ingest.py hidden/zelda-lost.csv {zeldas}",
+    }
+    with MailServer() as mail:
+        write_config(folder / "office", mail.port, more=f"statements.finance = {CFO!r}")
+        ended = in_turn(story, *commands.values())
+    return SimpleNamespace(mail=mail, **dict(zip(commands, ended, strict=True)))
+
+
+@pytest.fixture(scope="module")
+def tries(story, scripts):
     """The review script, which first fails at its very last step and is then run again."""
-    (story.folder / "out/review.json").mkdir(parents=True)
-    words = "review.py", "drop/jobs.csv", "--db", "other.duckdb", "--out", "out"
-    words += "--quarter", story.quarter
-    assert "review.json" in script(story, *words, status=1).stderr
-    (story.folder / "out/review.json").rmdir()
-    script(story, *words)
+    assert (scripts.failed.status, scripts.again.status) == (1, 0)
+    assert "review.json" in scripts.failed.errors
     flows = {"name": {"any_": ["slurmcap-review"]}}
     return story.api.list("flow_runs", flows=flows, sort="START_TIME_ASC")[:2]
 
@@ -198,15 +229,17 @@ def test_each_task_names_its_file_or_period_and_a_retry_does_not_plan_again(stor
     assert story.quarter in scheduled["mail_review"]["name"]
 
 
-def test_under_anonymize_no_name_reaches_the_server(story):
-    (folder := story.folder / "hidden").mkdir()
-    (folder / "site.toml").write_text('timezone = "UTC"\n[review]\nanonymize = true\n')
-    jobs = (story.folder / "drop/jobs.csv").read_text().replace(",u1,", ",zelda,")
-    (folder / "zelda.csv").write_text(jobs)
-    site = "--db", "hidden/zelda.duckdb", "--config", "hidden/site.toml"
-    script(story, "review.py", "hidden/zelda.csv", "--cluster", "zeldalab", "--out", folder, *site)
-    script(story, "ingest.py", "hidden/zelda-lost.csv", *site, status=1)
+def test_the_statements_script_mails_as_a_flow(story, scripts):
+    assert scripts.statements.status == 0
+    assert scripts.mail.subjects(CFO) == [f"Charges, {story.quarter}"]
+    [run] = story.api.list("flow_runs", flows={"name": {"any_": ["slurmcap-statements"]}})
+    assert finished_tasks(story, run, "mail_statements") == {
+        f"{step}_statements: default {story.quarter} (other.duckdb)" for step in ("write", "mail")
+    }
 
+
+def test_under_anonymize_no_name_reaches_the_server(story, scripts):
+    assert (scripts.hidden.status, scripts.lost.status) == (0, 1)
     runs = [run for run in story.api.runs("COMPLETED", "FAILED") if not run["deployment_id"]][-2:]
     assert "ingest: 1 file" in finished_tasks(story, runs[0], "render")
     assert finished_tasks(story, runs[1], "ingest") == {"ingest: 1 file"}
@@ -217,9 +250,10 @@ def test_under_anonymize_no_name_reaches_the_server(story):
 
 
 def test_a_wrong_password_for_a_sites_server_is_explained(story):
-    done = script(story, "ingest.py", "drop", status=1, PREFECT_API_AUTH_STRING="slurmcap:guess")
-    assert "answered 401" in done.stderr
-    assert "Traceback" not in done.stderr
+    [done] = in_turn(story, "ingest.py drop", PREFECT_API_AUTH_STRING="slurmcap:guess")
+    assert done.status == 1
+    assert "answered 401" in done.errors
+    assert "Traceback" not in done.errors
 
 
 def test_the_server_does_not_outlive_a_killed_service(story):
@@ -231,4 +265,4 @@ def test_the_server_does_not_outlive_a_killed_service(story):
 
     assert not is_closed()
     story.service.kill()
-    wait_for(is_closed, "the server to stop", seconds=90)
+    wait_for(is_closed, "the server to stop")

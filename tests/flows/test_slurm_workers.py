@@ -27,7 +27,7 @@ REFUSAL = "sbatch: error: Batch job submission failed: Invalid account"
 def workers(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     scheduler = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    options = {"cores": 1, "nanny": False, "death_timeout": 20, "scheduler_options": scheduler}
+    options = {"cores": 1, "nanny": False, "death_timeout": 90, "scheduler_options": scheduler}
     options |= {"local_directory": str(tmp_path), "worker_extra_args": ["--host=127.0.0.1"]}
     dask = {"cluster": "slurm", "workers": 1, "options": options}
 

@@ -14,7 +14,8 @@ def written(tmp_path_factory):
     """A real review's `Page`, and its HTML."""
     folder = tmp_path_factory.mktemp("written")
     stated = {"capacity": [{"gpus": 8}], "tiers": [{"name": "all", "target": "p95=2h"}]}
-    site = pipeline.Site(folder / "db", Config(timezone="UTC", cost={"gpu_hour": 2}, **stated))
+    config = Config(timezone="UTC", cost={"gpu_hour": 2}, machine={"threads": 1}, **stated)
+    site = pipeline.Site(folder / "db", config)
     days = datetime(2025, 6, 30, tzinfo=UTC), datetime(2025, 10, 2, tzinfo=UTC)
     pipeline.ingest(site, [write_jobs(folder / "jobs.csv", *days)], cluster="hopper")
     return pipeline.review(site, Selection(), folder), (folder / "review.html").read_bytes()

@@ -86,7 +86,8 @@ def write_config(folder, port, schedule=None, more="", **mail):
         "admin": [ADMIN],
         "retry_seconds": [0, 0],
     } | mail
-    lines = ['timezone = "UTC"', more]
+    # On so few rows, a second thread only adds to the time.
+    lines = ['timezone = "UTC"', "machine.threads = 1", more]
     for name, keys in {
         "mail": mail,
         "schedule": {"drop_folder": "drop"} | (schedule or {}),

@@ -118,6 +118,8 @@ def test_the_body_fits_a_phone(written, require):
 def test_the_extra_adds_a_pdf(run, server, monkeypatch, require):
     require(find_spec("weasyprint"), "the pdf extra")
     monkeypatch.setattr("slurmcap.review.pdf.find_spec", find_spec)
+    # The memo and the first section have every kind of element, and the rest takes seconds.
+    run.page = run.page[: run.page.index(b"</section>", run.page.index(b'class="download"'))]
     run("review", "--email")
     assert attachments(server.inbox(CFO)[0])["capacity-review-2025Q3.pdf"].startswith(b"%PDF")
 
@@ -266,7 +268,7 @@ def test_a_held_review_is_released_only_under_its_own_settings(run, server, tmp_
         configure(change)
         assert "other settings" in run("send", "--force", status=1).stderr
     assert server.inbox(DIRECTOR) == []
-    configure('review.notes.2025Q4 = "Later."\nmachine.threads = 1\nreadable_by = "group"')
+    configure('review.notes.2025Q4 = "Later."\nmachine.memory_gib = 1\nreadable_by = "group"')
     run("send", "--config", tmp_path / "slurmcap.toml")
     assert len(server.inbox(DIRECTOR)) == 1
 

@@ -77,14 +77,7 @@ class Office:
         shutil.copy(self.databases / name, self.folder / "slurmcap.duckdb")
 
     def configure(self, more=RATE, to=TO, keys="", port=None):
-        lines = [
-            "machine.threads = 1",
-            more,
-            "[statements]",
-            f"finance = {CFO!r}",
-            keys,
-            "[statements.to]",
-        ]
+        lines = [more, "[statements]", f"finance = {CFO!r}", keys, "[statements.to]"]
         lines += [f"{json.dumps(name)} = {json.dumps(each)}" for name, each in to.items()]
         write_config(self.folder, port or self.server.port, more="\n".join(lines))
 

@@ -15,6 +15,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.pipeline import Site, nightly, reviewing, unattended
 from slurmcap.pipeline.timetable import latest_due, quarterly_cron
 from slurmcap.warehouse.quarters import Quarter
+from slurmcap.warehouse.snapshot import take_snapshot
 
 pytestmark = pytest.mark.usefixtures("without_pdf")
 
@@ -120,7 +121,17 @@ def test_a_quarter_waits_for_its_last_weeks_and_the_admin_hears_weekly(night, dr
     assert quarters(server.subjects(DIRECTOR)) == ["2025Q3"]
 
 
-def test_a_blocked_quarter_goes_out_once_its_data_is_whole(night, drop, server):
+@pytest.mark.usefixtures("quick")
+def test_a_blocked_quarter_goes_out_once_its_data_is_whole(night, drop, server, monkeypatch):
+    unchecked = reviewing.review
+
+    def checked(site, selection, out, **_):
+        page = unchecked(site, selection, out)
+        with take_snapshot(site.db, site.config, selection) as data:
+            quality = reviewing.validate(site, data)
+        return replace(page, review=replace(page.review, quality=quality))
+
+    monkeypatch.setattr(reviewing, "review", checked)
     drop("2025-09-01", "2025-10-05")
     night("2025-10-05")
     night("2025-10-06")

@@ -1,0 +1,6 @@
+"""For the processes that the tests start, most of whose time goes on imports."""
+
+import gc
+
+# As the command line sets it, which Prefect's own processes do not pass through.
+gc.set_threshold(100_000)
