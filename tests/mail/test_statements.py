@@ -31,7 +31,8 @@ from slurmcap.quality.results import Check, Quality
 from slurmcap.statements.amounts import Amounts
 from slurmcap.warehouse.period import Selection
 
-ODD = ["../x", "<script>", "=1+1", "Physics", "=?utf-8?q?=0D=0ABcc:_spy@example.org?=", "é" * 300]
+ODD = ["../x", "<script>", "=1+1", "Physics", "charges.csv", "é" * 300]
+ODD += ["=?utf-8?q?=0D=0ABcc:_spy@example.org?="]
 Q1, Q2, Q3 = (["--quarter", f"2026Q{n}"] for n in (1, 2, 3))
 RATE = "[[rates]]\ngpu_hour = 1.5\n"
 
@@ -105,8 +106,10 @@ def office(tmp_path, databases, server, monkeypatch):
 
 
 def test_each_account_is_told_its_own_and_names_stay_text(office, server, tmp_path):
+    office.configure(to=TO | {"stedy": "typo@example.org"})
     said = office.run(*Q1, "--email")
     assert "No address under [statements.to]: steady." in said.stderr
+    assert "misspelling): stedy." in said.stderr
     page = office.page("physics")
     assert "$15.00 due Used 10 CPU-hours and 10 GPU-hours." in page
     assert "marie $15.00 10.00 10.00" in page
@@ -121,7 +124,7 @@ def test_each_account_is_told_its_own_and_names_stay_text(office, server, tmp_pa
         re.search(r"\$([\d.]+) due", office.page(f.stem)) for f in files if f.stem != "charges"
     ]
     due = office.column("due")
-    assert sum(Decimal(each[1]) for each in on_pages) == sum(map(Decimal, due.values())) == 48
+    assert sum(Decimal(each[1]) for each in on_pages) == sum(map(Decimal, due.values())) == 48.5
     assert (due["'=1+1"], due["../x"], due["Physics"]) == ("0.50",) * 3
     assert office.attached(CFO) == [(tmp_path / "out/charges.csv").read_bytes()]
 
@@ -162,11 +165,14 @@ def test_what_was_sent_stays_and_every_change_is_charged_once(office, server):
 
     office.run(*Q3)
     assert office.column("due") == {"physics": "0.00", "steady": "0.00"}
+    office.run("--year", "2026")
+    assert [office.column(n)["physics"] for n in names] == ["36.00", "36.00", "", "0.00"]
+    assert office.column("due")["steady"] == "1.00"  # its hour on 3 October
     billed = [
         csv.DictReader(each.decode("utf-8-sig").splitlines()) for each in office.attached(CFO)
     ]
-    # 37 hours at $1.50, and 58 at $1.
-    assert sum(Decimal(row["due"]) for rows in billed for row in rows) == Decimal("113.50")
+    # 37 hours and 20 minutes at $1.50, and 58 hours at $1.
+    assert sum(Decimal(row["due"]) for rows in billed for row in rows) == 114
 
 
 def test_neither_a_deleted_rate_nor_lost_history_is_a_refund(office, tmp_path):
@@ -240,11 +246,13 @@ def test_a_run_that_is_killed_halfway_sends_none_twice_and_skips_none(office, se
 def test_anonymized_statements_name_nobody_and_are_not_mailed(office, tmp_path):
     assert "alias" in office.run(*Q1, "--anonymize", "--email", status=1).stderr
     office.run(*Q1, "--email")
-    office.configure("review.anonymize = true\n" + RATE)
+    group = '[[groups]]\nname = "Humanities"\naccounts = ["history"]\n'
+    office.configure("review.anonymize = true\n" + RATE + group)
     said = office.run(*Q1).output
     written = "".join(each.name + each.read_text() for each in (tmp_path / "out").iterdir())
-    assert not re.search("(?i)physics|marie|herodotus|steady", said + written)
+    assert not re.search("(?i)humanities|physics|marie|herodotus|steady", said + written)
     assert "15.00" in office.column("due").values()
+    assert any(office.column("department").values())
     office.configure("review.anonymize = true\n" + RATE, keys="anonymize = false")
     assert "had been mailed already" in office.run(*Q1, "--email").stdout
 

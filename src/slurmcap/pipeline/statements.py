@@ -44,6 +44,7 @@ class Mailed:
     sent: list[str] = field(default_factory=list)
     already_sent: list[str] = field(default_factory=list)
     no_address: list[str] = field(default_factory=list)
+    no_statement: list[str] = field(default_factory=list)  # though the config has an address
     failed: dict[str, str] = field(default_factory=dict)
     unconfirmed: dict[str, str] = field(default_factory=dict)  # by an earlier run
 
@@ -85,6 +86,8 @@ class Outcome:
         notes = [*self.warnings, *(self.mailed.doubts if self.mailed else ())]
         if self.mailed and self.mailed.no_address:
             notes.append(f"No address under [statements.to]: {', '.join(self.mailed.no_address)}.")
+            if unused := ", ".join(self.mailed.no_statement):
+                notes.append(f"An address, but no use in the period (or a misspelling): {unused}.")
         return notes
 
 
@@ -195,16 +198,17 @@ def mail_statements(
     site.progress("Sending the statements")
     mailed = replace(_foreseen(site, archive, charges, resend), is_dry_run=False)
     mailed.sent = [name for name in mailed.sent if only is None or name in only]
-    mailings = {
-        each.name: archive.mailing(charges, each, again=each.name in resend)
+    # Not by name, as an account may be named as the CSV file is.
+    mailings = [
+        (each.name, archive.mailing(charges, each, again=each.name in resend))
         for each in addressees(charges, site.config)
         if each.name in mailed.sent
-    }
+    ]
     try:
-        send_once(site.config.mail, list(mailings.values()))
+        send_once(site.config.mail, [each for _, each in mailings])
     finally:
         site.share()
-    for name, each in mailings.items():
+    for name, each in mailings:
         if failed := shortfalls(each.delivered.to):
             mailed.failed[name] = " ".join(failed.values())
             mailed.sent.remove(name)
@@ -238,6 +242,7 @@ def _foreseen(
         )
     mailed = Mailed(charges.period, is_dry_run=True)
     mailed.no_address = [each for each in charges.balances if each not in site.config.statements.to]
+    mailed.no_statement = sorted(site.config.statements.to.keys() - charges.balances.keys())
     for each in known:
         delivered = archive.mailing(charges, each).delivered
         if each.name in resend or delivered.lacking(each.mailboxes, server):
