@@ -1,11 +1,18 @@
 """A site for fake_slurm.py to answer for, and what `collect` asked and saved there."""
 
+import io
 import json
+import os
 import re
 import shlex
+import subprocess
 import sys
+from contextlib import nullcontext, redirect_stderr
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import patch
+
+from collect import fake_slurm
 
 from slurmcap.collect import collect
 from slurmcap.collect.commands import wanted_fields
@@ -33,9 +40,21 @@ def job(number, first_day, last_day=None, **cells):
     return row | cells
 
 
+def run_here(words, stdout, stderr, env, **_):
+    """In place of `subprocess.run`, as a collection would start Python twenty times."""
+    with patch.dict(os.environ, env, clear=True), redirect_stderr(io.StringIO()) as errors:
+        try:
+            stdout.write(f"{fake_slurm.main(*words[3:])}\n".encode())
+            status = 0
+        except SystemExit as end:
+            status = end.code
+    stderr.write(errors.getvalue().encode())
+    return subprocess.CompletedProcess(words, status)
+
+
 class Fake:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.has_processes = folder, False
         self.options = {"since": START.date(), "pause_seconds": 0, "window_days": 10}
         self.settings = {
             "ClusterName": "fake",
@@ -67,10 +86,11 @@ class Fake:
         path.with_suffix(".calls").write_text("")
         prefix = [sys.executable, "-S", str(Path(__file__).with_name("fake_slurm.py")), str(path)]
         options = {"prefix": shlex.join(prefix)} | self.options
-        return Config(archive=self.folder / "archive", collect=options)
+        return Config(archive=self.folder / "archive", collect=options, machine={"threads": 1})
 
     def collect(self, on_day=29, unfinished=()):
-        return collect(self.config(), {"fake": unfinished}, clock=lambda: day(on_day))
+        with nullcontext() if self.has_processes else patch("subprocess.run", run_here):
+            return collect(self.config(), {"fake": unfinished}, clock=lambda: day(on_day))
 
     def calls(self, pattern):
         return re.findall(pattern, (self.folder / "site.calls").read_text())

@@ -9,7 +9,7 @@ cd "$1"
 site=$2
 
 wait_for() {
-    for _ in $(seq 200); do "$@" >/dev/null 2>&1 && return; sleep 0.25; done
+    for _ in $(seq 800); do "$@" >/dev/null 2>&1 && return; sleep 0.25; done
     "$@" || echo "gave up on: $*" >&2
     tail -n 20 /var/log/*.log >&2
     exit 1

@@ -124,6 +124,7 @@ def test_a_listing_that_fails_costs_only_itself(fake):
 def test_a_failed_export_saves_nothing_and_says_if_a_retry_can_help(
     fake, message, status, kind, said
 ):
+    fake.has_processes = True
     fake.site["failures"] = {"--starttime": [message, status]}
     with pytest.raises(SlurmcapError, match=said) as caught:
         fake.collect()
@@ -133,7 +134,7 @@ def test_a_failed_export_saves_nothing_and_says_if_a_retry_can_help(
 
 def test_gives_up_on_a_command_that_hangs(fake):
     fake.site |= {"failures": {"helpformat": ["", 0]}, "hang_seconds": 30}
-    fake.options["timeout_seconds"] = 0.3
+    fake.options["timeout_seconds"], fake.has_processes = 0.3, True
     with pytest.raises(TemporaryError, match="no answer"):
         fake.collect()
 

@@ -79,8 +79,10 @@ def test_purged_events_are_unknown_outages_and_purged_totals_are_dropped(fake):
     assert loaded(fake, "from reported_usage") == [[]]
 
     def review(*dates):
-        out = fake.folder / "out"
-        run_cli("review", "--db", fake.folder / "history.duckdb", "--out", out, "--no-plan", *dates)
+        out, config = fake.folder / "out", fake.folder / "site.toml"
+        config.write_text("machine.threads = 1")
+        site = "--db", fake.folder / "history.duckdb", "--config", config
+        run_cli("review", *site, "--out", out, "--no-plan", *dates)
         found = json.loads((out / "review.json").read_text())
         return found["hardware"], (out / "review.html").read_text()
 

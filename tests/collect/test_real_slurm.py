@@ -6,12 +6,13 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import time
+from contextlib import chdir
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from histories import run_cli
 
 PROGRAMS = ["slurmctld", "slurmd", "slurmdbd", "sacct", "mariadbd", "munged", "ip", "nsenter"]
 UNSHARE = [
@@ -91,15 +92,9 @@ def lab(require, tmp_path_factory):
         slurm.wait()
 
 
-def slurmcap(folder, *arguments):
-    command = [sys.executable, "-m", "slurmcap", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
-
-
 def succeed(folder, *arguments):
-    done = slurmcap(folder, *arguments)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    with chdir(folder):
+        return run_cli(*arguments).stdout
 
 
 def query(folder, sql, db="slurmcap.duckdb"):
@@ -109,7 +104,7 @@ def query(folder, sql, db="slurmcap.duckdb"):
 def configure(folder, prefix):
     since = (datetime.now(UTC) - timedelta(days=10)).date()
     (folder / "slurmcap.toml").write_text(
-        'timezone = "Asia/Kolkata"\n'
+        'timezone = "Asia/Kolkata"\nmachine.threads = 1\n'
         f'[collect]\nprefix = "{shlex.join(prefix)}"\nsince = {since}\npause_seconds = 0\n'
     )
 
@@ -206,8 +201,8 @@ def test_finds_a_held_job_and_the_purge_settings_whatever_the_environment(
 
 def test_private_data_stops_an_ordinary_user_but_not_an_operator(lab, tmp_path):
     configure(tmp_path, lab.prefix("ada"))
-    refused = slurmcap(tmp_path, "collect")
-    assert refused.returncode == 1
+    with chdir(tmp_path):
+        refused = run_cli("collect", status=1)
     assert "PrivateData=jobs" in refused.stderr
     assert not (tmp_path / "slurmcap-archive").exists()
 

@@ -28,7 +28,9 @@ def clean_environment(**more):
     own = {"PATH": f"{BIN}:{os.environ['PATH']}", "PYTHONPATH": ":".join(paths)}
     # Idle threads spin.
     threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
-    return kept | own | threads | {"PYTHONUNBUFFERED": "1"} | more
+    # slurmcap uses no blocks, which each new server would spend seconds on.
+    quick = {"PYTHONUNBUFFERED": "1", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
+    return kept | own | threads | quick | more
 
 
 @contextmanager

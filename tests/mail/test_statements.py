@@ -61,7 +61,7 @@ def databases(tmp_path_factory):
     """Before and after the late records."""
     folder = tmp_path_factory.mktemp("statements")
     for name, jobs in {"early": JOBS, "late": LATE}.items():
-        site = pipeline.Site(folder / name, Config(timezone="UTC"))
+        site = pipeline.Site(folder / name, Config(timezone="UTC", machine={"threads": 1}))
         if jobs is LATE:
             shutil.copy(folder / "early", site.db)
         pipeline.ingest(site, [write_export(folder / f"{name}.psv", jobs)])

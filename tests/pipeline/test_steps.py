@@ -21,7 +21,8 @@ Q1, Q2 = Selection(quarter="2026Q1"), Selection(quarter="2026Q2")
 
 
 def loaded(folder, numbers, **settings):
-    own = pipeline.Site(folder / "db", Config(timezone="UTC", archive=folder / "kept", **settings))
+    config = Config(timezone="UTC", archive=folder / "kept", machine={"threads": 1}, **settings)
+    own = pipeline.Site(folder / "db", config)
     jobs = [job(n, n * 2 * DAY + HOUR) for n in numbers]
     pipeline.ingest(own, [write_export(folder / f"{numbers[0]}.psv", jobs)])
     return own
