@@ -66,7 +66,7 @@ def wait_for(find, what, *alive):
         with suppress(httpx.TransportError, FileNotFoundError):
             if found := find():
                 return found
-        time.sleep(1)
+        time.sleep(2)  # each look costs the server more than its own work does
     raise AssertionError(f"gave up waiting for {what}")
 
 
