@@ -26,6 +26,9 @@ SCHEDULER_PARAMETERS = {
     "default_queue_depth": r"\d{3,}",
     **dict.fromkeys(("assoc_limit_stop", "bf_busy_nodes", "pack_serial_at_end"), "no"),
     **dict.fromkeys(("preempt_youngest_first", "preempt_strict_order", "bf_licenses"), "no"),
+    **dict.fromkeys(("bf_one_resv_per_job", "bf_running_job_reserve", "bf_topopt_enable"), "no"),
+    **dict.fromkeys(("bf_node_space_size", "bf_hetjob_immediate"), "no"),
+    "preempt_reorder_count": "1",
 }
 HARMLESS_AT: dict[Place, dict[str, str]] = {
     "conf": {

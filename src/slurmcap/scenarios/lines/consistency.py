@@ -2,7 +2,7 @@
 
 from graphlib import CycleError, TopologicalSorter
 
-from slurmcap.cluster.settings import CONF, Owner
+from slurmcap.cluster.settings import CONF
 from slurmcap.cluster.settings.fields import LIMITS, default_of
 from slurmcap.cluster.settings.rows import Key
 from slurmcap.cluster.settings.wording import describe_limit
@@ -47,8 +47,11 @@ def refuse_contradictions(draft: Draft) -> None:
             _refuse_untracked(draft, key)
     if PREEMPT_TYPE in draft.named or PREEMPT_MODE in draft.named:
         _refuse_half_of_preemption(draft)
-    if any(key.name == "Preempt" for key in draft.named):
-        _refuse_circle(draft)
+    if any(key.name == "Preempt" for key in draft.named) and (circle := preemption_circle(draft)):
+        raise SlurmcapError(
+            f"Slurm refuses preemption in a circle: {' preempts '.join(circle)}.\n"
+            "Take one of them out with Preempt-=."
+        )
 
 
 def _refuse_clearing_unseen(draft: Draft, key: Key) -> None:
@@ -77,16 +80,15 @@ def _refuse_half_of_preemption(draft: Draft) -> None:
         )
 
 
-def _refuse_circle(draft: Draft) -> None:
-    owners = {key.owner for key in (*draft.rows, *draft.named) if key.name == "Preempt"}
-    victims = {
-        str(owner.qos).lower(): draft.entries(Key(Owner("qos", owner.qos), "Preempt"))
-        for owner in sorted(owners, key=str)
-    }
+def preemption_circle(*drafts: Draft) -> list[str]:
+    """QOS of which each preempts the next, in any of these, if they lead back to the first."""
+    graph: TopologicalSorter[str] = TopologicalSorter()
+    for draft in drafts:
+        for key in (*draft.rows, *draft.named):
+            if key.name == "Preempt":
+                graph.add(str(key.owner.qos).lower(), *draft.entries(key))
     try:
-        TopologicalSorter(victims).prepare()
+        graph.prepare()
     except CycleError as error:
-        raise SlurmcapError(
-            f"Slurm refuses preemption in a circle: {' preempts '.join(error.args[1][::-1])}.\n"
-            "Take one of them out with Preempt-=."
-        ) from None
+        return list(reversed(error.args[1]))
+    return []

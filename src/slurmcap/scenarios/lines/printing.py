@@ -9,7 +9,7 @@ from typing import Literal
 from slurmcap.cluster.settings import CONF, Owner, SlurmSettings
 from slurmcap.cluster.settings.fields import ACCOUNTING, BACKFILL
 from slurmcap.cluster.settings.rows import Key
-from slurmcap.scenarios.lines.consistency import PREEMPT_TYPE, TRACKED
+from slurmcap.scenarios.lines.consistency import PREEMPT_TYPE, TRACKED, preemption_circle
 from slurmcap.scenarios.lines.draft import ADDED, INHERITED, Draft
 from slurmcap.scenarios.lines.names import refuse_unwritable
 from slurmcap.scenarios.lines.values import scheduler_parameters, written
@@ -19,9 +19,11 @@ STEPS: dict[Step, str] = {
     "reconfigure": "scontrol reconfigure",
     "restart": "systemctl restart slurmctld",
 }
-_NEED_RESTART = (*ACCOUNTING, "SchedulerType", "PriorityType", "PreemptType")
+_NEED_RESTART = (*ACCOUNTING, "SchedulerType", "PriorityType")
 # No value stands for none: with QOS="" slurmctld stops.
 REMOVE_QOS = "# Delete QOS={qos} from the line {partition}"
+# In a command of its own: of Flags-= and Flags+= together, sacctmgr adds both.
+_REMOVAL = re.compile(r"\w+-=")
 _PLAIN_NAMES = re.compile(r"(?!(?:set|where)$|with)\w[\w.,-]*", re.IGNORECASE)
 
 
@@ -156,9 +158,10 @@ def _qos_commands(verb: str, owners: list[Owner]) -> list[str]:
 
 
 def _modify_commands(old: Draft, new: Draft, by_owner: dict[Owner, list[Key]]) -> list[str]:
-    """Neighbours that get the same values share a command. Entries leave lists before others
-    join, or sacctmgr could meet a circle of preemption on the way.
-    """
+    """Neighbours that get the same values share a command."""
+    # Once a QOS's Preempt is emptied, slurmdbd 22.05 takes any mention of it for a circle. So
+    # entries leave their lists last, unless there would be a real circle on the way.
+    removes_last = not preemption_circle(old, new)
     cluster = str(new.value(Key(CONF, "ClusterName")))
     has_partitions = {(k.owner.account, k.owner.user) for k in new.rows if k.owner.partition}
     groups: dict[tuple[bool, int, str, tuple[str, ...], tuple[str, ...]], list[str]] = {}
@@ -173,8 +176,9 @@ def _modify_commands(old: Draft, new: Draft, by_owner: dict[Owner, list[Key]]) -
                 where.append(f"partition={owner.partition}" if owner.partition else 'partition=""')
         depth = 0 if owner.qos else len(new.parents(owner))
         words = list(_set_words(old, new, keys))
-        for is_late in (False, True):
-            if own := tuple(w for w in words if bool(re.match(r"\w+-=", w)) != is_late):
+        for removes in (False, True):
+            if own := tuple(word for word in words if bool(_REMOVAL.match(word)) == removes):
+                is_late = removes == removes_last
                 groups.setdefault((is_late, depth, kind, tuple(where), own), []).append(str(name))
     commands = []
     for (*_, kind, conditions, values), names in sorted(groups.items(), key=lambda own: own[0][:2]):
