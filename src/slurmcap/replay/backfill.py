@@ -21,17 +21,16 @@ def backfill_pass(sim: Sim) -> None:
     groups, counters, scratch = sim.groups, sim.counters, sim.scratch
     counters.tested = counters.passed_over = visited = 0
     candidates = _count_candidate_groups(sim)
-    while candidates and counters.tested < len(scratch.passed_over):
-        job = queue.next_job(sim)
-        if job == NONE:
+    while candidates and counters.tested < len(scratch.passed_shape):
+        group = queue.next_group(sim)
+        if group == NONE:
             break
-        group = groups.of_job[job]
         was_candidate = _is_candidate(sim, group)
         if groups.visited_in[group] != counters.pass_number:
             groups.visited_in[group], groups.passed_over[group] = counters.pass_number, 0
             scratch.visited[visited] = group
             visited += 1
-        is_done = queue.set_aside_if_limited(sim, job) or _try_group(sim, group, job)
+        is_done = queue.set_aside_if_limited(sim, group) or _try_group(sim, group)
         if was_candidate and (is_done or not _is_candidate(sim, group)):
             candidates -= 1
     drop_plans(sim)
@@ -43,42 +42,43 @@ def backfill_pass(sim: Sim) -> None:
 
 
 @kernel
-def _try_group(sim: Sim, group: int, job: int) -> bool:
+def _try_group(sim: Sim, group: int) -> bool:
     """Tries its jobs until one starts or another group ranks higher. True if none is left."""
     groups, counters, scratch, policy = sim.groups, sim.counters, sim.scratch, sim.policy
     shape, user = groups.shape[group], groups.user[group]
+    rows, row = groups.rows, groups.cursor[group]
     allowed = groups.most_passed_over[group] - groups.passed_over[group]
     if policy.backfill_jobs_per_user:
         allowed = min(allowed, policy.backfill_jobs_per_user - scratch.tested[user])
     refused_limit = min(_refused_limit(sim, group), _refused_limit_of_shape(sim, shape))
     rival, first = queue.runner_up(sim, group), counters.passed_over
     is_all_ahead = queue.outranks(sim, group, groups.tail[group], rival)
-    most, count, has_started = min(allowed, len(scratch.passed_over) - counters.tested), 0, False
-    while job != NONE and count < most:
-        if count and not (is_all_ahead or queue.outranks(sim, group, job, rival)):
+    most, count, has_started = min(allowed, len(scratch.passed_shape) - counters.tested), 0, False
+    while row != NONE and count < most:
+        if count and not (is_all_ahead or queue.outranks(sim, group, row, rival)):
             break
-        index, limit = first + count, sim.jobs.time_limit_seconds[job]
+        index, limit = first + count, rows.time_limit_seconds[row]
         if limit < refused_limit:
-            has_started = delays_nobody(sim, job, min(index, policy.backfill_plans))
+            has_started = delays_nobody(sim, rows.job[row], min(index, policy.backfill_plans))
             if has_started:
                 break
             refused_limit = scratch.shape_refused_limit[shape] = limit
-        scratch.passed_over[index], scratch.not_before[index] = job, -math.inf
+        scratch.not_before[index] = -math.inf
         scratch.passed_shape[index], scratch.passed_limit[index] = shape, limit
-        job, count = groups.behind[job], count + 1
+        row, count = rows.behind[row], count + 1
     groups.refused_in[group], groups.refused_limit[group] = counters.pass_number, refused_limit
     groups.passed_over[group] += count
     counters.passed_over += count
     counters.tested += count + has_started
     scratch.tested[user] += count + has_started
     if has_started:
-        start(sim, job, True)
-        job, counters.planned_shape = groups.behind[job], NONE
+        start(sim, rows.job[row], True)
+        row, counters.planned_shape = rows.behind[row], NONE
     if count == allowed:
-        job = NONE
-    if groups.cursor[group] != job:
-        queue.rank_by(sim, group, job)
-    return job == NONE
+        row = NONE
+    if groups.cursor[group] != row:
+        queue.rank_by(sim, group, row)
+    return bool(row == NONE)
 
 
 @kernel

@@ -13,7 +13,7 @@ from slurmcap.cluster.nodes import common_nodes, node_sets
 from slurmcap.replay.heap import make_heaps
 from slurmcap.replay.jobs import Jobs
 from slurmcap.replay.policy import Policy
-from slurmcap.replay.state import JobGroups
+from slurmcap.replay.state import JobGroups, QueueRows
 
 Hashes = NDArray[np.uint64]
 
@@ -55,8 +55,8 @@ def make_groups(
     count, node_set = len(example), requests.node_set[example]
     return JobGroups(
         of_job=of_job,
-        ahead=np.empty(job_count, np.int64),
-        behind=np.empty(job_count, np.int64),
+        rows=_rows(jobs, of_job),
+        example=example,
         head=ints(NONE, count),
         tail=ints(NONE, count),
         cursor=ints(NONE, count),
@@ -81,6 +81,22 @@ def make_groups(
         next_set_aside=ints(NONE, count),
         first_set_aside=ints(NONE, len(limits.cap) + 1),
         order=make_heaps(np.bincount(node_set, minlength=set_count)),
+    )
+
+
+def _rows(jobs: Jobs, group: Ints) -> QueueRows:
+    count = len(group)
+    job = np.sort(group * count + np.arange(count)) % count  # a stable argsort, but faster
+    row = np.empty(count, np.int64)
+    row[job] = np.arange(count)
+    return QueueRows(
+        of_job=row,
+        job=job,
+        time_limit_seconds=jobs.time_limit_seconds[job],
+        joined_at=np.empty(count),
+        join_number=np.empty(count, np.int64),
+        ahead=np.empty(count, np.int64),
+        behind=np.empty(count, np.int64),
     )
 
 

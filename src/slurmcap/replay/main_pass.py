@@ -14,21 +14,22 @@ from slurmcap.replay.state import Sim
 def main_pass(sim: Sim) -> None:
     queue.begin_pass(sim)
     while True:
-        job = queue.next_job(sim)
-        if job == NONE:
+        group = queue.next_group(sim)
+        if group == NONE:
             return
-        if queue.set_aside_if_limited(sim, job):
+        if queue.set_aside_if_limited(sim, group):
             continue
+        job = sim.groups.rows.job[sim.groups.head[group]]
         if can_start(sim, job):
             start(sim, job, False)
         elif _only_needs_jobs_to_end(sim, job):
-            partition = sim.groups.partition[sim.groups.of_job[job]]
+            partition = sim.groups.partition[group]
             for node_set in range(len(sim.scratch.closed_in)):
                 if sim.groups.partition_sets[partition, node_set]:
                     _block_nodes(sim, node_set)
         else:
             # Slurm's ReqNodeNotAvail: such a job holds nobody back.
-            queue.set_aside(sim, sim.groups.of_job[job], len(sim.limit_use.held))
+            queue.set_aside(sim, group, len(sim.limit_use.held))
 
 
 @kernel

@@ -16,13 +16,13 @@ NEW_NODE_COST = 1e12  # above any other cost of a node
 
 @inlined_kernel
 def can_host(sim: Sim, job: int, node: int, need: Amount, preempting: bool) -> bool:
-    now = sim.counters.now
+    now, limit = sim.counters.now, sim.jobs.time_limit_seconds[job]
     if not preempting and sim.requests.reservation[job] == NONE:
         if not has_room(sim.free, node, need):
             return False
-        if sim.timeline.reserved_at[node] >= now + sim.jobs.time_limit_seconds[job]:
+        if sim.timeline.reserved_at[node] >= now + limit:
             return True
-    return find_gap(sim, job, node, need, now, now, preempting)[0] == now
+    return find_gap(sim, job, limit, node, need, now, now, preempting)[0] == now
 
 
 @kernel

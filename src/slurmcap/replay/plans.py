@@ -2,6 +2,7 @@
 
 They are costly to work out, and matter only to a later job that would fit now. So they are made
 only once such a job is reached, and only while one of them could still rule it out.
+A job passed over is known by its shape and time limit alone: any job of that shape stands for it.
 """
 
 import math
@@ -40,8 +41,7 @@ def delays_nobody(sim: Sim, job: int, ahead: int) -> bool:
         if shape == failed_shape and limit >= failed_limit:
             scratch.not_before[index] = failed_until
             continue
-        other = scratch.passed_over[index]
-        if groups.component[sim.requests.node_set[other]] != component:
+        if groups.component[sim.requests.node_set[groups.shape_job[shape]]] != component:
             continue
         if rival < index:
             rival = _next_rival(sim, job, ends_at, index, ahead)
@@ -49,7 +49,7 @@ def delays_nobody(sim: Sim, job: int, ahead: int) -> bool:
                 return True
         is_near = sim.counters.plans >= PLANS_OVER_WHOLE_WINDOW and ends_at < window_end
         scratch.not_before[index] = math.inf
-        if not _plan(sim, other, shape, ends_at if is_near else window_end):
+        if not _plan(sim, shape, limit, ends_at if is_near else window_end):
             failed_shape, failed_limit = shape, limit
             scratch.not_before[index] = failed_until = ends_at if is_near else math.inf
         elif _has_lost_a_node(sim, job):
@@ -62,19 +62,19 @@ def delays_nobody(sim: Sim, job: int, ahead: int) -> bool:
 @kernel
 def _next_rival(sim: Sim, job: int, ends_at: float, first: int, ahead: int) -> int:
     """The next job passed over that one of this job's nodes could hold before it ends, or NONE."""
-    safe_shape, safe_limit = NONE, 0.0
+    safe_shape, safe_limit, now = NONE, 0.0, sim.counters.now
     for index in range(first, ahead):
         shape, limit = sim.scratch.passed_shape[index], sim.scratch.passed_limit[index]
         is_safe = shape == safe_shape and limit >= safe_limit
         if is_safe or sim.scratch.not_before[index] >= ends_at:
             continue
-        other = sim.scratch.passed_over[index]
+        other = sim.groups.shape_job[shape]
         need = share(sim.requests, other, sim.requests.nodes[other] - 1)
         preempting = sim.tiers.can_preempt[sim.jobs.tier[other]]
         for slot in range(sim.jobs.first_slot[job], sim.jobs.first_slot[job + 1]):
             node = sim.slot_node[slot]
             if sim.groups.set_has[sim.requests.node_set[other], node]:
-                gap = find_gap(sim, other, node, need, sim.counters.now, ends_at, preempting)
+                gap = find_gap(sim, other, limit, node, need, now, ends_at, preempting)
                 if gap[0] < ends_at:
                     return index
         safe_shape, safe_limit = shape, limit
@@ -93,21 +93,21 @@ def _has_lost_a_node(sim: Sim, job: int) -> bool:
 
 
 @kernel
-def _plan(sim: Sim, job: int, shape: int, latest: float) -> bool:
-    """Reserves nodes for the job from its earliest start, if that is no later than `latest`."""
-    known, limit = sim.counters, sim.jobs.time_limit_seconds[job]
+def _plan(sim: Sim, shape: int, limit: float, latest: float) -> bool:
+    """Reserves nodes for such a job from its earliest start, if that is no later than `latest`."""
+    known, job = sim.counters, sim.groups.shape_job[shape]
     if known.planned_shape != shape:
         known.planned_shape, known.planned_limit = shape, math.inf
         known.first_end_at = known.batch_ends_at = math.inf
         known.gaps_number += 1
     # A job that is no shorter than the last of its shape can start no sooner.
     since = known.planned_at if limit >= known.planned_limit else known.now
-    start_at = _earliest_gang_start(sim, job, since, latest)
+    start_at = _earliest_gang_start(sim, job, limit, since, latest)
     if sim.policy.plans_coarsely and since < start_at < math.inf:
         noticed_at = end_of_batch(sim, job, start_at)
         if noticed_at > start_at:
             window_end = known.now + sim.policy.backfill_window_seconds
-            start_at = _earliest_gang_start(sim, job, noticed_at, window_end)
+            start_at = _earliest_gang_start(sim, job, limit, noticed_at, window_end)
     if start_at == math.inf:
         return False
     known.planned_at, known.planned_limit = start_at, limit
@@ -141,7 +141,7 @@ def _reserve_nodes(sim: Sim, job: int, start_at: float, end_at: float) -> None:
 
 
 @kernel
-def _earliest_gang_start(sim: Sim, job: int, since: float, latest: float) -> float:
+def _earliest_gang_start(sim: Sim, job: int, limit: float, since: float, latest: float) -> float:
     """When enough nodes are ready at once. Each node's time is left in `scratch.costs`."""
     nodes, node_set, count = sim.nodes, sim.requests.node_set[job], sim.requests.nodes[job]
     ready_at, soonest = sim.scratch.costs, sim.scratch.smallest
@@ -152,7 +152,7 @@ def _earliest_gang_start(sim: Sim, job: int, since: float, latest: float) -> flo
         last, bound = math.inf, latest
         for member in range(nodes.set_first[node_set], nodes.set_first[node_set + 1]):
             node = nodes.set_nodes[member]
-            at = ready_at[node] = _ready_at(sim, job, node, need, since, bound)
+            at = ready_at[node] = _ready_at(sim, job, limit, node, need, since, bound)
             if at < last and at <= bound:
                 place = count - 1
                 while place and soonest[place - 1] > at:
@@ -171,12 +171,14 @@ def _earliest_gang_start(sim: Sim, job: int, since: float, latest: float) -> flo
 
 
 @inlined_kernel
-def _ready_at(sim: Sim, job: int, node: int, need: Amount, since: float, latest: float) -> float:
+def _ready_at(
+    sim: Sim, job: int, limit: float, node: int, need: Amount, since: float, latest: float
+) -> float:
     """When the node can hold the job, or else some time after `latest`.
 
     A plan changes only its own nodes, so the gap found for the last job of this shape mostly holds.
     """
-    scratch, limit = sim.scratch, sim.jobs.time_limit_seconds[job]
+    scratch = sim.scratch
     if (
         scratch.gap_number[node] == sim.counters.gaps_number
         and scratch.longest_before[node] < limit
@@ -185,7 +187,9 @@ def _ready_at(sim: Sim, job: int, node: int, need: Amount, since: float, latest:
         if at > latest or at + limit <= scratch.gap_lasts_until[node]:
             return at
     preempting = sim.tiers.can_preempt[sim.jobs.tier[job]]
-    opens_at, lasts_until, longest = find_gap(sim, job, node, need, since, latest, preempting)
+    opens_at, lasts_until, longest = find_gap(
+        sim, job, limit, node, need, since, latest, preempting
+    )
     scratch.gap_number[node], scratch.longest_before[node] = sim.counters.gaps_number, longest
     scratch.gap_opens_at[node], scratch.gap_lasts_until[node] = opens_at, lasts_until
     return later(opens_at, since)

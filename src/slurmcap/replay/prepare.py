@@ -135,8 +135,6 @@ def _progress(count: int) -> state.Progress:
     return state.Progress(
         stage=ints(state.UNSEEN, count),
         eligible_at=floats(math.nan, count),
-        joined_at=np.zeros(count),
-        join_number=ints(0, count),
         started_at=np.zeros(count),
         ends_at=np.zeros(count),
         speed=np.ones(count),
@@ -226,7 +224,6 @@ def _scratch(
         in_grace=np.empty(len(jobs.tier), np.int64),
         visited=np.empty(len(groups.head), np.int64),
         tested=ints(0, jobs.user.max() + 1),
-        passed_over=np.empty(depth, np.int64),
         passed_shape=np.empty(depth, np.int64),
         passed_limit=np.empty(depth),
         not_before=np.empty(depth),

@@ -38,9 +38,9 @@ def size_factors(nodes: Nodes, requests: Requests) -> Floats:
 
 
 @inlined_kernel
-def priority_of(sim: Sim, group: int, job: int) -> float:
+def priority_of(sim: Sim, group: int, row: int) -> float:
     policy = sim.policy
-    age_seconds = sim.counters.prioritized_at - sim.progress.joined_at[job]
+    age_seconds = sim.counters.prioritized_at - sim.groups.rows.joined_at[row]
     priority: float = (
         sim.groups.base_priority[group]
         + policy.weight_age * min(1.0, later(0.0, age_seconds) / policy.max_age_seconds)

@@ -18,61 +18,57 @@ GROUPS_REFRESHED_PER_PASS = 256
 
 @kernel
 def join(sim: Sim, job: int) -> None:
-    groups, group = sim.groups, sim.groups.of_job[job]
+    groups, rows = sim.groups, sim.groups.rows
+    group, row = groups.of_job[job], rows.of_job[job]
     sim.progress.stage[job] = QUEUED
-    sim.progress.joined_at[job] = sim.counters.now
-    sim.progress.join_number[job] = sim.counters.joined
+    rows.joined_at[row], rows.join_number[row] = sim.counters.now, sim.counters.joined
     sim.counters.joined += 1
     sim.counters.queued += 1
     last, limit = groups.tail[group], sim.jobs.time_limit_seconds[job]
-    groups.ahead[job], groups.behind[job], groups.tail[group] = last, NONE, job
+    rows.ahead[row], rows.behind[row], groups.tail[group] = last, NONE, row
     if last == NONE:
-        groups.head[group], groups.shortest_limit[group] = job, limit
-        rank_by(sim, group, job)
+        groups.head[group], groups.shortest_limit[group] = row, limit
+        rank_by(sim, group, row)
     else:
-        groups.behind[last] = job
+        rows.behind[last] = row
         groups.shortest_limit[group] = min(groups.shortest_limit[group], limit)
 
 
 @kernel
 def leave(sim: Sim, job: int) -> None:
-    groups, group = sim.groups, sim.groups.of_job[job]
-    sim.progress.was_limited[job] = groups.limited_until[group] > sim.progress.joined_at[job]
+    groups, rows = sim.groups, sim.groups.rows
+    group, row = groups.of_job[job], rows.of_job[job]
+    sim.progress.was_limited[job] = groups.limited_until[group] > rows.joined_at[row]
     sim.counters.queued -= 1
-    ahead, behind = groups.ahead[job], groups.behind[job]
+    ahead, behind = rows.ahead[row], rows.behind[row]
     if behind == NONE:
         groups.tail[group] = ahead
     else:
-        groups.ahead[behind] = ahead
+        rows.ahead[behind] = ahead
     if ahead == NONE:
         groups.head[group] = behind
         rank_by(sim, group, behind)
     else:
-        groups.behind[ahead] = behind
+        rows.behind[ahead] = behind
 
 
 @kernel
-def rank_by(sim: Sim, group: int, job: int) -> None:
-    """Ranks a group by this job of its own, or takes it out of the ranking for NONE."""
+def rank_by(sim: Sim, group: int, row: int) -> None:
+    """Ranks a group by this row of its own, or takes it out of the ranking for NONE."""
     groups, node_set = sim.groups, sim.groups.node_set[group]
-    groups.cursor[group] = job
+    groups.cursor[group] = row
     sim.counters.ranked_groups -= groups.order.size[node_set]
-    if job == NONE or groups.is_set_aside[group]:
+    if row == NONE or groups.is_set_aside[group]:
         heap.remove(groups.order, node_set, group)
     else:
-        heap.put(
-            groups.order,
-            node_set,
-            group,
-            -priority_of(sim, group, job),
-            sim.progress.join_number[job],
-        )
+        key, tie = -priority_of(sim, group, row), groups.rows.join_number[row]
+        heap.put(groups.order, node_set, group, key, tie)
     sim.counters.ranked_groups += groups.order.size[node_set]
 
 
 @kernel
-def next_job(sim: Sim) -> int:
-    """The job of highest priority on the node sets that this pass has not closed, or NONE."""
+def next_group(sim: Sim) -> int:
+    """The group of highest priority on the node sets that this pass has not closed, or NONE."""
     order = sim.groups.order
     best = NONE
     for node_set in range(len(order.size)):
@@ -80,7 +76,7 @@ def next_job(sim: Sim) -> int:
             top = order.first[node_set]
             if best == NONE or heap.precedes(order, top, best):
                 best = top
-    return NONE if best == NONE else sim.groups.cursor[order.items[best]]
+    return NONE if best == NONE else order.items[best]
 
 
 @kernel
@@ -98,18 +94,18 @@ def runner_up(sim: Sim, group: int) -> int:
 
 
 @inlined_kernel
-def outranks(sim: Sim, group: int, job: int, place: int) -> bool:
-    key, tie = -priority_of(sim, group, job), sim.progress.join_number[job]
+def outranks(sim: Sim, group: int, row: int, place: int) -> bool:
+    key, tie = -priority_of(sim, group, row), sim.groups.rows.join_number[row]
     return place == NONE or heap.is_before(sim.groups.order, key, tie, place)
 
 
 @kernel
-def set_aside_if_limited(sim: Sim, job: int) -> bool:
+def set_aside_if_limited(sim: Sim, group: int) -> bool:
     use, now = sim.limit_use, sim.counters.now
-    limit = blocking_limit(use, job, now)
+    limit = blocking_limit(use, sim.groups.example[group], now)
     if limit == NONE:
         return False
-    set_aside(sim, sim.groups.of_job[job], limit)
+    set_aside(sim, group, limit)
     if use.limits.kind[limit] == RUN_MINUTES and use.held[limit]:
         # Slurm takes off the minutes that have been run when it works out the priorities.
         period = max(1.0, sim.policy.priority_period_seconds)

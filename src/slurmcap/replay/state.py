@@ -78,8 +78,6 @@ class Progress(NamedTuple):
 
     stage: Ints
     eligible_at: Floats
-    joined_at: Floats
-    join_number: Ints  # the value of `joined` when it joined the queue
     started_at: Floats
     ends_at: Floats
     speed: Floats
@@ -91,15 +89,27 @@ class Progress(NamedTuple):
     next_dependent: Ints
 
 
+class QueueRows(NamedTuple):
+    """One row for each job. A group's rows are side by side, as backfill reads them in turn."""
+
+    of_job: Ints
+    job: Ints
+    time_limit_seconds: Floats
+    joined_at: Floats
+    join_number: Ints  # the value of `joined` when it joined the queue
+    ahead: Ints  # the row before it in its group's queue, or NONE
+    behind: Ints
+
+
 class JobGroups(NamedTuple):
     """The queue. Jobs that differ only in time limit share a group, in order of joining."""
 
     of_job: Ints
-    ahead: Ints  # (job)
-    behind: Ints  # (job)
-    head: Ints
+    rows: QueueRows
+    example: Ints  # any of its jobs
+    head: Ints  # a row
     tail: Ints
-    cursor: Ints  # the job by which the group is ranked: its head, except during backfill
+    cursor: Ints  # the row by which the group is ranked: its head, except during backfill
     shape: Ints  # the same for groups whose jobs fit in the same places
     shape_job: Ints  # (shape): any job that has it
     node_set: Ints
@@ -177,8 +187,7 @@ class Scratch(NamedTuple):
     in_grace: Ints
     visited: Ints  # the groups that this backfill pass has reached
     tested: Ints  # (user)
-    passed_over: Ints  # the jobs that it has tried and not started
-    passed_shape: Ints
+    passed_shape: Ints  # of each job that it has tried and not started
     passed_limit: Floats
     not_before: Floats  # for each of those, the soonest start that is still to be planned
     shape_refused_in: Ints

@@ -118,9 +118,16 @@ def _is_open_to(sim: Sim, job: int, entry: int, preempting: bool) -> bool:
 
 @inlined_kernel
 def find_gap(
-    sim: Sim, job: int, node: int, need: Amount, since: float, latest: float, preempting: bool
+    sim: Sim,
+    job: int,
+    seconds: float,
+    node: int,
+    need: Amount,
+    since: float,
+    latest: float,
+    preempting: bool,
 ) -> tuple[float, float, float]:
-    """The first stretch in which the node can hold `need` for the job's time limit, from `since`.
+    """The first stretch in which the node can hold `need` for so many seconds, from `since`.
 
     Gives when it opens, a time until which it lasts at least, and the length of the longest stretch
     before it. Beyond `latest` it gives up, with a time before which the stretch does not open.
@@ -139,7 +146,6 @@ def find_gap(
                 gpus, cpus, memory = gpus + change[GPU], cpus + change[CPU], memory + change[MEMORY]
 
     opens_at, soon = sim.counters.now, sim.counters.now + MOMENT_SECONDS
-    seconds = sim.jobs.time_limit_seconds[job]
     length = longest = -1.0
     for entry in entries:
         at = later(timeline.at[entry], soon)
