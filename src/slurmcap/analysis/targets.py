@@ -18,6 +18,13 @@ QUESTION = Target(percentile=95, seconds=2 * HOUR)
 
 
 @dataclass(frozen=True)
+class Achieved:
+    seconds: float  # at the target's percentile
+    is_met: bool
+    tasks: int
+
+
+@dataclass(frozen=True)
 class Promises:
     """A promise is a tier's target, or with `is_shared` one target for all jobs together."""
 
@@ -40,20 +47,24 @@ class Promises:
         )
 
     def missed(self, waits: pl.DataFrame, *by: str, fewest: int = 1) -> set[tuple[object, ...]]:
-        """The promises that recorded attempts miss, each followed by its values of `by`.
+        """The promises that recorded attempts miss, each followed by its values of `by`."""
+        achieved = self.achieved(waits, *by)
+        return {key for key, own in achieved.items() if not own.is_met and own.tasks >= fewest}
+
+    def achieved(self, waits: pl.DataFrame, *by: str) -> dict[tuple[object, ...], Achieved]:
+        """By promise and the values of `by`, for recorded and predicted attempts alike.
 
         This is the rule of the view `achieved_waits`: every task counts, and one that never started
         does so once it has queued past the target, as until then it might have been served in time.
         """
         is_counted = pl.col("has_run") | (pl.col("queued_seconds") > pl.col("target_seconds"))
         counted = self.label(waits).drop_nulls(["promise", "queued_seconds"]).filter(is_counted)
-        missed = set()
+        found = {}
         for key, own in counted.partition_by("promise", *by, as_dict=True).items():
             target, tasks = self.target(str(key[0])), own["tasks"].to_numpy()
-            achieved = achieved_seconds(own["queued_seconds"].to_numpy(), target.percentile, tasks)
-            if achieved > target.seconds and tasks.sum() >= fewest:
-                missed.add(key)
-        return missed
+            seconds = achieved_seconds(own["queued_seconds"].to_numpy(), target.percentile, tasks)
+            found[key] = Achieved(seconds, seconds <= target.seconds, int(tasks.sum()))
+        return found
 
 
 def promises_of(tiers: Mapping[str, Tier], asked: Target | None = None) -> Promises:

@@ -18,6 +18,7 @@ import click
 from slurmcap.cli import (
     backtest,
     collect,
+    compare,
     demo,
     ingest,
     init,
@@ -93,6 +94,7 @@ class Commands(click.Group):
         review.review,
         statements.statements,
         plan.plan,
+        compare.compare,
         sql.sql,
         model.model,
         simulate.simulate,

@@ -1,11 +1,11 @@
-"""Runs the plan's replays on the Dask cluster that the config names."""
+"""Runs replays on the Dask cluster that the config names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
@@ -13,11 +13,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 from slurmcap.config import Config
 from slurmcap.config.plan import Dask
 from slurmcap.errors import SlurmcapError, TemporaryError
-
-if TYPE_CHECKING:
-    from slurmcap.planning.options.outcome import Outcome
-    from slurmcap.planning.options.replays import RunAll
-    from slurmcap.planning.options.trials import Bench, Trial
+from slurmcap.scenarios.workers import Answer, Count, Replayer, RunAll, Task, gathered
 
 # Workers that are Slurm jobs have a queue to get through.
 WORKER_WAIT_SECONDS = 3600
@@ -36,7 +32,7 @@ class _StillRunning(Exception):
 
 def workers_for(
     config: Config, *, is_in_flow: bool = False
-) -> Callable[[str], AbstractContextManager["RunAll"]] | None:
+) -> Callable[[str], AbstractContextManager[RunAll]] | None:
     """In a flow the replays are Prefect tasks, if the workers can reach Prefect's server."""
     if config.plan.dask is None:
         return None
@@ -52,7 +48,7 @@ def workers_for(
 
 
 @contextmanager
-def _workers(config: Config, settings: Dask, as_tasks: bool, period: str) -> Iterator["RunAll"]:
+def _workers(config: Config, settings: Dask, as_tasks: bool, period: str) -> Iterator[RunAll]:
     from distributed import Client, KilledWorker, WorkerPlugin
 
     from slurmcap.flows.dask_clusters import open_cluster, submit_workers
@@ -71,7 +67,9 @@ def _workers(config: Config, settings: Dask, as_tasks: bool, period: str) -> Ite
             start_workers()
         names: dict[int, str] = {}
 
-        def run_all(bench: "Bench", trials: list["Trial"]) -> list["Outcome"]:
+        def run_all(
+            bench: Replayer[Task, Answer], trials: Sequence[Task], count: Count | None = None
+        ) -> list[Answer]:
             if id(bench) not in names:
                 # As a plugin, the jobs travel once, and also reach workers that start later.
                 name = names[id(bench)] = f"slurmcap-{uuid4()}"
@@ -83,7 +81,7 @@ def _workers(config: Config, settings: Dask, as_tasks: bool, period: str) -> Ite
             futures = [client.submit(replay, names[id(bench)], t, pure=False) for t in trials]
             try:
                 with _explaining_silence(settings):
-                    return [_outcome(client, future, start_workers) for future in futures]
+                    return gathered((_outcome(client, f, start_workers) for f in futures), count)
             except (_NoWorkers, KilledWorker) as error:
                 raise SlurmcapError(
                     "Dask's workers kept ending before a replay was done.\nGive them more time or "
@@ -104,17 +102,16 @@ def _explaining_silence(settings: Dask) -> Iterator[None]:
         ) from error
 
 
-def _outcome(client: Any, future: Any, start_workers: Callable[[], None]) -> "Outcome":
+def _outcome(client: Any, future: Any, start_workers: Callable[[], None]) -> Any:
     """Left to itself, Dask would wait for ever once the last worker has gone."""
 
-    def look() -> "Outcome":
+    def look() -> Any:
         try:
-            outcome: Outcome = future.result(timeout=_LOOK_SECONDS)
+            return future.result(timeout=_LOOK_SECONDS)
         except TimeoutError:
             if future.status == "error":
                 raise
             raise _StillRunning if client.nthreads() else _NoWorkers from None
-        return outcome
 
     while_running = Retrying(retry=retry_if_exception_type(_StillRunning))
     with_new_workers = Retrying(
@@ -146,9 +143,8 @@ def _as_task(period: str) -> Any:
     return named.with_options(cache_policy=NO_CACHE, persist_result=False)
 
 
-def _replay(plugin: str, trial: "Trial") -> "Outcome":
+def _replay(plugin: str, trial: object) -> Any:
     from distributed import get_worker
 
     holder: Any = get_worker().plugins[plugin]
-    outcome: Outcome = holder.bench.run(trial)
-    return outcome
+    return holder.bench.run(trial)

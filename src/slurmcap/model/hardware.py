@@ -117,7 +117,7 @@ def changed_hardware(
     draft = _Draft(
         model, list(range(count)), list(nodes.capacity), nodes.pool.tolist(), [SHARED] * count
     )
-    retired, added = _retired(model, scenario), dict(scenario.add_nodes)
+    retired, added = retired_nodes(model, scenario), dict(scenario.add_nodes)
     draft.removed += retired
     for kind in scenario.node_types:
         if bought := added.pop(kind.name, 0):
@@ -153,7 +153,7 @@ def node_speeds(model: Model, scenario: Scenario) -> Floats:
     return speeds
 
 
-def _retired(model: Model, scenario: Scenario) -> list[int]:
+def retired_nodes(model: Model, scenario: Scenario) -> list[int]:
     hosts = {
         host for text in scenario.retire if text not in model.pools for host in named_nodes(text)
     }

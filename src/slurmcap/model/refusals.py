@@ -100,7 +100,8 @@ def _refuse_node_type(kind: NodeType, count: int, model: Model, partitions: list
 def _require_known(what: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            nearest = get_close_matches(name, known, MOST_LISTED, cutoff=0)
+            spelt = {each.casefold(): each for each in known}
+            nearest = [spelt[n] for n in get_close_matches(name.casefold(), spelt, MOST_LISTED, 0)]
             way_out = f"Choose from, the nearest first: {', '.join(nearest)}."
             raise SlurmcapError(
                 f"The period has no {what} named {name!r}.\n"

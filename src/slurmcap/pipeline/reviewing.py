@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slurmcap.config import Resource, Target
+from slurmcap.pipeline.comparing import compare_scenarios
 from slurmcap.pipeline.replaying import REPLAYING, open_earlier
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.quality.results import Quality
@@ -34,6 +35,11 @@ def review(
         result = run(measure, site, data, evidence, explained)
         if with_plan:
             result = replace(result, plan=_plan(site, data, None, run, evidence))
+        if site.config.scenarios:
+            missing = {resource: own for resource, (_, own) in explained.items()}
+            step = call if site.workers else run  # as for the plan
+            compared = step(compare_scenarios, site, data, site.config, evidence.fitted, missing)
+            result = replace(result, comparison=compared)
         return run(render, site, data, result, out)
 
 
@@ -133,9 +139,9 @@ def weigh_options(
     site: Site, data: Snapshot, evidence: "Evidence", target: Target | None
 ) -> "Plan":
     """Replays the options, and makes the plan."""
-    from slurmcap.planning.options.replays import Workers, threads
     from slurmcap.planning.planner import make_plan
     from slurmcap.review.withholding import supported_plan
+    from slurmcap.scenarios.workers import Workers, threads
 
     def progress(count: int) -> None:
         site.progress(f"Weighing the options: {count} replays")

@@ -12,7 +12,7 @@ from slurmcap.private_files import share
 from slurmcap.warehouse.history import aliases_for
 
 if TYPE_CHECKING:
-    from slurmcap.planning.options.replays import RunAll
+    from slurmcap.scenarios.workers import RunAll
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Site:
     db: Path
     config: Config
     progress: Callable[[str], None] = lambda message: None
-    # What runs the replays of a period's plan, if not this machine's threads.
+    # What runs the replays of a period's plan and scenarios, if not this machine's threads.
     workers: Callable[[str], AbstractContextManager["RunAll"]] | None = None
     saved_config: Config | None = None  # the file's own, where an option has changed `config`
 

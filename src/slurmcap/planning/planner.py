@@ -16,12 +16,13 @@ from slurmcap.planning.advice.outlook import Outlook, outlooks
 from slurmcap.planning.demand.forecast import combined
 from slurmcap.planning.options.candidates import Candidates, find_candidates
 from slurmcap.planning.options.preparation import prepare
-from slurmcap.planning.options.replays import Replays, Work, Workers, both, together
+from slurmcap.planning.options.replays import Replays, Work, both, together
 from slurmcap.planning.options.study import Study
 from slurmcap.planning.options.sweeps import Amounts
 from slurmcap.planning.options.weighing import Weighed, weigh
 from slurmcap.planning.results import Confidence, Forecast, Plan, PoolPlan, ReplayError, Sizing
 from slurmcap.quality.results import Quality
+from slurmcap.scenarios.workers import Workers
 from slurmcap.serving.demand import measure_serving
 from slurmcap.units import duration
 from slurmcap.warehouse.history import History

@@ -17,6 +17,7 @@ from slurmcap.phrases import UNIT
 from slurmcap.planning.results import Plan
 from slurmcap.quality.results import Quality
 from slurmcap.review.withholding import supported_causes, supported_measures
+from slurmcap.scenarios.comparison import Comparison as ScenarioComparison
 from slurmcap.serving.demand import Serving, measure_serving
 from slurmcap.warehouse.history import History
 from slurmcap.warehouse.period import COMPLETE_SHARE, Span
@@ -75,6 +76,7 @@ class Review(Measures):
     files: list[SourceFile]
     slurmcap_version: str
     plan: Plan | None = None
+    comparison: ScenarioComparison | None = None
     others: tuple["Review", ...] = ()  # of the other resource, where the site has both
 
     @property

@@ -1,1 +1,1 @@
-"""Reads scenarios, writes their policies as Slurm lines, and prices them."""
+"""Scenarios as a site writes them: what they change, what they cost, and how they fare."""

@@ -53,6 +53,11 @@ class Aliases:
             self._of_kind[kind, name] = f"{kind}-{self._counts[kind]}"
         return self._of_kind[kind, name]
 
+    def known(self, name: str, *kinds: str) -> str:
+        """The alias that a name has as one of these kinds, or else as a label. It makes none."""
+        found = (self._of_kind[kind, name] for kind in kinds if (kind, name) in self._of_kind)
+        return next(found, self._labels.get(name, name))
+
     def reserve(self, labels: Iterable[str]) -> None:
         """Keeps any other label from coming out as one of these."""
         self._taken.update(part for each in labels for part in _BETWEEN_SEPARATORS.findall(each))

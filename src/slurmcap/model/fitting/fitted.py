@@ -1,6 +1,7 @@
 """Puts a model together, with the period's jobs and what was observed of them."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,7 +47,10 @@ class Fitted:
 
 
 def fit(
-    history: History, recorded: Recorded | None = None, explanation: Explanation | None = None
+    history: History,
+    recorded: Recorded | None = None,
+    explanation: Explanation | None = None,
+    before_replay: Callable[[Model, Workload], None] = lambda model, workload: None,
 ) -> Fitted:
     """Pass the recorded schedule and its explanation where they are already at hand."""
     recorded = recorded or read_recorded(history)
@@ -69,6 +73,7 @@ def fit(
         resuming=tuple(resuming),
         mechanisms=describe(recorded, settings, kinds),
     )
+    before_replay(model, workload)
     observed = observed_result(recorded, attempts, model, workload)
     workload, bare, check = checked_replay(
         model, workload, observed, as_tasks(attempts), history.period.resource

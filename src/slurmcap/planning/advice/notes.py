@@ -41,6 +41,11 @@ def notes(study: Study, serving: Serving | None) -> list[str]:
     ]
     if serving and (failed := [name for name, own in serving.workloads.items() if own.problem]):
         lines.append(f"The plan leaves out {listed(failed)}, which could not be sized for serving.")
+    if for_sale := study.config.hardware:
+        lines.append(
+            f"The plan does not weigh the {counted(len(for_sale), 'type')} of hardware listed for "
+            "sale: it only adds nodes like today's. To weigh them, write [[scenarios]]."
+        )
     if ruled_out := study.config.plan.rule_out:
         lines.append(
             f"The config rules out {listed([f'`{name}`' for name in ruled_out], most=99)}."

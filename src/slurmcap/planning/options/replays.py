@@ -4,31 +4,16 @@ A piece of `Work` is a generator: it yields the trials that it needs next, and i
 outcomes. Several advance in step, so the plan is the same however many cores or machines run it.
 """
 
-import os
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
 from slurmcap.planning.options.outcome import Outcome
 from slurmcap.planning.options.trials import Bench, Trial
+from slurmcap.scenarios.workers import RunAll
 
 T = TypeVar("T")
 U = TypeVar("U")
 Work = Generator[list[Trial], list[Outcome], T]
-RunAll = Callable[[Bench, list[Trial]], list[Outcome]]
-Workers = Callable[[], AbstractContextManager[RunAll]]
-
-
-@contextmanager
-def threads(most: int) -> Iterator[RunAll]:
-    """The simulator frees the GIL, so threads are as good as processes, and share the jobs."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(min(most, cores or 1))
-    try:
-        yield lambda bench, trials: list(pool.map(bench.run, trials))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 class Replays:

@@ -3,11 +3,12 @@
 from datetime import date, datetime
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from slurmcap.review.schema.base import Schema, about
 from slurmcap.review.schema.measures import ClusterCauses, Measures, Pool
 from slurmcap.review.schema.plan import Plan
+from slurmcap.review.schema.scenarios import Scenario
 
 
 class Span(Schema):
@@ -130,6 +131,9 @@ class Review(OneResource):
     )
     serving: Serving | None
     plan: Plan | None = about("Null with `--no-plan`.")
+    scenarios: list[Scenario] = Field(
+        default_factory=list, description="Those of the config after `today`, or none."
+    )
     memo: Memo
     findings: dict[str, Finding] = about(
         "For each section, in the page's order. The second resource's are named like `cpu-waits`."

@@ -20,6 +20,7 @@ IN_ORDER = {
     "forecast": Scope.MAIN,
     "options": Scope.MAIN,
     "sizing": Scope.MAIN,
+    "scenarios": Scope.CENTRE,
     "waits": Scope.EACH,
     "causes": Scope.EACH,
     "usage": Scope.EACH,

@@ -1,0 +1,1 @@
+"""Scenarios beside today, for `slurmcap compare` and for the review's section."""

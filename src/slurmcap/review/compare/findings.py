@@ -1,0 +1,182 @@
+"""What each scenario comes to, in plain words."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from slurmcap.cluster.scenario import ALL_WORK
+from slurmcap.config import Resource
+from slurmcap.model import Stats
+from slurmcap.phrases import UNIT, jobs_of, listed, sentence
+from slurmcap.review.compare.cautions import doubts
+from slurmcap.review.compare.figures import (
+    Direction,
+    direction,
+    directions,
+    lost_jobs,
+    mean_range,
+    promises_kept,
+    rough,
+    verdicts,
+)
+from slurmcap.review.compare.hardware import cost_in_words, nodes_in_words, speeds_in_words
+from slurmcap.review.section import Finding
+from slurmcap.scenarios.comparison import Compared, Comparison
+from slurmcap.scenarios.lost_work import Jobs
+from slurmcap.units import counted, number
+
+NOT_PREDICTED = "The waits cannot be predicted for this cluster"
+
+
+def overall(result: Comparison) -> Finding:
+    """Of all the scenarios together."""
+    if not result.scenarios:
+        return Finding("No scenario could be compared", is_concern=True)
+    if result.check.has_failed:
+        return Finding(f"{NOT_PREDICTED}, so only the prices are compared", is_concern=True)
+    if len(result.scenarios) == 1:
+        [own] = result.scenarios
+        return Finding(f"{own.name}: {finding(result, own).headline}")
+    ways = Counter(next(iter(directions(result, own).values()), None) for own in result.scenarios)
+    shorter, longer = ways["shorter"], ways["longer"]
+    counts = {
+        "shorten the waits": shorter,
+        "lengthen them" if shorter else "lengthen the waits": longer,
+        "make no clear difference": len(result.scenarios) - shorter - longer,
+    }
+    parts = [f"{count} would {effect}" for effect, count in counts.items() if count]
+    text = f"Of {len(result.scenarios)} scenarios, {listed(parts)}"
+    if losing := sum(bool(lost_jobs(own.outcomes)) for own in result.scenarios):
+        text += f"; {losing} would lose jobs"
+    return Finding(_with_doubt(result, text), is_concern=bool(result.mistakes))
+
+
+def finding(result: Comparison, own: Compared) -> Finding:
+    cost, ways = cost_in_words(own.price, result.currency), directions(result, own)
+    if not own.outcomes:
+        return Finding(NOT_PREDICTED, cost)
+    waits = [_waits(result, own, resource, way) for resource, way in ways.items()]
+    headline, *others = waits or ["No job would be left to wait"]
+    kept, broken = (_promises_turned(result, own, to) for to in (True, False))
+    lost = lost_jobs(own.outcomes)
+    is_worse = "longer" in next(iter(ways.values()), "")
+    if lost:
+        headline += f", {'and' if is_worse else 'but'} {counted(lost, 'job')} would be lost"
+    elif broken:
+        headline += f", {'and' if is_worse else 'but'} {counted(len(broken), 'more promise')} would"
+        headline += " be missed"
+    elif kept:
+        headline += f", and {counted(len(kept), 'more promise')} would be kept"
+    details = [
+        *cost,
+        *(
+            f"It would miss the promise to {listed(broken)}, which is kept today."
+            for _ in broken[:1]
+        ),
+        *(f"It would keep the promise to {listed(kept)}, which is missed today." for _ in kept[:1]),
+        *_lost_work(result, own),
+        *(f"{each}." for each in others),
+        *_gains(result, own, next(iter(ways), result.resources[0])),
+        *_speed(result, own, next(iter(ways), result.resources[0])),
+    ]
+    return Finding(_with_doubt(result, headline), details, is_concern=bool(lost or broken))
+
+
+def what_changes(own: Compared) -> str:
+    parts = [nodes_in_words(item) for item in own.price.items]
+    parts += [
+        f"{'all work' if name == ALL_WORK else f'the work of {name}'} is {factor:g}× today's"
+        for name, factor in own.scenario.growth.items()
+    ]
+    parts += ["Slurm's settings change"] * bool(own.change.apply)
+    return sentence(f"{listed(parts, len(parts))}.") if parts else "Nothing differs from today."
+
+
+def _with_doubt(result: Comparison, headline: str) -> str:
+    return f"On incomplete data: {headline}" if doubts(result) else headline
+
+
+def _waits(result: Comparison, own: Compared, resource: Resource, way: Direction) -> str:
+    today, then = (each.outcomes[resource].waits.without_filler for each in (result.today, own))
+    jobs, before, after = f"{UNIT[resource]} jobs", today.mean_seconds, then.mean_seconds
+    if way == "same":
+        return f"{jobs} would wait about as long as today, {rough(after)} on average"
+    verb = "may" if way.startswith("maybe") else "would"
+    trend = "down" if way.endswith("shorter") else "up"
+    return f"{jobs} {verb} wait {rough(after)} on average, {trend} from {rough(before)}"
+
+
+def _promises_turned(result: Comparison, own: Compared, to: bool) -> list[str]:
+    today = {(r, tier): verdict.is_met for r, tier, verdict in verdicts(result.today.outcomes)}
+    return [
+        jobs_of(tier).replace("jobs", f"{UNIT[resource]} jobs")
+        for resource, tier, verdict in verdicts(own.outcomes)
+        if verdict.is_met is to and today.get((resource, tier)) is (not to)
+    ]
+
+
+def _lost_work(result: Comparison, own: Compared) -> Iterator[str]:
+    for resource, outcome in own.outcomes.items():
+        unit, lost, today = UNIT[resource], outcome.lost, result.today.outcomes[resource].lost
+        if lost.cannot_run.count:
+            yield (
+                f"{_jobs(lost.cannot_run, unit)} could never start, being too large for the nodes "
+                "or for a limit. They count as waiting to the end, and their work still takes up "
+                "room."
+            )
+        if lost.past_time_limit.count:
+            yield (
+                f"{_jobs(lost.past_time_limit, unit)} ran longer than the new time limit, and "
+                "would be ended unless they save their progress and resume. Their work still "
+                "takes up room."
+            )
+        if lost.moved.count:
+            yield (
+                f"{_jobs(lost.moved, unit)} asked for the retired nodes. Here they take others in "
+                "their partition, but their owners must first change what they ask for."
+            )
+        if round(lost.preempted_hours) != round(today.preempted_hours):
+            yield (
+                f"Preemption would lose {number(round(lost.preempted_hours))} {unit}-hours, "
+                f"against {number(round(today.preempted_hours))} today."
+            )
+
+
+def _jobs(own: Jobs, unit: str) -> str:
+    users = f" of {counted(own.users, 'user')}" if own.users else ""
+    return f"{counted(own.count, f'{unit} job')}{users} ({number(own.hours)} {unit}-hours)"
+
+
+def _gains(result: Comparison, own: Compared, resource: Resource) -> Iterator[str]:
+    if resource not in own.outcomes:
+        return
+    today, then = (each.outcomes[resource].waits.by_department for each in (result.today, own))
+    both = [name for name in then if name in today] if len(today) > 1 else []
+
+    def hours_moved(name: str) -> float:
+        before, after = today[name].mean_seconds or 0, then[name].mean_seconds or 0
+        return abs(after - before) * today[name].count
+
+    for way, verb in (("shorter", "gain"), ("longer", "lose")):
+        names = [name for name in both if direction(today[name], then[name]) == way]
+        parts = [
+            f"{name} ({rough(today[name].mean_seconds)} to {rough(then[name].mean_seconds)})"
+            for name in sorted(names, key=hours_moved, reverse=True)
+        ]
+        if parts:
+            yield f"Departments that {verb}: {listed(parts)}."
+
+
+def _speed(result: Comparison, own: Compared, resource: Resource) -> Iterator[str]:
+    yield from speeds_in_words(own.scenario.node_types)
+    if own.at_speed_one and resource in own.at_speed_one:
+        kept = promises_kept(own.at_speed_one)
+        yield (
+            f"If the new nodes were no faster than today's, {UNIT[resource]} jobs would wait "
+            f"{with_range(own.at_speed_one[resource].waits.without_filler)} on average"
+            + (f", and {kept} promises would be kept." if kept else ".")
+        )
+
+
+def with_range(stats: Stats) -> str:
+    span = mean_range(stats)
+    return rough(stats.mean_seconds) + (f" ({' to '.join(map(rough, span))})" if span else "")
