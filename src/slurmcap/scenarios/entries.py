@@ -31,7 +31,7 @@ def as_scenario(
         node_types=tuple(for_sale.values()),  # all of them, to be offered for a misspelt name
         retire=entry.retire,
         growth=entry.growth,
-        settings=settings if model.settings.differences(settings) else None,
+        settings=None if settings is model.settings else settings,
     )
     refuse_mistakes(model, workload, scenario)
     return replace(

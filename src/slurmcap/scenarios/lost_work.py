@@ -26,7 +26,6 @@ class LostWork:
     cannot_run: Jobs  # too large for every node, or for a limit
     past_time_limit: Jobs
     moved: Jobs  # they asked for retired nodes, and take others: not lost, if they can
-    preemptions: int
     preempted_hours: float
 
     @property
@@ -55,9 +54,20 @@ def lost_work(
         cannot_run=those(~fits),
         past_time_limit=those(fits & pl.col("is_overlong")),
         moved=those(fits & pl.col("node_set").is_in(_emptied_sets(model, scenario, resource))),
-        preemptions=prediction.preemptions(),
-        preempted_hours=prediction.lost_hours(),
+        preempted_hours=_preempted_hours(prediction, is_today=scenario == Scenario()),
     )
+
+
+def _preempted_hours(prediction: Prediction, *, is_today: bool) -> float:
+    """The recorded hours, changed as the replay's change: a fall in proportion, a rise in hours.
+
+    Otherwise the replay's own error would pass for an effect of the scenario.
+    """
+    then, record = prediction.lost_hours(), prediction.record
+    if record is None or is_today:
+        return then
+    recorded, replayed = record.observed.lost_hours(), record.replayed.lost_hours()
+    return recorded * then / replayed if then < replayed else recorded + then - replayed
 
 
 def _emptied_sets(model: Model, scenario: Scenario, resource: Resource) -> list[int]:

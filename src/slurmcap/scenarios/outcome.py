@@ -33,8 +33,6 @@ class Outcome:
     promises: dict[str, Verdict]
     lost: LostWork
     capacity: float
-    utilization: float | None
-    unexplained_share: float | None
 
 
 Outcomes = dict[Resource, Outcome]
@@ -69,8 +67,6 @@ class Predictor:
             promises=verdicts,
             lost=lost_work(self.model, self.workload, scenario, own, resource),
             capacity=sum(own.capacity.values()),
-            utilization=own.utilization(),
-            unexplained_share=own.carried_share(with_filler=False),
         )
 
 

@@ -1,4 +1,4 @@
-"""Runs many replays of the same jobs side by side. `flows.dask_runner` does so on other machines."""
+"""Runs many replays of the same jobs side by side. `flows.dask_runner` does so elsewhere."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence

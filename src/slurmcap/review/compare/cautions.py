@@ -7,11 +7,12 @@ from slurmcap.scenarios.lines import Change
 from slurmcap.units import number
 
 _ABOUT_LINES = {
-    "inferred": "Today's value was inferred from the schedule for {}. Check it before you rely on "
-    "the lines that undo this.",
-    "not_loaded": "Today's value was not loaded, and is taken to be Slurm's default, for {}. Check "
-    "it before you rely on the lines that undo this.",
-    "side_effect": "To work, the lines also change {}.",
+    "needed": "The lines do nothing without {}, which is not set or not known to be.",
+    "overridden": "Where the new limit holds, it overrides a tighter one: {}.",
+    "inferred": "Inferred from the schedule, and not loaded: {}. Check today's value before you "
+    "rely on the lines that undo this.",
+    "not_loaded": "Not loaded, and taken to be at Slurm's default: {}. Check today's value "
+    "before you rely on the lines that undo this.",
 }
 
 
@@ -70,7 +71,7 @@ def assumptions(result: Comparison) -> list[str]:
 
 def about_lines(result: Comparison, change: Change) -> list[str]:
     lines = [
-        text.format(listed(settings))
+        text.format(listed(settings, most=8))
         for why, text in _ABOUT_LINES.items()
         if (settings := [note.setting for note in change.notes if note.why == why])
     ]

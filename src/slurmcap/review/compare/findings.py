@@ -22,9 +22,11 @@ from slurmcap.review.compare.hardware import cost_in_words, nodes_in_words, spee
 from slurmcap.review.section import Finding
 from slurmcap.scenarios.comparison import Compared, Comparison
 from slurmcap.scenarios.lost_work import Jobs
-from slurmcap.units import counted, number
+from slurmcap.units import counted, money, number
 
 NOT_PREDICTED = "The waits cannot be predicted for this cluster"
+# The hours lost to preemption hang on a few long jobs, so a smaller change may be chance.
+NOTED_PREEMPTION_FACTOR = 2
 
 
 def overall(result: Comparison) -> Finding:
@@ -66,6 +68,11 @@ def finding(result: Comparison, own: Compared) -> Finding:
         headline += " be missed"
     elif kept:
         headline += f", and {counted(len(kept), 'more promise')} would be kept"
+    if own.price.once:
+        headline += f"; it costs {money(own.price.once, result.currency)}"
+    elif own.price.once == 0 and (yearly := own.price.per_year):
+        amount = money(abs(yearly), result.currency)
+        headline += f"; it {'saves' if yearly < 0 else 'costs'} {amount} a year"
     details = [
         *cost,
         *(
@@ -134,10 +141,11 @@ def _lost_work(result: Comparison, own: Compared) -> Iterator[str]:
                 f"{_jobs(lost.moved, unit)} asked for the retired nodes. Here they take others in "
                 "their partition, but their owners must first change what they ask for."
             )
-        if round(lost.preempted_hours) != round(today.preempted_hours):
+        less, more = sorted((lost.preempted_hours, today.preempted_hours))
+        if more > NOTED_PREEMPTION_FACTOR * less + 1:
             yield (
-                f"Preemption would lose {number(round(lost.preempted_hours))} {unit}-hours, "
-                f"against {number(round(today.preempted_hours))} today."
+                f"Preemption would lose about {number(float(f'{lost.preempted_hours:.2g}'))} "
+                f"{unit}-hours, against {number(today.preempted_hours)} today."
             )
 
 

@@ -18,9 +18,9 @@ from slurmcap.review.compare.figures import (
     rough,
     verdicts,
 )
-from slurmcap.review.table import CHANCE, SHARE, TEXT, WORD, Column, Status, Table, Unit, verdict
+from slurmcap.review.table import CHANCE, WORD, Column, Status, Table, Unit, verdict
 from slurmcap.scenarios.comparison import Compared, Comparison
-from slurmcap.scenarios.promises import Verdict, any_miss_probability
+from slurmcap.scenarios.promises import Verdict
 from slurmcap.units import duration, money
 
 WAIT = Unit("seconds", rough)
@@ -63,19 +63,18 @@ def waits(result: Comparison, resource: Resource) -> Table:
     def span(of: Callable[[Stats], Range | None], own: Compared) -> Range | None:
         return None if own is result.today else of(stats(own))
 
-    def chance(own: Compared) -> float | None:
-        return any_miss_probability(own.outcomes[resource].promises.values())
+    def chance(tier: str, own: Compared) -> float | None:
+        promise = own.outcomes[resource].promises.get(tier)
+        return promise and promise.miss_probability
 
     unit, today = UNIT[resource], result.today.outcomes[resource]
-    is_size_known = not result.missing[resource].overturns("utilization")
     columns = [
         *_with_range(
             "Average wait", lambda own: stats(own).mean_seconds, partial(span, mean_range)
         ),
         *_with_range("95% start within", lambda o: stats(o).p95_seconds, partial(span, p95_range)),
-        Column("Chance of a miss", chance, CHANCE, bool(today.promises)),
+        *(Column(f"Chance of a miss, {t}", partial(chance, t), CHANCE) for t in today.promises),
         Column(f"{unit}s", lambda own: round(own.outcomes[resource].capacity)),
-        Column("In use", lambda own: own.outcomes[resource].utilization, SHARE, is_size_known),
         Column(f"{unit}-hours lost", lambda own: round(own.outcomes[resource].lost.hours)),
     ]
     table = Table(f"scenario_{resource}_waits", f"{unit} jobs", columns)
@@ -85,16 +84,16 @@ def waits(result: Comparison, resource: Resource) -> Table:
 def promises(result: Comparison, own: Compared, place: int) -> Table:
     """A row is today's verdict and the scenario's."""
     columns = [
-        Column("Promise", lambda row: _promise(row[1]), TEXT),
         Column("Today", lambda row: row[0] and _judged(row[0]), WORD),
         Column("With this", lambda row: _judged(row[1]), WORD),
         *_with_range("With this", lambda row: None, lambda row: row[1].range_seconds)[1:],
         Column("Chance of a miss", lambda row: row[1].miss_probability, CHANCE),
     ]
-    table = Table(f"scenario_{place}_promises", "Tier", columns)
+    table = Table(f"scenario_{place}_promises", "Promise", columns)
     for resource, tier, then in verdicts(own.outcomes):
         group = f"{UNIT[resource]} jobs" if len(result.resources) > 1 else None
-        table.add(tier, (result.today.outcomes[resource].promises.get(tier), then), group=group)
+        label = f"{tier}: {_promise(then)}"
+        table.add(label, (result.today.outcomes[resource].promises.get(tier), then), group=group)
     return table
 
 
@@ -144,7 +143,8 @@ def _money(result: Comparison, *, is_signed: bool) -> Unit:
 
 
 def _promise(own: Verdict) -> str:
-    return f"{own.target.percentile:g}% start within {duration(own.target.seconds)}"
+    limit = duration(own.target.seconds).replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{own.target.percentile:g}% start within {limit}"
 
 
 def _judged(own: Verdict) -> Status:
