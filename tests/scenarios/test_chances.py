@@ -1,7 +1,5 @@
 """The chance of a miss, against what a range means."""
 
-import math
-
 import pytest
 
 from slurmcap.config import Target
@@ -11,10 +9,6 @@ from slurmcap.scenarios.promises import Verdict, any_miss_probability, miss_prob
 @pytest.mark.parametrize(("target", "chance"), [(500, 0.9), (1000, 0.5), (4000, 0.1)])
 def test_a_range_of_four_in_five_leaves_one_in_ten_on_each_side(target, chance):
     assert miss_probability(1000, (500, 4000), target) == pytest.approx(chance)
-
-
-def test_jobs_that_never_start_are_a_certain_miss():
-    assert miss_probability(math.inf, (math.inf, math.inf), 3600) == 1
 
 
 def test_the_chance_of_any_miss_is_unknown_if_one_is():

@@ -128,6 +128,13 @@ def test_work_that_is_shut_out_is_counted_and_shortens_no_wait(compared, name, h
     assert own["commands"]
 
 
+def test_jobs_that_never_start_are_a_certain_miss(compared):
+    own = compared[0]["cap"]
+    promise = own["resources"]["gpu"]["promises"]["normal"]
+    assert (promise["achieved_seconds"], promise["is_met"]) == (None, False)
+    assert own["sla_miss_probability"] == 1
+
+
 def test_aliases_hide_every_name_and_change_no_figure(site, compared, tmp_path):
     result = compare(tmp_path, ASKED, "--json", "--anonymize", *site)
     everything = result.output + (tmp_path / "compare.html").read_text()

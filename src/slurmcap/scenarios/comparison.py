@@ -9,7 +9,7 @@ from slurmcap.analysis.targets import promises_of
 from slurmcap.analysis.waits import read_tiers
 from slurmcap.cluster.scenario import Scenario
 from slurmcap.config import Resource
-from slurmcap.config.scenarios import TODAY, ScenarioFile
+from slurmcap.config.scenarios import TODAY, ScenarioEntry, ScenarioFile
 from slurmcap.errors import SlurmcapError
 from slurmcap.model import Model, Workload
 from slurmcap.model.fitting.fitted import Fitted
@@ -29,18 +29,22 @@ class Questions:
     """The site's entries, as they fit one period."""
 
     asked: ScenarioFile
-    scenarios: list[tuple[int, Scenario]] = field(default_factory=list)  # with the entry's place
+    scenarios: list[tuple[ScenarioEntry, Scenario]] = field(default_factory=list)
     mistakes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Compared:
-    name: str
+    entry: ScenarioEntry
     scenario: Scenario
     price: Price
     change: Change
     outcomes: Outcomes
     at_speed_one: Outcomes | None = None  # where it rests on the site's figures for speed
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
 
     @property
     def miss_probability(self) -> float | None:
@@ -73,10 +77,10 @@ def read_questions(
     """Finds the mistakes of all entries at once, and replays nothing."""
     aliases = history.hidden and history.hidden.aliases
     found = Questions(with_aliases(asked, aliases) if aliases else asked)
-    for place, entry in enumerate(found.asked.scenarios):
+    for entry in found.asked.scenarios:
         try:
             scenario = as_scenario(entry, found.asked.hardware, model, workload)
-            found.scenarios.append((place, scenario))
+            found.scenarios.append((entry, scenario))
         except SlurmcapError as error:
             mistake = f"Scenario {entry.name!r}: {error}"
             found.mistakes.append(aliases.in_message(mistake) if aliases else mistake)
@@ -94,7 +98,7 @@ def compare(
     model, resources, asked = fitted.model, history.resources, questions.asked
     promises = {own: promises_of(read_tiers(history.of(own))) for own in resources}
     costs = {own: cost_of(history, own) for own in resources}
-    named = [(TODAY, Scenario()), *((asked.scenarios[n].name, s) for n, s in questions.scenarios)]
+    named = [(ScenarioEntry.model_construct(name=TODAY), Scenario()), *questions.scenarios]
 
     distinct: list[Scenario] = []  # a scenario holds dicts, so it has no hash
     for _, scenario in named:
@@ -104,10 +108,10 @@ def compare(
     with workers() as run_all:
         outcomes = run_all(predictor, distinct, lambda done: progress(done, len(distinct)))
 
-    def compared(name: str, scenario: Scenario) -> Compared:
+    def compared(entry: ScenarioEntry, scenario: Scenario) -> Compared:
         slower = at_speed_one(scenario)
         return Compared(
-            name,
+            entry,
             scenario,
             price_of(scenario, model, asked.hardware, costs),
             change_between(model.settings, scenario.settings or model.settings),

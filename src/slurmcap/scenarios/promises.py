@@ -33,14 +33,13 @@ def judge(prediction: Prediction, promises: Promises) -> dict[str, Verdict]:
             stats = prediction.stats(tier=None if promises.is_shared else name, with_filler=False)
             target, span = promises.target(name), _range_around(own.seconds, stats)
             chance = span and miss_probability(own.seconds, span, target.seconds)
+            chance = 1.0 if math.isinf(own.seconds) else chance
             verdicts[name] = Verdict(target, own.seconds, span, own.is_met, chance)
     return verdicts
 
 
 def miss_probability(seconds: float, span: Range, target_seconds: float) -> float:
     """The error is taken as log-normal, on each side as wide as the range is there."""
-    if math.isinf(seconds):
-        return 1.0
     middle, low, high, target = (
         math.log(each + LEAST_SECONDS) for each in (seconds, *span, target_seconds)
     )
@@ -61,7 +60,7 @@ def any_miss_probability(verdicts: Iterable[Verdict]) -> float | None:
 
 def _range_around(seconds: float, stats: Stats) -> Range | None:
     """A promise may be of any percentile, which is taken to be as uncertain as the 95th."""
-    if not isinstance(stats, PredictedStats) or stats.p95_range_seconds is None:
+    if not isinstance(stats, PredictedStats) or not stats.p95_range_seconds or math.isinf(seconds):
         return None
     scale = (seconds + LEAST_SECONDS) / ((stats.p95_seconds or 0) + LEAST_SECONDS)
     low, high = ((end + LEAST_SECONDS) * scale - LEAST_SECONDS for end in stats.p95_range_seconds)

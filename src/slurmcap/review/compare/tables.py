@@ -20,7 +20,7 @@ from slurmcap.review.compare.figures import (
 )
 from slurmcap.review.table import CHANCE, WORD, Column, Status, Table, Unit, verdict
 from slurmcap.scenarios.comparison import Compared, Comparison
-from slurmcap.scenarios.promises import Verdict
+from slurmcap.scenarios.promises import Verdict, any_miss_probability
 from slurmcap.units import duration, money
 
 WAIT = Unit("seconds", rough)
@@ -63,9 +63,8 @@ def waits(result: Comparison, resource: Resource) -> Table:
     def span(of: Callable[[Stats], Range | None], own: Compared) -> Range | None:
         return None if own is result.today else of(stats(own))
 
-    def chance(tier: str, own: Compared) -> float | None:
-        promise = own.outcomes[resource].promises.get(tier)
-        return promise and promise.miss_probability
+    def chance(own: Compared) -> float | None:
+        return any_miss_probability(own.outcomes[resource].promises.values())
 
     unit, today = UNIT[resource], result.today.outcomes[resource]
     columns = [
@@ -73,7 +72,7 @@ def waits(result: Comparison, resource: Resource) -> Table:
             "Average wait", lambda own: stats(own).mean_seconds, partial(span, mean_range)
         ),
         *_with_range("95% start within", lambda o: stats(o).p95_seconds, partial(span, p95_range)),
-        *(Column(f"Chance of a miss, {t}", partial(chance, t), CHANCE) for t in today.promises),
+        Column("Chance of any miss", chance, CHANCE, bool(today.promises)),
         Column(f"{unit}s", lambda own: round(own.outcomes[resource].capacity)),
         Column(f"{unit}-hours lost", lambda own: round(own.outcomes[resource].lost.hours)),
     ]

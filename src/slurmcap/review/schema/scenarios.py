@@ -32,7 +32,7 @@ class ScenarioWaits(Schema):
 
 class ScenarioPromise(Schema):
     achieved_seconds: float | None = about("Null where too many jobs can never start.")
-    range_seconds: list[float | None] | None
+    range_seconds: list[float] | None
     is_met: bool | None
     miss_probability: float | None
 
