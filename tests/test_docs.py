@@ -13,9 +13,12 @@ from histories import DAY, HOUR, job, run_cli, write_export
 from pydantic import BaseModel
 
 from slurmcap.config import Config, Target
+from slurmcap.demo import write_history
+from slurmcap.units import parse_duration
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ON_THE_DEMO = ROOT / "docs" / "scenarios.md"
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 # These need Slurm, a mail server or a benchmark's results. Their own tests run them.
 NEEDS_A_SITE = re.compile(
@@ -53,7 +56,9 @@ def site(tmp_path_factory):
         yield folder
 
 
-@pytest.mark.parametrize("command", sorted({each for page in PAGES for each in commands(page)}))
+@pytest.mark.parametrize(
+    "command", sorted({each for page in PAGES if page != ON_THE_DEMO for each in commands(page)})
+)
 def test_each_command_runs(site, command):
     arguments = shlex.split(command.replace("\\$", "$"))[1:]
     if command == "slurmcap init":
@@ -63,6 +68,26 @@ def test_each_command_runs(site, command):
         assert "Usage:" in run_cli(*arguments, "--help").stdout
     else:
         assert run_cli(*arguments).output or Path(arguments[-1]).read_text()
+
+
+def test_the_scenarios_come_out_as_their_page_shows(cli):
+    text = ON_THE_DEMO.read_text()
+    make, compare = (shlex.split(each)[1:] for each in commands(ON_THE_DEMO))
+    # The demo's history without its review, which has tests of its own.
+    assert make == ["demo"]
+    cli("ingest", *write_history(Path("demo")).files, *compare[2:])
+    Path(compare[1]).write_text(blocks("toml", text)[0])
+    printed = cli(*compare).stdout
+
+    def first_table(output):
+        rows = output.partition("-\n")[2].partition("\n\n")[0]
+        return [re.split(r"  +", row) for row in rows.splitlines()]
+
+    for shown, found in zip(*map(first_table, (*blocks("console", text), printed)), strict=True):
+        assert (shown[0], shown[2:]) == (found[0], found[2:])
+        waits = [parse_duration(row[1].partition("(")[0]) for row in (shown, found)]
+        assert waits[0] == pytest.approx(waits[1], rel=0.25)
+    assert all(line in printed for line in blocks("text", text)[0].splitlines())
 
 
 def test_the_notebook_example_runs(site):

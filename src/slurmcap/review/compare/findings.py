@@ -22,7 +22,8 @@ from slurmcap.review.compare.hardware import cost_in_words, nodes_in_words, spee
 from slurmcap.review.section import Finding
 from slurmcap.scenarios.comparison import Compared, Comparison
 from slurmcap.scenarios.lost_work import Jobs
-from slurmcap.units import counted, money, number
+from slurmcap.scenarios.promises import Verdict
+from slurmcap.units import chance, counted, duration, money, number
 
 NOT_PREDICTED = "The waits cannot be predicted for this cluster"
 # The hours lost to preemption hang on a few long jobs, so a smaller change may be chance.
@@ -64,10 +65,9 @@ def finding(result: Comparison, own: Compared) -> Finding:
     if lost:
         headline += f", {'and' if is_worse else 'but'} {counted(lost, 'job')} would be lost"
     elif broken:
-        headline += f", {'and' if is_worse else 'but'} {counted(len(broken), 'more promise')} would"
-        headline += " be missed"
+        headline += f", {'and' if is_worse else 'but'} {_more_promises(broken)} be missed"
     elif kept:
-        headline += f", and {counted(len(kept), 'more promise')} would be kept"
+        headline += f", and {_more_promises(kept)} be kept"
     if own.price.once:
         headline += f"; it costs {money(own.price.once, result.currency)}"
     elif own.price.once == 0 and (yearly := own.price.per_year):
@@ -75,11 +75,7 @@ def finding(result: Comparison, own: Compared) -> Finding:
         headline += f"; it {'saves' if yearly < 0 else 'costs'} {amount} a year"
     details = [
         *cost,
-        *(
-            f"It would miss the promise to {listed(broken)}, which is kept today."
-            for _ in broken[:1]
-        ),
-        *(f"It would keep the promise to {listed(kept)}, which is missed today." for _ in kept[:1]),
+        *_turned(broken | kept),
         *_lost_work(result, own),
         *(f"{each}." for each in others),
         *_gains(result, own, next(iter(ways), result.resources[0])),
@@ -94,7 +90,13 @@ def what_changes(own: Compared) -> str:
         f"{'all work' if name == ALL_WORK else f'the work of {name}'} is {factor:g}× today's"
         for name, factor in own.scenario.growth.items()
     ]
-    parts += ["Slurm's settings change"] * bool(own.change.apply)
+    if cap := own.entry.max_gpus_per_user:
+        parts.append(f"each user may hold {counted(cap, 'GPU')} at once")
+    if limit := own.entry.max_time:
+        parts.append(f"a job may run for {duration(limit)}")
+    if own.entry.slurm:
+        how = "change as shown" if own.change.apply else "are as asked already"
+        parts.append(f"Slurm's settings {how}")
     return sentence(f"{listed(parts, len(parts))}.") if parts else "Nothing differs from today."
 
 
@@ -112,13 +114,32 @@ def _waits(result: Comparison, own: Compared, resource: Resource, way: Direction
     return f"{jobs} {verb} wait {rough(after)} on average, {trend} from {rough(before)}"
 
 
-def _promises_turned(result: Comparison, own: Compared, to: bool) -> list[str]:
+def _promises_turned(result: Comparison, own: Compared, to: bool) -> dict[str, Verdict]:
     today = {(r, tier): verdict.is_met for r, tier, verdict in verdicts(result.today.outcomes)}
-    return [
-        jobs_of(tier).replace("jobs", f"{UNIT[resource]} jobs")
+    return {
+        jobs_of(tier).replace("jobs", f"{UNIT[resource]} jobs"): verdict
         for resource, tier, verdict in verdicts(own.outcomes)
         if verdict.is_met is to and today.get((resource, tier)) is (not to)
-    ]
+    }
+
+
+def _more_promises(turned: dict[str, Verdict]) -> str:
+    is_close = any(map(_is_close, turned.values()))
+    return f"{counted(len(turned), 'more promise')} would{' probably' * is_close}"
+
+
+def _is_close(verdict: Verdict) -> bool:
+    span = verdict.range_seconds
+    return span is not None and span[0] <= verdict.target.seconds <= span[1]
+
+
+def _turned(promises: dict[str, Verdict]) -> Iterator[str]:
+    for jobs, own in promises.items():
+        verb, today = ("keep", "missed") if own.is_met else ("miss", "kept")
+        yield (
+            f"It would {'probably ' * _is_close(own)}{verb} the promise to {jobs}, which is "
+            f"{today} today. The chance of a miss is {chance(own.miss_probability)}."
+        )
 
 
 def _lost_work(result: Comparison, own: Compared) -> Iterator[str]:
