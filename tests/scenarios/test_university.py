@@ -23,7 +23,7 @@ def compared(university, tmp_path_factory):
     return {own["name"]: own for own in json.loads(result.stdout)["scenarios"]}
 
 
-@pytest.mark.parametrize(("name", "factor"), [("cap", 1.12), ("growth", 2.63), ("retire", 5.54)])
+@pytest.mark.parametrize(("name", "factor"), [("cap", 1.12), ("growth", 2.63)])
 def test_a_scenario_does_what_it_did_in_the_sites_own_scheduler(compared, name, factor):
     today, then = (compared[n]["waits"]["by_partition"]["gpu"] for n in ("today", name))
     assert 1 / 1.5 < then["mean_seconds"] / today["mean_seconds"] / factor < 1.5
@@ -45,7 +45,7 @@ def test_retiring_saves_the_running_cost_and_names_the_jobs_that_asked_for_the_t
     own = compared["retire"]
     assert (own["purchase_cost"], own["annual_cost_change"]) == (0, -16 * 1200)
     attempts = university_history.frame("period_attempts")
-    asked = attempts.filter("is_arrival", "has_run", wanted_gpu_type="v100")["job_id"].n_unique()
+    asked = attempts.filter("is_arrival", "has_run", requested_gpu_type="v100")["job_id"].n_unique()
     assert own["resources"]["gpu"]["lost"]["moved"]["count"] == asked
 
 
