@@ -9,12 +9,17 @@ import json
 import subprocess
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from click.testing import CliRunner
 from slurm_sites import EXPERIMENTS
+from what_ifs import CAP, compared, print_summary
+from what_ifs import loaded as fitting
 
 from slurmcap.cli import main as slurmcap
+from slurmcap.cluster.scenario import Scenario
+from slurmcap.model import predict
 
 SCRIPT = Path(__file__).resolve().parents[1] / "tests" / "collect" / "real_slurm.sh"
 UNSHARE = "unshare --net --mount --uts --pid --fork --kill-child --mount-proc"
@@ -95,6 +100,18 @@ def score_all(root, scratch):
             print(f"  {option or 'as it was':22}" + "".join(map(figures, found)))
 
 
+def score_new_cap(root, scratch):
+    """The first site's cap, predicted from its run that had none."""
+    real = fitting(place(root, 0, "") / "export" / "sacct.psv", scratch)().observed
+    scores = []
+    for source in ("", "sacct.psv"):
+        base = fitting(place(root, 0, "--no-limits") / "export" / source, scratch)()
+        capped = Scenario(settings=base.model.settings.with_rows([replace(CAP, value=4)]))
+        found = predict(base.model, base.workload, capped)
+        scores += compared(f"A new cap, {source or 'all files'}", real, found)
+    print_summary(scores)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda text: Path(text).resolve())
@@ -103,3 +120,4 @@ if __name__ == "__main__":
     run_all(arguments.folder, arguments.seed)
     with tempfile.TemporaryDirectory() as scratch:
         score_all(arguments.folder, scratch)
+        score_new_cap(arguments.folder, scratch)

@@ -52,6 +52,19 @@ def scored(name, truth, predicted, bounds):
     return (predicted + 1) / (truth + 1), low <= truth <= high, (high + 1) / (low + 1)
 
 
+def compared(title, truth, found):
+    """The mean and the p95, of all jobs and of each tier."""
+    scores = []
+    for tier in (None, *found.tiers):
+        own, true = found.stats(tier=tier), truth.stats(tier=tier)
+        name = f"{title}, {tier or 'all'}"
+        scores += [
+            scored(f"{name}: mean", true.mean_seconds, own.mean_seconds, own.mean_range_seconds),
+            scored(f"{name}: p95", true.p95_seconds, own.p95_seconds, own.p95_range_seconds),
+        ]
+    return scores
+
+
 def print_summary(scores):
     ratios, is_held, widths = zip(*scores, strict=True)
     miss = geometric_mean(max(ratio, 1 / ratio) for ratio in ratios)
@@ -72,17 +85,7 @@ def slurm(scratch):
         scenarios.append(Scenario(policy=TierPolicy(preemptible=("scavenger",))))
         for run, truth, scenario in zip(runs, real, scenarios, strict=True):
             found = predict(base.model, base.workload, scenario)
-            for tier in (None, *found.tiers):
-                own, true = found.stats(tier=tier), truth.stats(tier=tier)
-                name = f"{run}, {source or 'all files'}, {tier or 'all'}"
-                scores += [
-                    scored(
-                        f"{name}: mean", true.mean_seconds, own.mean_seconds, own.mean_range_seconds
-                    ),
-                    scored(
-                        f"{name}: p95", true.p95_seconds, own.p95_seconds, own.p95_range_seconds
-                    ),
-                ]
+            scores += compared(f"{run}, {source or 'all files'}", truth, found)
     print_summary(scores)
 
 

@@ -4,9 +4,12 @@ import heapq
 import json
 from collections import Counter
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 from histories import DAY, HOUR, job, run_cli, write_export
+
+from slurmcap.quality.results import Quality
 
 TARGET = '[[tiers]]\nname = "all"\nqos = "normal"\ntarget = "p95=2h"\n'
 PROMISED = TARGET + "[cost]\ngpu_hour = 2.75\n"
@@ -84,4 +87,6 @@ def site(folder, asks, capacity, config=PROMISED):
 
 
 def plan(*options):
-    return json.loads(run_cli("plan", "--json", *options).stdout)
+    """Without the checks of the data, which are slow and have tests of their own."""
+    with patch("slurmcap.pipeline.reviewing.validate", return_value=Quality("passed", [])):
+        return json.loads(run_cli("plan", "--json", *options).stdout)

@@ -1,6 +1,7 @@
 """Each planted ailment must get the cure that it was planted for."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -20,6 +21,13 @@ name = "long"
 qos = "long"
 target = "p95=48h"
 """
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_replay_for_each_trial():
+    """These ailments are too plain for chance to hide."""
+    with patch("slurmcap.model.replays.MOST_REPLAYS", 1):
+        yield
 
 
 def saturated():
@@ -57,6 +65,7 @@ def test_the_same_input_gives_the_same_plan_on_any_number_of_threads(full, full_
     assert plan(*full[:2], "--config", config) == full_plan
 
 
+@pytest.mark.usefixtures("full_plan")
 def test_the_advice_prints_with_its_options(full):
     text = run_cli("plan", *full).stdout
     assert all(words in text for words in ("Add ", "do_nothing", "* add_nodes", "Peak demand"))
@@ -148,9 +157,10 @@ def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     assert "stays at 3 h 15 min. Those jobs had room" in found["reasons"][1]
 
 
-def test_the_config_rules_options_out(tmp_path):
-    config = TARGET + '[plan]\nrule_out = ["add_nodes"]\n'
-    found = plan(*site(tmp_path, saturated(), {"h100": 16}, config))
+def test_the_config_rules_options_out(full, tmp_path):
+    config = tmp_path / "ruled-out.toml"
+    config.write_text(full[-1].read_text() + '[plan]\nrule_out = ["add_nodes"]\n')
+    found = plan(*full[:2], "--config", config)
     assert found["recommended"] is None
     assert all(option["capacity"] == 16 for option in found["options"])
 

@@ -9,16 +9,12 @@ from statistics import geometric_mean
 import numpy as np
 import pytest
 from histories import run_cli
-from planning.planted import ONE_THREAD
-
-
-def ask(*arguments):
-    return json.loads(run_cli(*arguments, "--json").stdout)
+from planning.planted import ONE_THREAD, plan
 
 
 @cache
-def simulated(site, *options):
-    return ask("simulate", *options, *site)
+def ask(*arguments):
+    return json.loads(run_cli(*arguments, "--json").stdout)
 
 
 def loaded(folder, *files):
@@ -63,7 +59,7 @@ def test_more_gpus_do_what_they_did_on_real_slurm(data, base, gpus):
     real = real_waits(data, f"{gpus}gpu")
     # With nothing added the prediction is the record itself, so there the replay is on trial.
     side = "unchanged" if gpus == 32 else "predicted"
-    predicted = simulated(base, "--add", max(gpus, 40) - 32)[side]["all"]
+    predicted = ask("simulate", "--add", max(gpus, 40) - 32, *base)[side]["all"]
     assert predicted["mean_seconds"] == close_to(np.mean(real))
     assert predicted["p95_seconds"] == close_to(np.percentile(real, 95))
 
@@ -80,14 +76,14 @@ def test_the_replay_sizes_the_cluster_as_real_slurm_needed(data, export, base):
     needed = next(n for n in (32, 40, 48) if np.percentile(real_waits(data, f"{n}gpu"), 95) <= 60)
     # From sacct alone the size would be a guess, which buys nothing.
     size = [] if export.is_dir() else ["--capacity", 32]
-    assert ask("plan", "--target", "p95=60s", *size, *base)["sizing"]["replay"] == needed
+    assert plan("--target", "p95=60s", *size, *base)["sizing"]["replay"] == needed
 
 
 def test_gaia_is_not_advised_to_buy(gaia):
-    plan = ask("plan", *gaia)
-    assert plan["verdict"] != "buy"
-    assert all(option["annual_cost"] is None for option in plan["options"])
-    assert not any("besteffort jobs first" in option["title"] for option in plan["options"])
+    found = plan(*gaia)
+    assert found["verdict"] != "buy"
+    assert all(option["annual_cost"] is None for option in found["options"])
+    assert not any("besteffort jobs first" in option["title"] for option in found["options"])
 
 
 def test_on_kth_and_gaia_backtests_miss_the_mean_by_less_than_repeating_a_quarter(kth, gaia):

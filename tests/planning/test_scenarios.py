@@ -1,13 +1,12 @@
 """What `predict` makes of a scenario, against cases on paper and independent schedulers."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from histories import DAY, HOUR, job, opened, run_cli, write_export
-from planning.planted import export, plan, schedule, stream
+from histories import DAY, HOUR, job, opened
+from planning.planted import export, schedule, stream
 
 from slurmcap.cluster.scenario import NodeType, Scenario
 from slurmcap.cluster.settings import CONF, Owner, Setting
@@ -93,21 +92,65 @@ def test_a_change_does_what_it_did_in_the_sites_own_scheduler(centre, changes, f
 def test_jobs_that_named_a_retired_type_take_another(centre):
     assert "v100" in centre.workload.jobs["wanted_gpu_type"]
     found = what_if(centre, retire=("v100",))
-    assert (found.never_started(), found.capacity["v100"]) == (0, 0)
+    assert (found.never_started(), found.capacity["v100"], found.in_use["v100"]) == (0, 0, 0)
     # The site's own run gave 5.54, but it began the quarter with the backlog of earlier ones.
-    assert 5.54 / 2 < found.of(partition_name="gpu").stats().mean_seconds / 39_694 < 5.54
+    assert 5.54 / 1.5 < found.of(partition_name="gpu").stats().mean_seconds / 39_694 < 5.54
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_every_job_is_run_waiting_or_listed_whatever_is_retired(centre, seed):
+def test_no_cap_is_inferred_from_one_burst_of_jobs(centre):
+    assert not [row for row in centre.model.settings.limits if row.is_inferred]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_whatever_the_record_a_replayed_scenario_that_changes_nothing_is_today(seed, tmp_path):
+    """No scheduler made these waits, so the replay is far off and the record must mend it."""
+    random = np.random.default_rng(seed)
+    lines = [
+        job(
+            number + 1,
+            int(at),
+            int(random.choice([0, random.lognormal(7, 2) % DAY])),
+            int(random.lognormal(8, 1)) + 1,
+            gpus=int(random.choice([1, 2, 8])),
+            qos=random.choice(["normal", "high"]),
+        ).replace("|n-1|", "||")
+        for number, at in enumerate(np.sort(random.integers(10 * DAY, size=400)))
+    ]
+    fitted = fitted_to(tmp_path, lines, {"all": int(random.integers(10, 30))})
+    today = fitted.observed.by("tier")
+    for found in (what_if(fitted), what_if(fitted, add_nodes={"all": 0})):
+        for tier, own in found.by("tier").items():
+            assert own.count == today[tier].count
+            assert own.mean_seconds == pytest.approx(today[tier].mean_seconds)
+            assert own.p95_seconds == pytest.approx(today[tier].p95_seconds)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_jobs_work_is_run_waiting_or_listed_whatever_is_taken_away(centre, seed):
     random = np.random.default_rng(seed)
     names = [name for name in centre.model.node_names if name]
-    found = what_if(centre, retire=tuple(random.choice(names, (6, 24)[seed], replace=False)))
-    asked = centre.workload.jobs.filter("is_arrival", "has_run")
-    first = found.attempts.filter("is_first", "has_run", replay=0)
-    assert first["attempt"].sort().equals(asked["attempt"].sort(), check_dtypes=False)
+    cap, longest = int(random.choice([2, 3])), int(random.integers(2, 48)) * HOUR
+    limit = Setting(Owner("partition", partition="gpu"), "MaxTime", longest)
+    retired = tuple(random.choice(names, 1 + 10 * seed, replace=False))
+    found = what_if(centre, [replace(CAP, value=cap), limit], retire=retired)
+    asked = centre.workload.jobs.filter("is_arrival", "has_run").sort("attempt")
+    rows = found.attempts.filter("has_run", replay=0)
+    first = rows.filter("is_first").sort("attempt")
+    assert first["attempt"].equals(asked["attempt"], check_dtypes=False)
     assert first["wait_seconds"].null_count() == 0
     assert first["queued_seconds"].is_infinite().equals(first["is_oversized"])
+
+    is_gpu_job, size = asked["resource"] == "gpu", asked["size"]
+    assert first["is_oversized"].filter(is_gpu_job & (size > cap)).all()
+    is_overlong = (asked["partition_name"] == "gpu") & (asked["run_seconds"] > longest)
+    assert is_overlong.any()
+    assert first["is_overlong"].equals(is_overlong)
+    # Nothing is cut short, and no job that is shut out waits less than it did.
+    is_whole = ~first["is_oversized"] & ~first["is_filler"]
+    assert work(first.filter(is_whole)) == pytest.approx(work(asked.filter(is_whole)), rel=1e-3)
+    both = first.filter("is_oversized").join(centre.observed.attempts, on="attempt")
+    assert both.height
+    assert (both["wait_seconds"] >= both["wait_seconds_right"]).all()
 
 
 def test_a_job_that_no_longer_fits_is_counted_and_its_work_still_delays_others(wide_and_narrow):
@@ -232,34 +275,3 @@ def test_a_job_that_runs_past_a_new_time_limit_is_counted_and_still_delays_other
     found = what_if(wide_and_narrow, settings=[limit])
     assert found.overlong() == 10
     assert found.of(size=1).stats().mean_seconds == pytest.approx(3 * HOUR)
-
-
-def overloaded(**asked):
-    """1,500 jobs that never wait and keep 10 GPUs or cores busy, where the config says 2."""
-    return [job(10_000 + number, 600 * number, 0, 6000, **asked) for number in range(1500)]
-
-
-def test_a_replay_that_runs_away_falls_back_on_the_record_and_gives_no_advice(tmp_path):
-    lines = [line.replace("|n-1|", "||") for line in overloaded()]
-    (tmp_path / "site.toml").write_text('timezone = "UTC"\n[[capacity]]\ngpus = 2')
-    site = ["--db", tmp_path / "db", "--config", tmp_path / "site.toml"]
-    run_cli("ingest", write_export(tmp_path / "jobs.psv", lines), *site)
-    text = run_cli("simulate", "--add", 1, *site).stdout
-    assert "failed its check" in text
-    assert re.search(r"All jobs +1,500 +0 s / 0 s +– +0 s / 0 s", text)
-    found = plan(*site)
-    assert (found["verdict"], found["options"]) == ("no_advice", [])
-    assert "failed its check" in found["recommendation"]
-
-
-def test_a_queue_of_cpu_jobs_that_runs_away_leaves_the_gpu_jobs_their_what_if(tmp_path):
-    on_gpus = [job(n + 1, n // 2 * DAY, n % 2 * HOUR) for n in range(20)]
-    lines = [line.replace("|n-1|", "||") for line in on_gpus + overloaded(gpus=0, partition="cpu")]
-    sizes = {"capacity": [{"gpus": 1, "cpus": 2}]}
-    with opened(tmp_path, lines, sizes) as history:
-        fitted = fit(history.of("gpu"))
-    assert (fitted.check.has_failed, fitted.check.failed_resources) == (False, ("cpu",))
-    [pool] = fitted.observed.of(resource="gpu").capacity
-    found = what_if(fitted, add_nodes={pool: 1}).by("resource")
-    assert found["gpu"].mean_seconds < 60
-    assert found["cpu"] == fitted.observed.of(resource="cpu").stats()

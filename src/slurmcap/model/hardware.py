@@ -131,6 +131,7 @@ def changed_hardware(
         if scenario.split and own:
             _split(draft, own, jobs.filter(pool=name), scenario.split)
 
+    jobs = _moved_off(jobs, draft.removed, model.from_at)
     had = node_sets(nodes)
     allowed, choice = node_choice(
         jobs, had, ints(draft.like), ints(draft.capacity), retired, draft.types
@@ -160,6 +161,19 @@ def retired_nodes(model: Model, scenario: Scenario) -> list[int]:
     pools = [place for place, name in enumerate(model.pools) if name in scenario.retire]
     pairs = zip(model.node_names, model.cluster.nodes.pool, strict=True)
     return [row for row, (name, pool) in enumerate(pairs) if name in hosts or pool in pools]
+
+
+def _moved_off(jobs: pl.DataFrame, nodes: list[int], from_at: float) -> pl.DataFrame:
+    """What was running on these nodes as the period began queues for the rest of its run."""
+    was_there = pl.col("started_on").list.eval(pl.element().is_in(nodes)).list.any()
+    moved = pl.when(was_there.fill_null(False))
+    left = (pl.col("started_at") + pl.col("run_seconds") - from_at).clip(0)
+    return jobs.with_columns(
+        moved.then(None).otherwise(pl.col("started_at")).alias("started_at"),
+        moved.then(None).otherwise(pl.col("started_on")).alias("started_on"),
+        eligible_at=moved.then(from_at).otherwise("eligible_at"),
+        run_seconds=moved.then(left).otherwise("run_seconds"),
+    ).sort("eligible_at", maintain_order=True)
 
 
 def _is_apart(split: Split | None) -> pl.Expr:
@@ -202,7 +216,7 @@ def _built(draft: _Draft, sets: Bools) -> Cluster:
         is_flat=draft.is_flat,
         resource=old.resource,
     )
-    # A removed node stays in the table, for the jobs that were running there at the outset.
+    # A removed node stays in the table, as outages and reservations name nodes by their rows.
     gone = make_outages(nodes, ints(draft.removed), -math.inf, math.inf, kind=ABSENT)
     return Cluster(
         nodes,

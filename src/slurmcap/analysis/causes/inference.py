@@ -22,7 +22,7 @@ from slurmcap.cluster.settings import Owner, Setting
 from slurmcap.cluster.settings.fields import TRES_OF_COLUMN
 from slurmcap.cluster.settings.limits import amounts_of
 from slurmcap.cluster.settings.rows import Place
-from slurmcap.units import WEEK
+from slurmcap.units import DAY, WEEK
 
 # Longer than a scheduler takes to notice that a job fits: Slurm's slowest pass comes each minute.
 SCHEDULER_DELAY_SECONDS = 90.0
@@ -32,6 +32,9 @@ FALSE_ALARM_RATE = 1e-4
 AMPLE_RELEASES = 20
 # A cap that was exceeded at other times must have held for this long to count as one that changed.
 SHORTEST_CAP_SECONDS = 2 * WEEK
+# Any passing obstacle keeps one burst of jobs to the same few nodes, which looks just like a cap.
+# So a cap must show over this long, or over this share of a shorter record.
+SHORTEST_PLATEAU_SECONDS, SHORTEST_PLATEAU_SHARE = DAY, 0.1
 
 # Whose use a hidden cap may count, the simplest first.
 _OWNERS = (
@@ -158,6 +161,8 @@ def _tested(
         for plateau in _plateaus(_grouping(recorded, owners, measure), is_tried, is_held)
     ]
     rules, tests = [], len(plateaus)
+    shortest = min(SHORTEST_PLATEAU_SECONDS, SHORTEST_PLATEAU_SHARE * np.ptp(started_at[is_tried]))
+    plateaus = [each for each in plateaus if np.ptp(started_at[each.held]) >= shortest]
     # The cap that accounts for most goes first, and the next is tested on the jobs that remain.
     for plateau in sorted(plateaus, key=lambda each: -_releases(started_at[each.held])):
         releases = _releases(started_at[plateau.held[is_held[plateau.held]]])

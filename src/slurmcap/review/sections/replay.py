@@ -82,6 +82,10 @@ def _scheduler_table(accuracy: Accuracy) -> Table:
 
 def _finding(review: Review) -> Finding:
     accuracy = review.replay
+    if accuracy.is_in_sample and accuracy.check.has_failed:
+        return Finding(
+            "The replay could not follow the record", [failed_check(accuracy.check)], True
+        )
     if accuracy.overall.predicted.mean_seconds is None:
         return Finding("A replay needs jobs that ran, with their sizes and run times")
     overall, details = accuracy.overall, []
@@ -115,10 +119,6 @@ def _finding(review: Review) -> Finding:
         where = f" in {listed(missed)}" if len(accuracy.pools) > 1 else ""
         details.append(
             f"It is off by more than {WIDE_MISS}×{where}, so its waits are only a rough guide."
-        )
-    if accuracy.is_in_sample and accuracy.check.has_failed:
-        return Finding(
-            "The replay could not follow the record", [failed_check(accuracy.check)], True
         )
     shares = accuracy.unexplained_share, accuracy.dependent_work_share
     details += cautions(review.unit, accuracy.never_started, *shares)
