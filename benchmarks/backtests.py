@@ -28,7 +28,8 @@ from slurmcap.warehouse.period import Selection
 from slurmcap.warehouse.quarters import Quarter
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-CANDIDATES = [Constants(*each) for each in product((2.0, 3.0, 5.0), (0.4, 0.6, 0.8), (0.25, 0.5))]
+CHOICES = ((3.0, 6.0), (0.3, 0.6), (0.25, 0.5), (20, 200), (0.0, 0.5))
+CANDIDATES = [Constants(*each) for each in product(*CHOICES)]
 FEWEST_JOBS = 100  # in a queue or a class of width, in both periods, for it to be scored
 MINUTE = 60  # added to a queue's or a class's waits, as 2 s against 6 s is no miss that matters
 

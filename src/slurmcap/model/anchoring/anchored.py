@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from slurmcap.cluster.arrays import Floats, floats
 from slurmcap.model.anchoring.earlier import Earlier
 from slurmcap.model.anchoring.expected import IS_NEW, with_expected_waits
 from slurmcap.model.anchoring.ranges import EarlierWeeks
@@ -31,10 +32,11 @@ def anchored(
     """`crowded` is from `with_plain_replay`, and `replay` runs the fitted one on its new jobs."""
     jobs = with_expected_waits(crowded, earlier)
     new, sums = scattered(jobs), _weekly_sums(jobs.filter(~IS_NEW), earlier, record)
+    pull = earlier.constants.pull_to_equal_parts
     shares = {
-        str(resource): 0.0 if resource in record.check.failed_resources else _replay_share(own)
+        str(resource): (1 - pull) * _best_share(own) + pull / 2
         for (resource,), own in sums.group_by("resource")
-    }
+    } | dict.fromkeys(record.check.failed_resources, 0.0)
     if any(shares.values()):
         try:
             new = _blended(new, replay(), shares)
@@ -63,8 +65,8 @@ def _weekly_sums(jobs: pl.DataFrame, earlier: Earlier, record: Record) -> pl.Dat
     )
 
 
-def _replay_share(sums: pl.DataFrame) -> float:
-    """The mix of the two that comes nearest to the recorded weeks."""
+def _best_share(sums: pl.DataFrame) -> float:
+    """The replay's part in the mix of the two that comes nearest to the recorded weeks."""
     missed, offered = _WAIT - _EXPECTED, _REPLAYED - _EXPECTED
     weight = 1 / (_WAIT + _EXPECTED + _REPLAYED + pl.col("count"))
     share = (weight * missed * offered).sum() / (weight * offered**2).sum()
@@ -82,8 +84,21 @@ def _blended(new: pl.DataFrame, replayed: Result, shares: dict[str, float]) -> p
     for key, own in new.partition_by("resource", "pool", "tier", as_dict=True).items():
         if key in theirs and (share := shares.get(key[0])):
             mixed = own.select(share * _REPLAYED.fill_null(_WAIT) + (1 - share) * _WAIT).to_series()
-            ranked = share * resampled(theirs[key]["wait_seconds"].to_numpy(), own.height)
-            ranked += (1 - share) * np.sort(own["wait_seconds"].to_numpy())
+            ranked = _geometric_mix(
+                np.sort(own["wait_seconds"].to_numpy()),
+                resampled(theirs[key]["wait_seconds"].to_numpy(), own.height),
+                share,
+            )
             own = own[mixed.arg_sort()].with_columns(wait_seconds=ranked)
         parts.append(own)
     return pl.concat(parts)
+
+
+def _geometric_mix(first: Floats, second: Floats, share: float) -> Floats:
+    """Both err by factors, and in a plain mean the one that is far too high would win."""
+
+    def mix(one: Floats, other: Floats) -> Floats:
+        return np.expm1((1 - share) * np.log1p(one) + share * np.log1p(other))
+
+    waits = mix(first, second)
+    return floats(waits * mix(first.mean(), second.mean()) / (waits.mean() or 1))

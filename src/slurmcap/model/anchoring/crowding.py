@@ -24,8 +24,8 @@ PLAIN = EASY._replace(
     half_life_seconds=3.0 * DAY,
     priority_period_seconds=float(HOUR),
 )
-# A pool is as large as its peak use in so many weeks. Growth then shows at once.
-PEAK_WEEKS = 4
+# A pool's size in a past week is judged by its use in so many weeks, at about every hour.
+USE_WEEKS, USE_SAMPLES = 4, 700
 PARTS_OF_A_GPU = 100
 
 COLUMNS = (
@@ -66,25 +66,28 @@ def _weekly_sizes(jobs: pl.DataFrame, today: float, then: float, earlier: Earlie
     """Few sites have a listing of their nodes for each past week, but all have their use."""
     is_new = pl.col("job").is_not_null()
     weeks = jobs.group_by("week").agg(is_new=is_new.any(), widest=pl.col("size").max()).sort("week")
-    ends_at = earlier.until_at + (weeks["week"].to_numpy() + 1) * earlier.week_seconds
-    ran = jobs.drop_nulls(["used_from_at", "used_until_at"])
-    peaks = _peak_use(ran, ends_at - PEAK_WEEKS * earlier.week_seconds, ends_at)
     is_earlier = ~weeks["is_new"].to_numpy()
-    latest = peaks[is_earlier][-1] if is_earlier.any() else 0
-    # Today's size is known, so the peaks are scaled to meet it.
-    scaled = np.maximum(peaks, np.minimum(peaks * today / latest if latest else today, today))
-    sizes = np.where(is_earlier, scaled, then or latest)
+    ends_at = earlier.until_at + (weeks["week"].to_numpy() + 1) * earlier.week_seconds
+    moments = np.linspace(ends_at - USE_WEEKS * earlier.week_seconds, ends_at, USE_SAMPLES).T
+    in_use = _in_use(jobs, moments)
+    # A pool was smaller until its use first came near today's size.
+    reached = np.maximum.accumulate(in_use.max(axis=1))
+    highest = reached[is_earlier].max(initial=0)
+    today = today or highest
+    grown = np.minimum(reached / (min(highest, today) or 1), 1) * today
+    # It was larger only if it often held more: wrong end times add up to brief, false peaks.
+    sizes = np.where(is_earlier, np.maximum(grown, np.quantile(in_use, 0.9, axis=1)), then or today)
     widest = weeks["widest"].to_numpy().max() or 1
     return weeks.select("week", capacity=np.where(sizes > 0, sizes, widest))
 
 
-def _peak_use(ran: pl.DataFrame, from_at: Floats, to_at: Floats) -> Floats:
+def _in_use(jobs: pl.DataFrame, moments: Floats) -> Floats:
+    ran = jobs.drop_nulls(["used_from_at", "used_until_at"])
     size = ran["size"].to_numpy()
-    moments = np.concatenate([[-math.inf], ran["used_until_at"], ran["used_from_at"]])
-    order = np.argsort(moments, kind="stable")
-    in_use = np.concatenate([[0], -size, size])[order].cumsum()
-    first, end = (np.searchsorted(moments[order], each, side="right") for each in (from_at, to_at))
-    return floats([in_use[a - 1 : b].max() for a, b in zip(first, end, strict=True)])
+    changes_at = np.concatenate([[-math.inf], ran["used_until_at"], ran["used_from_at"]])
+    order = np.argsort(changes_at, kind="stable")
+    levels = floats(np.concatenate([[0], -size, size])[order].cumsum())
+    return levels[np.searchsorted(changes_at[order], moments, side="right") - 1]
 
 
 def _replayed(jobs: pl.DataFrame, earlier: Earlier, weeks: pl.DataFrame) -> pl.DataFrame:

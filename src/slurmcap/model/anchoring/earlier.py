@@ -16,6 +16,11 @@ class Constants:
     weight_a_period_ago: float = 0.6
     # Limits and fair share keep one user from having all of a pool.
     user_share: float = 0.5
+    # So many earlier jobs of a tier or width count for as much as all the others do.
+    half_weight_count: int = 200
+    # The mix of record and replay that fitted one period best is a poor guide to the next. So it
+    # is moved this far towards equal parts.
+    pull_to_equal_parts: float = 0.5
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from slurmcap.model.anchoring.earlier import Earlier
 
 IS_NEW = pl.col("job").is_not_null()
 WIDTH = pl.col("size").clip(1).log(4).floor()
-# So many earlier jobs of a tier or width count for as much as all the others do.
-HALF_WEIGHT_COUNT = 20
 
 _WAIT, _EXPECTED, _WEIGHT = pl.col("wait_seconds"), pl.col("expected_seconds"), pl.col("weight")
 _TERMS = ("plain_seconds", "backlog_seconds", "one")
@@ -19,14 +17,15 @@ _TERMS = ("plain_seconds", "backlog_seconds", "one")
 
 def with_expected_waits(jobs: pl.DataFrame, earlier: Earlier) -> pl.DataFrame:
     """Adds `expected_seconds` to the jobs that `with_plain_replay` gives."""
+    constants = earlier.constants
     jobs = jobs.with_columns(
-        backlog_seconds=own_backlog_seconds(earlier.constants.user_share),
+        backlog_seconds=own_backlog_seconds(constants.user_share),
         one=1.0,
         weight=pl.when(IS_NEW).then(0.0).otherwise(earlier.weight),
         width=WIDTH,
     )
     return pl.concat(
-        _by_tier_and_width(_by_crowding(own, earlier.constants.largest_factor))
+        _by_tier_and_width(_by_crowding(own, constants.largest_factor), constants.half_weight_count)
         for own in jobs.partition_by("resource", "is_filler")
     )
 
@@ -60,11 +59,11 @@ def _regression(terms: Floats, waits: Floats, weights: Floats, largest: Floats) 
     return floats(factors * mean / np.average(expected, weights=weights))
 
 
-def _by_tier_and_width(jobs: pl.DataFrame) -> pl.DataFrame:
+def _by_tier_and_width(jobs: pl.DataFrame, half_weight_count: int) -> pl.DataFrame:
     """Where errors cancel in the sum, a tier or a class of width can still be far off."""
     waited, expected = (((each.fill_null(0) + 1) * _WEIGHT).sum() for each in (_WAIT, _EXPECTED))
     count = _WEIGHT.sum()
-    factor = (waited / expected) ** (count / (count + HALF_WEIGHT_COUNT))
+    factor = (waited / expected) ** (count / (count + half_weight_count))
     for alike in (["tier"], ["tier", "pool"], ["tier", "pool", "width"]):
         jobs = jobs.with_columns(_EXPECTED * factor.over(alike).fill_nan(1))
     return jobs
