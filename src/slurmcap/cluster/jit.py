@@ -12,11 +12,12 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 
+from slurmcap.cluster import reference
 from slurmcap.cluster.linking import CallerCompiler, link_into_callers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_COMPILERS = (__name__, link_into_callers.__module__, "slurmcap.cluster.reference")
+_COMPILERS = (__name__, link_into_callers.__module__)
 _KERNELS: set[Callable[..., Any]] = set()
 # numba annotates neither.
 _numba: Any = numba
@@ -36,7 +37,8 @@ def compiled(function: Function) -> Function:
     # numba notices edits to the function's own file only, not to the kernels that it calls.
     # The cache is filed under this name, so an edit to any of those starts a new one.
     sources = _compiled_from(sys.modules[function.__module__], set(), has_kernels=True)
-    function.__qualname__ += "_" + hashlib.sha256(b"".join(sorted({*sources}))).hexdigest()[:12]
+    everything = {*sources, Path(inspect.getfile(reference)).read_bytes()}
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(sorted(everything))).hexdigest()[:12]
     # Nothing is called from C, and a wrapper for that would compile each function a second time.
     dispatcher = _numba.njit(
         nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=CallerCompiler

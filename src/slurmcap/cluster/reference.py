@@ -1,94 +1,142 @@
-"""Lets compiled code pass a large named tuple of arrays as one pointer.
+"""Lets compiled code take a large named tuple of arrays as one pointer.
 
-numba copies every field of every array in a tuple into each call, which for a whole
-simulation's state is hundreds of words. `by_reference(state)` reads just like `state`, but its
-arrays have only a length and items, and no negative index counts from the end.
+numba unpacks every array in a tuple, and copies all their fields into each call. For a whole
+simulation's state that is slow to run, and slower to compile. Compiled code reads
+`by_reference(state)` just like `state`, but its arrays have only a length and items, and no
+negative index counts from the end.
 """
 
 # numba's extension API is only partly annotated.
-# mypy: disable-error-code="no-untyped-call,override"
+# mypy: disable-error-code="attr-defined,no-untyped-call,override"
 
+import hashlib
 import operator
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, TypeVar, cast
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, imputils, types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import NativeValue, lower_builtin, models, register_model, type_callable, unbox
+
+from slurmcap.cluster.arrays import ints
 
 Value = TypeVar("Value")
 
+WORD = ir.IntType(64)
+ADDRESS, LENGTH, WIDTH = range(3)  # an array's words
+
 
 def by_reference(value: Value) -> Value:
-    """A view of a named tuple for kernels, good until the calling function returns."""
-    return value
+    """A view of a named tuple, to pass to a compiled function."""
+    return value if numba.config.DISABLE_JIT else cast(Value, _Table(value))
+
+
+class _Table:
+    """A named tuple laid out in 64-bit words: three for an array, and one for anything else."""
+
+    def __init__(self, value: Any) -> None:
+        self.arrays: list[Any] = []  # so that they last as long as their addresses
+        self.words = bytearray()
+        self._numba_type_ = self._add(value)
+        self.address = _address(self.words)
+
+    def _add(self, value: Any) -> Any:
+        """Lays the value out, and gives its type in numba."""
+        if isinstance(value, tuple):
+            return _Tuple(type(value).__name__, tuple(self._add_fields(value)))
+        if isinstance(value, np.ndarray):
+            array = np.ascontiguousarray(value)
+            self.arrays.append(array)
+            self.words += ints([array.ctypes.data, len(array), array.shape[-1]]).tobytes()
+            return _array_type(array.dtype, array.ndim)
+        word = np.int64(_address(value)) if isinstance(value, np.void) else np.array(value)
+        self.arrays.append(value)
+        self.words += word.tobytes().ljust(8, b"\0")
+        return _scalar_type(np.array(value).dtype)
+
+    def _add_fields(self, value: Any) -> Iterator[tuple[str, int, Any]]:
+        first = len(self.words)
+        for name, field in value._asdict().items():
+            yield name, (len(self.words) - first) // 8, self._add(field)
+
+
+def _address(buffer: Any) -> int:
+    return np.frombuffer(buffer, np.uint8).ctypes.data
 
 
 class _Reference(types.Type):
-    """To a named tuple, or to a contiguous array in one."""
+    """A pointer into a table."""
 
-    def __init__(self, target: Any) -> None:
-        self.target = target
-        is_tuple = isinstance(target, types.BaseNamedTuple)
-        super().__init__(f"Reference({target.instance_class.__name__ if is_tuple else target})")
 
-    @property
-    def key(self) -> Any:
-        return self.target
+class _Tuple(_Reference):
+    def __init__(self, name: str, fields: tuple[tuple[str, int, Any], ...]) -> None:
+        self.fields = {field: (word, kind) for field, word, kind in fields}
+        # numba tells types apart by their names, here and in its cache.
+        super().__init__(f"{name}_{hashlib.sha256(repr(fields).encode()).hexdigest()[:12]}")
 
-    def field(self, name: str) -> tuple[int, Any]:
-        index = self.target.fields.index(name)
-        kind = self.target[index]
-        is_large = isinstance(kind, types.BaseNamedTuple) or getattr(kind, "layout", "") == "C"
-        return index, _Reference(kind) if is_large else kind
+
+class _Array(_Reference):
+    def __init__(self, dtype: Any, ndim: int) -> None:
+        self.dtype, self.index = dtype, {1: types.intp, 2: types.UniTuple(types.intp, 2)}[ndim]
+        super().__init__(f"Items({dtype}, {ndim})")
+
+
+_scalar_type = cache(numba.from_dtype)
+
+
+@cache
+def _array_type(dtype: Any, ndim: int) -> _Array:
+    return _Array(_scalar_type(dtype), ndim)
 
 
 class _Pointer(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Reference) -> None:
-        pointer = manager.lookup(kind.target).get_value_type().as_pointer()
-        super().__init__(manager, kind, pointer)
+        super().__init__(manager, kind, WORD.as_pointer())
 
 
 class _Fields(AttributeTemplate):
-    key = _Reference
+    key = _Tuple
 
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
-        return kind.field(name)[1] if name in kind.target.fields else None
-
-
-def _take_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    pointer = cgutils.alloca_once_value(builder, arguments[0])
-    # An instruction that does nothing, so that no `_load_constant` is moved before the copy.
-    return builder.asm(ir.FunctionType(pointer.type, [pointer.type]), "", "=r,0", [pointer], True)
+    def generic_resolve(self, kind: _Tuple, name: str) -> Any:
+        return kind.fields[name][1] if name in kind.fields else None
 
 
-def _load_constant(builder: Any, address: Any) -> Any:
-    """A tuple never changes, so LLVM need not read it again after each write to an array."""
-    value = builder.load(address)
+def _unbox(kind: _Tuple, table: Any, unboxer: Any) -> Any:
+    number = unboxer.pyapi.object_getattr_string(table, "address")
+    address = unboxer.pyapi.long_as_voidptr(number)
+    unboxer.pyapi.decref(number)
+    return NativeValue(unboxer.builder.bitcast(address, WORD.as_pointer()))
+
+
+def _read_word(builder: Any, pointer: Any, word: int, as_type: Any = WORD) -> Any:
+    """A table never changes, so LLVM need not read it again after each write to an array."""
+    address = cgutils.gep_inbounds(builder, pointer, word)
+    value = builder.load(builder.bitcast(address, as_type.as_pointer()))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
 
 
-def _read_field(context: Any, builder: Any, kind: _Reference, pointer: Any, name: str) -> Any:
-    index, field = kind.field(name)
-    address = cgutils.gep_inbounds(builder, pointer, 0, index)
+def _read_field(context: Any, builder: Any, kind: _Tuple, pointer: Any, name: str) -> Any:
+    word, field = kind.fields[name]
     if isinstance(field, _Reference):
-        return address
-    return imputils.impl_ret_borrowed(context, builder, field, _load_constant(builder, address))
-
-
-def _read_header(context: Any, builder: Any, kind: Any, array: Any, name: str, *axis: int) -> Any:
-    index = context.data_model_manager[kind.target].get_field_position(name)
-    return _load_constant(builder, cgutils.gep_inbounds(builder, array, 0, index, *axis))
+        return cgutils.gep_inbounds(builder, pointer, word)
+    model = context.data_model_manager[field]
+    return model.from_argument(
+        builder, _read_word(builder, pointer, word, model.get_argument_type())
+    )
 
 
 def _find_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind, (array, place) = signature.args[0], arguments[:2]
-    if kind.target.ndim == 2:
+    if kind.index != types.intp:
         row, column = cgutils.unpack_tuple(builder, place)
-        width = _read_header(context, builder, kind, array, "shape", 1)
-        place = builder.add(builder.mul(row, width), column)
-    return builder.gep(_read_header(context, builder, kind, array, "data"), [place], inbounds=True)
+        place = builder.add(builder.mul(row, _read_word(builder, array, WIDTH)), column)
+    items = _read_word(builder, array, ADDRESS, context.get_data_type(kind.dtype).as_pointer())
+    return builder.gep(items, [place], inbounds=True)
 
 
 def _get_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -102,35 +150,29 @@ def _set_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Non
 
 
 def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return _read_header(context, builder, signature.args[0], arguments[0], "shape", 0)
-
-
-def _index_of(array: _Reference) -> Any:
-    return {1: types.intp, 2: types.UniTuple(types.intp, 2)}[array.target.ndim]
+    return _read_word(builder, arguments[0], LENGTH)
 
 
 def _type_get(array: Any, index: Any) -> Any:
-    return array.target.dtype(array, _index_of(array)) if isinstance(array, _Reference) else None
+    return array.dtype(array, array.index) if isinstance(array, _Array) else None
 
 
 def _type_set(array: Any, index: Any, value: Any) -> Any:
-    if not isinstance(array, _Reference):
-        return None
-    return types.none(array, _index_of(array), array.target.dtype)
+    return types.none(array, array.index, array.dtype) if isinstance(array, _Array) else None
 
 
 def _type_length(array: Any) -> Any:
-    return types.intp if isinstance(array, _Reference) else None
+    return types.intp if isinstance(array, _Array) else None
 
 
-register_model(_Reference)(_Pointer)
+register_model(_Tuple)(_Pointer)
+register_model(_Array)(_Pointer)
+unbox(_Tuple)(_unbox)
 infer_getattr(_Fields)
-imputils.lower_getattr_generic(_Reference)(_read_field)
-type_callable(by_reference)(lambda context: lambda value: _Reference(value))
-lower_builtin(by_reference, types.BaseNamedTuple)(_take_address)
+imputils.lower_getattr_generic(_Tuple)(_read_field)
 type_callable(operator.getitem)(lambda context: _type_get)
-lower_builtin(operator.getitem, _Reference, types.Any)(_get_item)
+lower_builtin(operator.getitem, _Array, types.Any)(_get_item)
 type_callable(operator.setitem)(lambda context: _type_set)
-lower_builtin(operator.setitem, _Reference, types.Any, types.Any)(_set_item)
+lower_builtin(operator.setitem, _Array, types.Any, types.Any)(_set_item)
 type_callable(len)(lambda context: _type_length)
-lower_builtin(len, _Reference)(_length)
+lower_builtin(len, _Array)(_length)

@@ -8,7 +8,6 @@ from slurmcap.cluster.arrays import NONE
 from slurmcap.cluster.calendar import FAILED
 from slurmcap.cluster.fit import add, amount_at, has_room
 from slurmcap.cluster.jit import compiled, kernel
-from slurmcap.cluster.reference import by_reference
 from slurmcap.replay import lifecycle, queue, state, timeline
 from slurmcap.replay.backfill import backfill_pass
 from slurmcap.replay.main_pass import main_pass
@@ -25,8 +24,7 @@ ROUNDING_SECONDS = 1e-5
 
 
 @compiled
-def run(everything: Sim, until: float, most_queued: float) -> None:
-    sim = by_reference(everything)
+def run(sim: Sim, until: float, most_queued: float) -> None:
     counters, known_events = sim.counters, sim.known_events
     item = 0
     while True:

@@ -83,7 +83,8 @@ def schedule(cluster: Cluster, jobs: Jobs, policy: Policy, most_queued: float) -
         expected_at=np.empty(count),
         by_expected_end=np.empty(count, np.int64),
     )
-    if not _run(pool, int(cluster.nodes.capacity[0, resource]), policy.backfill_depth, most_queued):
+    capacity = int(cluster.nodes.capacity[0, resource])
+    if not _run(by_reference(pool), capacity, policy.backfill_depth, most_queued):
         return None
     started_at, is_backfilled = np.empty(count), np.empty(count, np.bool_)
     started_at[order], is_backfilled[order] = pool.started_at, pool.is_backfilled
@@ -104,8 +105,7 @@ def schedule(cluster: Cluster, jobs: Jobs, policy: Policy, most_queued: float) -
 
 
 @compiled
-def _run(everything: Pool, free: int, depth: int, most_queued: float) -> bool:
-    pool = by_reference(everything)
+def _run(pool: Pool, free: int, depth: int, most_queued: float) -> bool:
     count = len(pool.width)
     head = arrived = running = 0  # the queue is pool.queue[head:arrived]
     while head < count:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from slurmcap.cluster.arrays import NONE, floats, ints
 from slurmcap.cluster.limits import Limits, make_limits
 from slurmcap.cluster.model import Cluster
+from slurmcap.cluster.reference import by_reference
 from slurmcap.replay import engine, flat_easy
 from slurmcap.replay.checks import check_inputs, checked_policy
 from slurmcap.replay.jobs import Jobs
@@ -58,7 +60,7 @@ def replay(
     while True:
         log = empty_log(attempts, attempt_nodes)
         sim = prepare(cluster, jobs, policy, limits, tiers, accounts, speeds, log, entries)
-        engine.run(sim, float(until), float(most_queued))
+        engine.run(by_reference(sim), float(until), float(most_queued))
         if sim.counters.entries > entries:
             entries *= 4
             continue
@@ -71,7 +73,7 @@ def replay(
 
 def _by_job(log: Schedule, attempts: int, attempt_nodes: int, until: float) -> Schedule:
     order = np.argsort(log.job[:attempts], kind="stable")
-    whole = {"node": log.node[:attempt_nodes].copy(), "stopped_at": log.stopped_at}
+    whole: dict[str, Any] = {"node": log.node[:attempt_nodes].copy(), "stopped_at": log.stopped_at}
     columns = {name: own[order] for name, own in log._asdict().items() if name not in whole}
     schedule = Schedule(**columns | whole)
     is_unfinished = schedule.outcome >= Outcome.RUNNING

@@ -58,7 +58,7 @@ def _lay_out(chart: Chart) -> tuple[list[Series], list[_Text]]:
     drawn = list(map(placed, chart.series))
     dots = [own for own in drawn if own.key.mark in ("dot", "ring")]
     # White margins cut off the lines that run beyond the axes, in either format.
-    margins = [
+    margins: list[list[tuple[float, float]]] = [
         [(x0, y0), (x0, y1), (x1, y1), (x1, y0)]
         for x0, x1, y0, y1 in (
             (0, left, 0, HEIGHT),
@@ -67,7 +67,7 @@ def _lay_out(chart: Chart) -> tuple[list[Series], list[_Text]]:
             (0, WIDTH, bottom + 1, HEIGHT),
         )
     ]
-    ticks = [[(at_x(x), bottom), (at_x(x), bottom + 4)] for x in across.ticks]
+    ticks = [[(at_x(x), float(y)) for y in (bottom, bottom + 4)] for x in across.ticks]
     shapes = [
         rules(palette.GRID, [[(left, at_y(y)), (right, at_y(y))] for y in up.ticks]),
         *(own for own in drawn if own not in dots),

@@ -106,7 +106,8 @@ def _names_in(config: Config) -> Iterator[tuple[str, str]]:
     patterns = [("user", each) for rule in rules for each in rule.user]
     patterns += [("account", a) for rule in rules for a in rule.account]
     patterns += [("account", a) for each in config.review.exclude for a in each.account]
-    patterns += [("account", a) for own in (*config.groups, *config.condos) for a in own.accounts]
+    patterns += [("account", a) for group in config.groups for a in group.accounts]
+    patterns += [("account", a) for condo in config.condos for a in condo.accounts]
     for kind, pattern in patterns:
         if (name := pattern.strip("*?-_")) and glob.escape(name) == name:
             yield kind, name

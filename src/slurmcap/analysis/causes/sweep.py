@@ -46,11 +46,12 @@ def sweep(recorded: Recorded, traits: JobTraits, limits: Limits, watched: int = 
     if len(groups.members):
         placed = recorded.first_slot, recorded.ran_on
         reserved_at = _next_reservation(cluster, events.at)
+        use = make_limit_use(limits, cluster.nodes, requests, node_state.free[AS_IT_WAS])
         _sweep(
             cluster,
             requests,
             placed,
-            make_limit_use(limits, cluster.nodes, requests, node_state.free[AS_IT_WAS]),
+            by_reference(use),
             groups,
             events,
             reserved_at,
@@ -77,7 +78,7 @@ def _sweep(
     cluster: Cluster,
     requests: Requests,
     placed: tuple[Ints, Ints],
-    limit_use: LimitUse,
+    limits: LimitUse,
     groups: JobGroups,
     events: Events,
     reserved_at: Floats,
@@ -86,7 +87,6 @@ def _sweep(
     totals: WaitTotals,
     watched: int,
 ) -> None:
-    limits = by_reference(limit_use)
     for event in range(len(events.at)):
         now, kind, row, sign = (
             events.at[event],

@@ -62,7 +62,7 @@ def _table(tres: Tres, own: Efficiency, currency: str) -> Table:
 def _headline(measured: dict[Tres, Efficiency]) -> str:
     """The worst account for GPUs and for CPUs. Memory costs less, so it leads only alone."""
     worst = {tres: next(iter(own.outliers)) for tres, own in measured.items() if own.outliers}
-    if leading := [tres for tres in worst if tres != "memory"] or list(worst):
+    if leading := [tres for tres in worst if tres != "memory" or len(worst) == 1]:
         parts = [
             f"{worst[tres]} used {_share(tres, measured[tres].by_account[worst[tres]])} of the "
             f"{_NAMES[tres]} it held"

@@ -91,8 +91,8 @@ def heading(story: Waits) -> str:
     when = "all the history" if story.period == "all" else story.period
     counts = [
         f"{counted(story.attempts, 'attempt')} became eligible",
-        story.still_queued and f"{story.still_queued:,} still queued at the last export",
-        story.held_jobs and f"{story.held_jobs:,} held or waiting for another job",
+        f"{story.still_queued:,} still queued at the last export" * bool(story.still_queued),
+        f"{story.held_jobs:,} held or waiting for another job" * bool(story.held_jobs),
     ]
     whose = sentence(who(story.user_name, story.account))
     return f"{whose}{below}, {when}: {'; '.join(filter(None, counts))}."
