@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 RUNNABLE := .venv/.runnable
-BENCHMARKS ?= ingest review causes ledger replay plan
+BENCHMARKS ?= ingest review causes ledger replay plan compare
 
 .PHONY: install demo test compiled lint docs bench bundle check-wheel lock
 
