@@ -73,6 +73,12 @@ def draw_jobs(rng: np.random.Generator) -> list[Job]:
                 jobs.extend(_submit(habit, plan, rng))
                 pause_seconds = math.ceil(rng.exponential(90))
                 plan = replace(plan, submitted_at=plan.submitted_at + pause_seconds)
+    # So that the export has a queue, whatever the seed.
+    widest = max((job for job in jobs if not job.after), key=lambda job: job.gpus)
+    jobs += [
+        replace(widest, submitted_at=EXPORTED_AT - seconds, cancelled_at=math.inf)
+        for seconds in (90, 60, 30)
+    ]
     return sorted((j for j in jobs if j.submitted_at < EXPORTED_AT), key=lambda j: j.submitted_at)
 
 
