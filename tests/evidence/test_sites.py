@@ -98,12 +98,13 @@ def test_a_waiting_array_breaks_the_promise_and_the_plan_agrees(loaded, review):
     assert not any(option["meets_targets"] for option in found["plan"]["options"])
 
 
-def test_a_log_alone_gives_a_review(loaded, review):
+def test_a_log_alone_gives_a_review(loaded, review, cli):
     loaded("sites/log-only")
     found = review()
     assert found["waits"]["all"]["p95_seconds"] == 30
     assert found["plan"]["verdict"] == "no_advice"
     assert "sacct" in found["memo"]["headline"]
+    assert "AllocTRES" in cli("simulate", "--add", 8, status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ import pytest
 from histories import DAY, HOUR, run_cli
 from planning.planted import Ask, schedule, site, stream
 
-from slurmcap.model.anchoring.crowding import own_backlog_seconds
+from slurmcap.model.anchoring.crowding import own_backlog_seconds, with_plain_replay
+from slurmcap.model.anchoring.earlier import Earlier
 from slurmcap.model.anchoring.ranges import EarlierWeeks
 from slurmcap.model.anchoring.scatter import scattered
 from slurmcap.model.result import Stats
@@ -81,6 +82,33 @@ def test_a_users_backlog_on_paper():
         }
     ).with_columns(resource=pl.lit("gpu"), pool=pl.lit("all"), capacity=4, size=2, run_seconds=100)
     assert jobs.select(own_backlog_seconds(0.5)).to_series().to_list() == [0, 70, 0, 150, 0, 0, 0]
+
+
+def sizes_by_week(runs):
+    """Of a pool that has 8 GPUs today, from twelve weeks of (first day, last day, GPUs)."""
+    jobs = pl.DataFrame(runs, ["first", "last", "size"], orient="row").select(
+        "size",
+        eligible_at=pl.col("first") * float(DAY),
+        used_from_at=pl.col("first") * float(DAY),
+        used_until_at=pl.col("last") * float(DAY),
+        run_seconds=(pl.col("last") - pl.col("first")) * float(DAY),
+        time_limit_seconds=7.0 * DAY,
+        is_filler=False,
+        **dict.fromkeys(("resource", "pool", "tier", "user_name"), pl.lit("gpu")),
+    )
+    earlier = Earlier(jobs, until_at=84.0 * DAY, period_seconds=84.0 * DAY)
+    found = with_plain_replay(earlier, jobs.clear().with_row_index("job"), {"gpu": 8}, {"gpu": 8})
+    return found.unique("week").sort("week")["capacity"].to_list()
+
+
+def test_a_pool_was_smaller_until_its_use_reached_todays_size():
+    runs = [(7 * week + 1, 7 * week + 6, 4 if week < 5 else 8) for week in range(12)]
+    assert sizes_by_week(runs) == [4] * 5 + [8] * 7
+
+
+def test_a_brief_false_peak_does_not_make_a_past_week_larger():
+    runs = [(7 * week, 7 * week + 6, 8) for week in range(12)]
+    assert sizes_by_week([*runs, *[(30, 30.5, 8)] * 5]) == [8] * 12
 
 
 def test_waits_scatter_as_the_earlier_ones_did_and_keep_their_mean():

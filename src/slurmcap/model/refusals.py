@@ -22,6 +22,8 @@ def refuse_mistakes(model: Model, workload: Workload, scenario: Scenario) -> Non
     def present(column: str) -> list[str]:
         return workload.jobs[column].drop_nulls().unique().sort().to_list()
 
+    if scenario != Scenario():
+        require_sizes(workload)
     pools = [name for name, pool in model.pools.items() if pool.nodes]
     new = {kind.name: kind for kind in scenario.node_types}
     _require_known("pool", scenario.add_nodes, [*pools, *new])
@@ -53,6 +55,14 @@ def refuse_mistakes(model: Model, workload: Workload, scenario: Scenario) -> Non
                 f"The work of {name!r} cannot grow by a factor of {factor:g}.\n"
                 f"Give one from 0 to {MOST_WORK_GROWTH}, where 2 is twice today's work."
             )
+
+
+def require_sizes(workload: Workload) -> None:
+    if workload.jobs.height and not workload.jobs["size"].gt(0).any():
+        raise SlurmcapError(
+            "The data does not say how many CPUs or GPUs any job had, so no change can be "
+            "simulated.\nExport the jobs from sacct, with AllocTRES."
+        )
 
 
 def _refuse_limits(model: Model, settings: SlurmSettings) -> None:

@@ -12,6 +12,7 @@ from slurmcap.model.fitting import fit
 from slurmcap.model.hardware import whole_nodes
 from slurmcap.model.model import Mechanism
 from slurmcap.model.record import Check
+from slurmcap.model.refusals import require_sizes
 from slurmcap.warehouse.history import History
 
 
@@ -68,6 +69,7 @@ def simulate(history: History, question: Question) -> Simulation:
             f"No job that arrived in {history.period.label} ran or queued, so there is nothing to "
             "replay.\nChoose another with --quarter, or export sizes and run times."
         )
+    require_sizes(fitted.workload)
     model, resource = fitted.model, history.period.resource
     scenario = _resolved(question, model, resource)
     predicted = predict(model, fitted.workload, scenario)

@@ -26,6 +26,7 @@ PLAIN = EASY._replace(
 )
 # A pool's size in a past week is judged by its use in so many weeks, at about every hour.
 USE_WEEKS, USE_SAMPLES = 4, 700
+OFTEN = 0.9  # a quantile of that use
 PARTS_OF_A_GPU = 100
 
 COLUMNS = (
@@ -76,7 +77,11 @@ def _weekly_sizes(jobs: pl.DataFrame, today: float, then: float, earlier: Earlie
     today = today or highest
     grown = np.minimum(reached / (min(highest, today) or 1), 1) * today
     # It was larger only if it often held more: wrong end times add up to brief, false peaks.
-    sizes = np.where(is_earlier, np.maximum(grown, np.quantile(in_use, 0.9, axis=1)), then or today)
+    held = np.maximum(grown, np.quantile(in_use, OFTEN, axis=1))
+    # If it did so up to the record's end, its stated size is too small for the new jobs too.
+    last_week = in_use[is_earlier][-1:, -USE_SAMPLES // USE_WEEKS :]
+    unstated = (np.quantile(last_week, OFTEN, axis=1) - today).max(initial=0)
+    sizes = np.where(is_earlier, held, (then or today) + unstated)
     widest = weeks["widest"].to_numpy().max() or 1
     return weeks.select("week", capacity=np.where(sizes > 0, sizes, widest))
 

@@ -1,4 +1,4 @@
-"""Fits a model of the scheduler to one period. docs/replay.md says how."""
+"""Fits a model of the scheduler to one period. docs/settings.md says what is inferred."""
 
 from slurmcap.model.fitting.fitted import Fitted, fit
 

@@ -71,8 +71,10 @@ class Decision:
 
 
 def find_lack(study: Study) -> Lack | None:
+    if not study.bench.recorded.jobs["size"].gt(0).any():
+        return "no_sizes"
     if not study.pools:
-        return "few_jobs" if study.bench.recorded.jobs["size"].gt(0).any() else "no_sizes"
+        return "few_jobs"
     if study.bench.recorded.jobs["run_seconds"].max() == 0:
         return "no_run_times"
     if not any(pool.observed.promises for pool in study.pools.values()):
