@@ -54,7 +54,8 @@ class Addressee:
 def addressees(charges: Charges, config: Config) -> list[Addressee]:
     """Those who have an address."""
     to, stems = config.statements.to, file_stems(charges.balances)
-    found = [Addressee(account, stem, to.get(account, ())) for account, stem in stems.items()]
+    names = {CSV: f"account {CSV}"}  # Each name stands for one mail.
+    found = [Addressee(names.get(a, a), stem, to.get(a, ())) for a, stem in stems.items()]
     found.append(Addressee(CSV, FINANCE, config.statements.finance))
     return [each for each in found if each.mailboxes]
 

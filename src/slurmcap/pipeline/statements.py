@@ -198,7 +198,6 @@ def mail_statements(
     site.progress("Sending the statements")
     mailed = replace(_foreseen(site, archive, charges, resend), is_dry_run=False)
     mailed.sent = [name for name in mailed.sent if only is None or name in only]
-    # Not by name, as an account may be named as the CSV file is.
     mailings = [
         (each.name, archive.mailing(charges, each, again=each.name in resend))
         for each in addressees(charges, site.config)

@@ -74,7 +74,7 @@ def waits(result: Comparison, resource: Resource) -> Table:
         *_with_range("95% start within", lambda o: stats(o).p95_seconds, partial(span, p95_range)),
         Column("Chance of any miss", chance, CHANCE, bool(today.promises)),
         Column(f"{unit}s", lambda own: round(own.outcomes[resource].capacity)),
-        Column(f"{unit}-hours lost", lambda own: round(own.outcomes[resource].lost.hours)),
+        Column(f"{unit}-hours lost", lambda own: own.outcomes[resource].lost.hours),
     ]
     table = Table(f"scenario_{resource}_waits", f"{unit} jobs", columns)
     return _of_each(table, result, lambda own: resource in own.outcomes)
