@@ -23,7 +23,7 @@ def compared(university, tmp_path_factory):
     return {own["name"]: own for own in json.loads(result.stdout)["scenarios"]}
 
 
-@pytest.mark.parametrize(("name", "factor"), [("cap", 1.12), ("growth", 2.63)])
+@pytest.mark.parametrize(("name", "factor"), [("cap", 1.12), ("growth", 2.63), ("retire", 5.54)])
 def test_a_scenario_does_what_it_did_in_the_sites_own_scheduler(compared, name, factor):
     today, then = (compared[n]["waits"]["by_partition"]["gpu"] for n in ("today", name))
     assert 1 / 1.5 < then["mean_seconds"] / today["mean_seconds"] / factor < 1.5
