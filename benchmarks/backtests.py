@@ -72,9 +72,13 @@ def once(function):
 
 def figures(waits, widest):
     """The mean and p95 of all jobs, of each queue, and of three classes of width."""
-    width = pl.col("size").cut([widest / 50, widest / 8], labels=["narrow", "medium", "wide"])
+    size = pl.col("size")
+    width = pl.when(size <= widest / 50).then(pl.lit("narrow"))
+    width = (
+        width.when(size <= widest / 8).then(pl.lit("medium")).when(size > 0).then(pl.lit("wide"))
+    )
     wait = pl.col("wait_seconds")
-    groups = {"all": pl.lit("all"), "queue": pl.col("tier"), "width": width.cast(pl.String)}
+    groups = {"all": pl.lit("all"), "queue": pl.col("tier"), "width": width}
     return pl.concat(
         waits.group_by(group=name)
         .agg(mean=wait.mean(), p95=wait.quantile(0.95, "linear"), count=pl.len())

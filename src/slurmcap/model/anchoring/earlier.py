@@ -13,7 +13,7 @@ class Constants:
 
     # A larger factor would blow up a replay that had next to no waiting to learn from.
     largest_factor: float = 3.0
-    weight_a_period_ago: float = 0.6
+    weight_a_period_ago: float = 0.3
     # Limits and fair share keep one user from having all of a pool.
     user_share: float = 0.5
     # So many earlier jobs of a tier or width count for as much as all the others do.

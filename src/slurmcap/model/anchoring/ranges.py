@@ -11,7 +11,7 @@ from slurmcap.model.uncertainty import PredictedStats, Range
 
 # The logarithm of the factor within which four predictions in five fell, over `error_scale`.
 # benchmarks/backtests.py measures these, and scores each cluster on the others' figures.
-MEAN_ERROR, P95_ERROR = 2.7, 3.1
+MEAN_ERROR, P95_ERROR = 2.0, 2.7
 # A short record can fit well by chance, so so many weeks of a usual fit are counted with it.
 USUAL_MISS, USUAL_WEEKS = 0.4, 13
 
