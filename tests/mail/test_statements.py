@@ -175,6 +175,11 @@ def test_what_was_sent_stays_and_every_change_is_charged_once(office, server):
     assert sum(Decimal(row["due"]) for rows in billed for row in rows) == 114
 
 
+def test_a_rate_that_matches_no_job_is_named(office):
+    office.configure(RATE + RATE + 'account = "Fysics"\n')
+    assert "'Fysics', and the nearest is" in office.run(*Q1, "--email", "--dry-run").stderr
+
+
 def test_neither_a_deleted_rate_nor_lost_history_is_a_refund(office, tmp_path):
     office.run(*Q1, "--email")
     office.configure("")

@@ -50,11 +50,12 @@ def test_a_busier_period_is_not_damped_where_the_replay_reproduces_the_record(tm
 
 def test_a_rule_that_no_replay_knows_is_taken_from_the_record_for_its_own_tier(tmp_path):
     """The cluster is never full, but one QOS starts only at midnight. Its share of jobs triples."""
-    nightly = two_periods(weeks_of(1, 0, qos="night"), weeks_of(3, 1, qos="night"))
-    others = two_periods(weeks_of(3, 2), weeks_of(1, 3))
+    # Hundreds of jobs, since a smaller tier is pulled towards the others.
+    nightly = two_periods(weeks_of(6, 0, qos="night"), weeks_of(18, 1, qos="night"))
+    others = two_periods(weeks_of(18, 2), weeks_of(6, 3))
     for ask in nightly + others:
         ask.start = (ask.at // DAY + 1) * DAY if ask.qos == "night" else ask.at
-    options = site(tmp_path, nightly + others, {"h100": 64}, config="")
+    options = site(tmp_path, nightly + others, {"h100": 128}, config="")
     found = json.loads(run_cli("backtest", *SECOND_PERIOD, "--json", *options).stdout)
     by_tier = found["predicted"]["by_tier"]
     assert by_tier["night"]["mean_seconds"] == pytest.approx(12 * HOUR, rel=0.25)

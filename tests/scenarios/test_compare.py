@@ -184,3 +184,17 @@ def test_without_targets_or_a_size_nothing_is_promised_and_the_doubt_leads(tmp_p
     own = by_name(compare(tmp_path, 'scenarios = [{ name = "a", growth = 2 }]', "--json", *site))
     assert own["a"]["sla_miss_probability"] is None
     assert own["a"]["finding"].startswith("On incomplete data")
+
+
+def test_jobs_that_only_ask_for_more_than_a_new_time_limit_are_counted_apart(compared):
+    own = compared[0]["limit"]["resources"]["gpu"]["lost"]
+    assert own["asked_too_long"] == {"count": 10, "users": 3, "hours": 10}
+    assert compared[0]["cap"]["resources"]["gpu"]["lost"]["asked_too_long"]["count"] == 0
+
+
+def test_a_misspelt_tier_does_not_lose_its_promise_in_silence(site, tmp_path):
+    (tmp_path / "typo.toml").write_text(CONFIG.replace('qos = "normal"', 'qos = "nromal"'))
+    asked = 'scenarios = [{ name = "nothing" }]'
+    said = compare(tmp_path, asked, *site[:3], tmp_path / "typo.toml").output
+    assert "'nromal', and the nearest is 'normal'" in " ".join(said.split())
+    assert "nromal" in (tmp_path / "compare.html").read_text()

@@ -63,7 +63,8 @@ def print_backtest(result: "Backtest") -> None:
     from slurmcap.units import times
 
     accuracy, observed = result.accuracy, result.accuracy.overall.observed
-    say(f"{result.period}, predicted by a model fitted on {accuracy.fitted_on}.")
+    jobs = "The GPU jobs" if result.resource == "gpu" else "The jobs"
+    say(f"{jobs} of {result.period}, predicted by a model fitted on {accuracy.fitted_on}.")
     say()
     methods = {
         "Predicted": result.predictions.replay,

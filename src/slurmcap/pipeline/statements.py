@@ -19,6 +19,7 @@ from slurmcap.pipeline.reviewing import validate
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.private_files import share
 from slurmcap.quality.results import Quality
+from slurmcap.quality.rules import rule_warnings
 from slurmcap.review.statements import Writer, charges_csv, total, warnings
 from slurmcap.statements.charges import Charges, Days, work_out_charges
 from slurmcap.statements.details import read_statements
@@ -172,6 +173,7 @@ def write_statements(site: Site, data: Snapshot, *, with_mail: bool) -> Written:
     with data.open() as history:
         charges = work_out_charges(history, earlier)
         found = read_statements(history, charges)
+        doubts = rule_warnings(history, "rates", "groups") + warnings(charges, found)
     site.progress("Writing the statements")
     writer, stems = Writer(charges, is_anonymized=is_anonymized), file_stems(charges.balances)
     files, period = {CSV: charges_csv(charges)}, charges.period.replace(" ", "-")
@@ -184,7 +186,7 @@ def write_statements(site: Site, data: Snapshot, *, with_mail: bool) -> Written:
     if with_mail:
         mail = message.compose(writer.finance_mail(), {f"charges-{period}.csv": files[CSV]})
         files[f"{FINANCE}.eml"] = mail.as_bytes()
-    return Written(charges, files, warnings(charges, found), is_from_archive=False)
+    return Written(charges, files, doubts, is_from_archive=False)
 
 
 def mail_statements(

@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import cache, partial
 from zoneinfo import ZoneInfo
 
-from slurmcap.config import Rule
+from slurmcap.config import Config, Rule
 from slurmcap.config.condos import Condo
 from slurmcap.config.review import Exclusion
 from slurmcap.config.usage import Group, Rate
@@ -16,15 +16,40 @@ from slurmcap.warehouse.quarters import midnight
 from slurmcap.warehouse.statements import run
 
 CHECK = "Every tier, class, pool, group, rate and exclusion in the config matches a job"
+WAY_OUT = "Correct or remove those entries. Of several rules, the first that matches wins."
 CONDITIONS = ("qos", "partition", "account", "user", "job_name", "gpu_type", "accounts")
 
 Entry = Rule | Group | Condo | Rate | Exclusion
+Tables = dict[str, tuple[Entry, ...]]
 
 
 def check_rules(history: History) -> Check:
-    """Against the whole history: a tier that had no work this quarter is no mistake."""
-    config = history.config
-    tables: dict[str, tuple[Entry, ...]] = {
+    tables = _tables(history.config)
+    faults = _all_faults(history, tables)
+    if not faults:
+        return Check("config", CHECK, "passed" if any(tables.values()) else "not_checked", False)
+    return Check(
+        "config",
+        CHECK,
+        "failed",
+        is_blocking=False,
+        problem=_problem(faults),
+        failures=len(faults),
+        doubt="the figures by tier, class, pool and department, the charges, and whatever was "
+        "meant to be excluded",
+        way_out=WAY_OUT,
+    )
+
+
+def rule_warnings(history: History, *names: str) -> list[str]:
+    """For a result that has no list of checks, about the tables of the config that it rests on."""
+    tables = _tables(history.config)
+    faults = _all_faults(history, {name: tables[name] for name in names})
+    return [f"{_problem(faults)}. {WAY_OUT}"] if faults else []
+
+
+def _tables(config: Config) -> Tables:
+    return {
         "tiers": config.tiers,
         "classes": config.classes,
         "pools": config.pools,
@@ -33,26 +58,21 @@ def check_rules(history: History) -> Check:
         "rates": config.rates,
         "review.exclude": config.review.exclude,
     }
+
+
+def _problem(faults: list[str]) -> str:
+    return f"Some of the config matches no job. {'. '.join(faults)}"
+
+
+def _all_faults(history: History, tables: Tables) -> list[str]:
+    """Against the whole history: a tier that had no work this quarter is no mistake."""
     names = cache(partial(names_of_jobs, history.con))
-    faults = [
+    return [
         fault
         for table, entries in tables.items()
         for place, entry in enumerate(entries, start=1)
         for fault in _faults(history, names, table, place, entry)
     ]
-    if not faults:
-        return Check("config", CHECK, "passed" if any(tables.values()) else "not_checked", False)
-    return Check(
-        "config",
-        CHECK,
-        "failed",
-        is_blocking=False,
-        problem=f"Some of the config matches no job. {'. '.join(faults)}",
-        failures=len(faults),
-        doubt="the figures by tier, class, pool and department, the charges, and whatever was "
-        "meant to be excluded",
-        way_out="Correct or remove those entries. Of several rules, the first that matches wins.",
-    )
 
 
 def _faults(

@@ -14,6 +14,7 @@ from slurmcap.errors import SlurmcapError
 from slurmcap.model import Model, Workload
 from slurmcap.model.fitting.fitted import Fitted
 from slurmcap.model.record import Check
+from slurmcap.quality.rules import rule_warnings
 from slurmcap.scenarios.aliased import with_aliases
 from slurmcap.scenarios.entries import as_scenario, at_speed_one
 from slurmcap.scenarios.lines import Change, change_between
@@ -64,6 +65,7 @@ class Comparison:
     today: Compared
     scenarios: list[Compared]
     mistakes: list[str]
+    config_warnings: list[str]
     check: Check
     missing: Mapping[Resource, MissingEvidence]
     has_recorded_waits: bool
@@ -131,6 +133,7 @@ def compare(
         today=today,
         scenarios=scenarios,
         mistakes=questions.mistakes,
+        config_warnings=rule_warnings(history, "tiers", "pools", "groups", "review.exclude"),
         check=fitted.check,
         missing=missing,
         has_recorded_waits=bool(fitted.observed.stats().count),

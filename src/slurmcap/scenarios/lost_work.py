@@ -11,6 +11,7 @@ from slurmcap.cluster.scenario import Scenario
 from slurmcap.config import Resource
 from slurmcap.model import WORK, Model, Prediction, Workload
 from slurmcap.model.hardware import retired_nodes
+from slurmcap.model.time_limits import with_time_limits
 from slurmcap.units import HOUR
 
 
@@ -26,6 +27,7 @@ class LostWork:
     cannot_run: Jobs  # too large for every node, or for a limit
     past_time_limit: Jobs
     moved: Jobs  # they asked for retired nodes, and take others: not lost, if they can
+    asked_too_long: Jobs  # they end within a new time limit: not lost, if they ask for less
     preempted_hours: float
 
     @property
@@ -38,7 +40,10 @@ def lost_work(
 ) -> LostWork:
     """`prediction` is narrowed to `resource`."""
     # The replay cuts a job that cannot run into pieces, so its own rows lack the whole size.
-    whole = workload.jobs.unique("attempt").select("attempt", "node_set", hours=WORK / HOUR)
+    limits = with_time_limits(model, scenario, workload.jobs, workload.as_of)["time_limit_seconds"]
+    whole = workload.jobs.select(
+        "attempt", "node_set", hours=WORK / HOUR, is_cut=pl.col("time_limit_seconds") > limits
+    ).unique("attempt")
     jobs = prediction.attempts.filter("is_first", "has_run").join(whole, on="attempt")
 
     def those(condition: pl.Expr) -> Jobs:
@@ -54,6 +59,7 @@ def lost_work(
         cannot_run=those(~fits),
         past_time_limit=those(fits & pl.col("is_overlong")),
         moved=those(fits & pl.col("node_set").is_in(_emptied_sets(model, scenario, resource))),
+        asked_too_long=those(fits & pl.col("is_cut")),
         preempted_hours=_preempted_hours(prediction, is_today=scenario == Scenario()),
     )
 

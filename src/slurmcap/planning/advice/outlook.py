@@ -64,7 +64,7 @@ def _stated(study: Study, name: str, ahead: int | None, policy: Choice) -> Outlo
     given = ", even with the change of policy" if policy.levers else ""
     lead_weeks = pool.price.lead_weeks if pool.price else None
     if ahead == NOW:
-        return Outlook("now", None, f"{subject} is too small for today's demand{given}.")
+        return Outlook("now", None, f"{subject} misses a target at today's demand{given}.")
     if ahead is None:
         if not quarters:
             return Outlook(statement=f"{subject} is large enough for today's demand.")

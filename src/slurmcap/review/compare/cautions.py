@@ -41,7 +41,7 @@ def warnings(result: Comparison) -> list[str]:
         lines.append(
             "The data has no waits to check the simulation against, so today's are simulated too."
         )
-    return lines + doubts(result)
+    return lines + result.config_warnings + doubts(result)
 
 
 def assumptions(result: Comparison) -> list[str]:

@@ -9,6 +9,7 @@ from slurmcap.model import Stats
 from slurmcap.phrases import UNIT, jobs_of, listed, sentence
 from slurmcap.review.compare.cautions import doubts
 from slurmcap.review.compare.figures import (
+    CLEAR,
     Direction,
     direction,
     directions,
@@ -58,10 +59,12 @@ def finding(result: Comparison, own: Compared) -> Finding:
     if not own.outcomes:
         return Finding(NOT_PREDICTED, cost)
     waits = [_waits(result, own, resource, way) for resource, way in ways.items()]
-    headline, *others = waits or ["No job would be left to wait"]
+    leading = max(1, sum(way in CLEAR for way in ways.values()))
+    headline = "; ".join(waits[:leading]) or "No job would be left to wait"
+    others, main = waits[leading:], next(iter(ways), result.resources[0])
     kept, broken = (_promises_turned(result, own, to) for to in (True, False))
     lost = lost_jobs(own.outcomes)
-    is_worse = "longer" in next(iter(ways.values()), "")
+    is_worse = any("longer" in way for way in list(ways.values())[:leading])
     if lost:
         headline += f", {'and' if is_worse else 'but'} {counted(lost, 'job')} would be lost"
     elif broken:
@@ -78,8 +81,8 @@ def finding(result: Comparison, own: Compared) -> Finding:
         *_turned(broken | kept),
         *_lost_work(result, own),
         *(f"{each}." for each in others),
-        *_gains(result, own, next(iter(ways), result.resources[0])),
-        *_speed(result, own, next(iter(ways), result.resources[0])),
+        *(line for each in list(ways)[:leading] for line in _gains(result, own, each)),
+        *_speed(result, own, main),
     ]
     return Finding(_with_doubt(result, headline), details, is_concern=bool(lost or broken))
 
@@ -157,6 +160,11 @@ def _lost_work(result: Comparison, own: Compared) -> Iterator[str]:
                 "would be ended unless they save their progress and resume. Their work still "
                 "takes up room."
             )
+        if lost.asked_too_long.count:
+            yield (
+                f"{_jobs(lost.asked_too_long, unit)} would end within the new time limit, but "
+                "asked for more. Slurm would not start them until their owners ask for less."
+            )
         if lost.moved.count:
             yield (
                 f"{_jobs(lost.moved, unit)} asked for the retired nodes. Here they take others in "
@@ -176,8 +184,7 @@ def _jobs(own: Jobs, unit: str) -> str:
 
 
 def _gains(result: Comparison, own: Compared, resource: Resource) -> Iterator[str]:
-    if resource not in own.outcomes:
-        return
+    whose = f"whose {UNIT[resource]} jobs" if len(result.resources) > 1 else "that"
     today, then = (each.outcomes[resource].waits.by_department for each in (result.today, own))
     both = [name for name in then if name in today] if len(today) > 1 else []
 
@@ -192,7 +199,7 @@ def _gains(result: Comparison, own: Compared, resource: Resource) -> Iterator[st
             for name in sorted(names, key=hours_moved, reverse=True)
         ]
         if parts:
-            yield f"Departments that {verb}: {listed(parts)}."
+            yield f"Departments {whose} {verb}: {listed(parts)}."
 
 
 def _speed(result: Comparison, own: Compared, resource: Resource) -> Iterator[str]:

@@ -48,6 +48,7 @@ class LostWork(Schema):
     cannot_run: Jobs = about("Too large for every node, or for a limit.")
     past_time_limit: Jobs
     moved: Jobs = about("They asked for retired nodes, and take others.")
+    asked_too_long: Jobs = about("They end within a new time limit, but asked for more.")
     preempted_hours: float
 
 

@@ -171,7 +171,7 @@ def _promises_kept(review: Review) -> str | None:
         f"{own.count(False) or 'none'} of {len(own)} for {each.unit} jobs"
         for each, own in zip(reviews, verdicts, strict=True)
     ]
-    return f"Promises about waits were missed: {listed(counts)}."
+    return f"Promises about waits that were missed: {listed(counts)}."
 
 
 def _missed(review: Review) -> list[str]:

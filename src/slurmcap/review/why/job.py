@@ -183,9 +183,11 @@ def _total(attempts: list[Attempt], column: str) -> float | None:
 
 def _request(attempt: Attempt) -> str:
     gpus, cpus, nodes = attempt["gpus"], attempt["cpus"], attempt["nodes"]
-    gpu = " ".join(filter(None, [attempt["gpu_type"], "GPU"]))
+    asked, got = attempt["requested_gpu_type"], attempt["gpu_type"]
+    gpu = " ".join(filter(None, [asked, "GPU"]))
+    given = f" (given {got})" if got and got != asked else ""
     parts = [
-        counted(gpus, gpu) if gpus else cpus and counted(cpus, "CPU"),
+        counted(gpus, gpu) + given if gpus else cpus and counted(cpus, "CPU"),
         nodes and counted(nodes, "node"),
         attempt["partition_name"] and f"partition {attempt['partition_name']}",
         attempt["qos"] and f"QOS {attempt['qos']}",
