@@ -37,6 +37,10 @@ def blind_test(seen: History, unseen: History) -> tuple[Model, Workload, Scenari
             f"A model fitted on {seen.period.label} has already seen {unseen.period.label}.\n"
             "Name two different quarters, or use `slurmcap simulate` to replay one."
         )
+    # DuckDB's cache of one history would otherwise lie beside that of the other.
+    unseen.free_memory()
+    before = read_table(seen.of(None), "earlier_attempts")
+    seen.free_memory()
     known = _known_without(seen, unseen)
     if known.filter("is_arrival")["wait_seconds"].is_null().all():
         raise SlurmcapError(
@@ -52,16 +56,16 @@ def blind_test(seen: History, unseen: History) -> tuple[Model, Workload, Scenari
     from_at = unseen.period.from_at.timestamp()
     jobs = _unseen_jobs(recorded, from_at)
     jobs = jobs.with_columns(unexplained_seconds=borrowed_seconds(fitted.workload.jobs, jobs))
-    earlier = _earlier(seen, unseen, recorded)
+    earlier = _earlier(before, seen, unseen, recorded)
     workload = Workload(jobs, covered_spans(unseen), as_of=from_at, earlier=earlier)
     return fitted.model, workload, Scenario(add_nodes=_stated_growth(fitted.model, unseen))
 
 
-def _earlier(seen: History, unseen: History, recorded: Recorded) -> Earlier:
+def _earlier(jobs: pl.DataFrame, seen: History, unseen: History, recorded: Recorded) -> Earlier:
     """Up to the seen period's end, and knowing nothing of what happened in the unseen one."""
     start, end = unseen.period.from_at.timestamp(), unseen.period.to_at.timestamp()
     from_at, to_at = seen.period.from_at.timestamp(), seen.period.to_at.timestamp()
-    jobs, arrived_at = read_table(seen.of(None), "earlier_attempts"), pl.col("eligible_at")
+    arrived_at = pl.col("eligible_at")
     if start < from_at:
         jobs = jobs.filter(arrived_at >= end)
     else:
