@@ -1,6 +1,6 @@
 -- Rates are numbered from the latest back, so an attempt pays the first of its own that has begun.
 create or replace macro rate_in_force(matching_rates, latest_begun) as
-    list_min(list_filter(matching_rates, lambda own: own >= latest_begun));
+    list_min(list_filter(matching_rates::bigint[], lambda own: own >= latest_begun));
 
 -- Null with no rate, or where the rate prices CPUs or billing that the record does not give.
 create or replace macro hourly_charge(rate, cpus, gpus, billing) as
