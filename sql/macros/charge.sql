@@ -1,4 +1,5 @@
 -- Rates are numbered from the latest back, so an attempt pays the first of its own that has begun.
+-- DuckDB 2.0.0 crashes without the cast.
 create or replace macro rate_in_force(matching_rates, latest_begun) as
     list_min(list_filter(matching_rates::bigint[], lambda own: own >= latest_begun));
 

@@ -58,7 +58,7 @@ def refuse_mistakes(model: Model, workload: Workload, scenario: Scenario) -> Non
 
 
 def require_sizes(workload: Workload) -> None:
-    if workload.jobs.height and not workload.jobs["size"].gt(0).any():
+    if workload.jobs.height and not workload.has_sizes:
         raise SlurmcapError(
             "The data does not say how many CPUs or GPUs any job had, so no change can be "
             "simulated.\nExport the jobs from sacct, with AllocTRES."

@@ -75,6 +75,10 @@ class Workload:
         span = (self.from_at, self.from_at + len(weeks) * WEEK)
         return Workload(_in_order([earlier, *parts]), (span,), as_of=math.inf)
 
+    @property
+    def has_sizes(self) -> bool:
+        return self.jobs["size"].gt(0).any()
+
     def grown(self, growth: Mapping[str, float]) -> "Workload":
         """As `Scenario.growth` has it. Filler is no demand, so it grows only with its owner."""
         if not growth:

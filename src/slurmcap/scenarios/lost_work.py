@@ -39,8 +39,8 @@ def lost_work(
     model: Model, workload: Workload, scenario: Scenario, prediction: Prediction, resource: Resource
 ) -> LostWork:
     """`prediction` is narrowed to `resource`."""
-    # The replay cuts a job that cannot run into pieces, so its own rows lack the whole size.
     limits = with_time_limits(model, scenario, workload.jobs, workload.as_of)["time_limit_seconds"]
+    # The replay cuts a job that cannot run into pieces, so its own rows lack the whole size.
     whole = workload.jobs.select(
         "attempt", "node_set", hours=WORK / HOUR, is_cut=pl.col("time_limit_seconds") > limits
     ).unique("attempt")

@@ -71,7 +71,7 @@ class Decision:
 
 
 def find_lack(study: Study) -> Lack | None:
-    if not study.bench.recorded.jobs["size"].gt(0).any():
+    if not study.bench.recorded.has_sizes:
         return "no_sizes"
     if not study.pools:
         return "few_jobs"

@@ -58,13 +58,12 @@ def finding(result: Comparison, own: Compared) -> Finding:
     cost, ways = cost_in_words(own.price, result.currency), directions(result, own)
     if not own.outcomes:
         return Finding(NOT_PREDICTED, cost)
-    waits = [_waits(result, own, resource, way) for resource, way in ways.items()]
-    leading = max(1, sum(way in CLEAR for way in ways.values()))
-    headline = "; ".join(waits[:leading]) or "No job would be left to wait"
-    others, main = waits[leading:], next(iter(ways), result.resources[0])
+    waits = {resource: _waits(result, own, resource, way) for resource, way in ways.items()}
+    leading = [resource for resource, way in ways.items() if way in CLEAR] or list(ways)[:1]
+    headline = "; ".join(waits[each] for each in leading) or "No job would be left to wait"
     kept, broken = (_promises_turned(result, own, to) for to in (True, False))
     lost = lost_jobs(own.outcomes)
-    is_worse = any("longer" in way for way in list(ways.values())[:leading])
+    is_worse = any("longer" in ways[each] for each in leading)
     if lost:
         headline += f", {'and' if is_worse else 'but'} {counted(lost, 'job')} would be lost"
     elif broken:
@@ -80,9 +79,9 @@ def finding(result: Comparison, own: Compared) -> Finding:
         *cost,
         *_turned(broken | kept),
         *_lost_work(result, own),
-        *(f"{each}." for each in others),
-        *(line for each in list(ways)[:leading] for line in _gains(result, own, each)),
-        *_speed(result, own, main),
+        *(f"{text}." for resource, text in waits.items() if resource not in leading),
+        *(line for each in leading for line in _gains(result, own, each)),
+        *_speed(result, own, next(iter(ways), result.resources[0])),
     ]
     return Finding(_with_doubt(result, headline), details, is_concern=bool(lost or broken))
 
