@@ -101,9 +101,9 @@ function autoscaler(policy, scaling, replicas) {
       recommended.shift();
     }
     recommended.push([now, wanted]);
-    const most = Math.max(2 * current, current + inputs.step_replicas);
+    const most = Math.max(2 * current, inputs.step_replicas);
     const recent = recommended.reduce((highest, [, count]) => Math.max(highest, count), 0);
-    return withinLimits(scaling, wanted > current ? Math.min(wanted, most) : Math.min(current, recent));
+    return withinLimits(scaling, Math.min(recent, most));
   };
 }
 

@@ -60,14 +60,25 @@ def test_one_replica_agrees_with_pollaczek_khinchine(answer, cs):
         ("utilization", {}, period(6, 1, ready=4), 6),  # enough are already starting
         ("utilization", {}, period(14, 1), 16),
         ("queue_depth", {}, period(4, queue=13), 7),
-        ("queue_depth", {}, period(2, queue=100), 6),  # at most four more,
-        ("queue_depth", {}, period(7, queue=100), 14),  # or twice as many
+        ("queue_depth", {}, period(1, queue=100), 4),  # max(2 × 1, 4)
+        ("queue_depth", {}, period(2, queue=100), 4),  # max(2 × 2, 4)
+        ("queue_depth", {}, period(3, queue=100), 6),  # max(2 × 3, 4)
+        ("queue_depth", {}, period(7, queue=100), 14),
         ("fixed", {}, period(4, 1, queue=100), 4),
     ],
 )
 def test_one_decision(policy, changes, measured, expected):
     autoscaler = Autoscaler(policy, scaling(**changes), measured.replicas)
     assert autoscaler.decide(15, measured.ready_slot_seconds / 15, measured) == expected
+
+
+def test_scaling_up_goes_on_to_the_highest_need_within_the_cooldown(decisions):
+    queues, expected = decisions
+    autoscaler, replicas = Autoscaler("queue_depth", scaling(cooldown_seconds=60), 1), [1]
+    for sync, queue in enumerate(queues, 1):
+        measured = period(replicas[-1], queue=queue)
+        replicas.append(autoscaler.decide(15 * sync, replicas[-1], measured))
+    assert replicas[1:] == expected
 
 
 def test_scaling_down_waits_out_the_cooldown():

@@ -1,24 +1,12 @@
 """The pages in a real browser, with no network."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 from pytest import approx  # noqa: PT013
 
 TOKENS = "--prefill-rate 8000 --decode-rate 40 --concurrency 8"
-
-
-@pytest.fixture(scope="module")
-def browser(require):
-    require(shutil.which("chromium"), "chromium")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        yield chromium
-        chromium.close()
 
 
 @pytest.fixture
@@ -112,6 +100,20 @@ def test_a_recorded_log_gives_pythons_figures(visit, assert_agrees, azure):
     assert_agrees(page, f"autoscale {TOKENS} --price 2 --requests", azure)
     move(page, rate=20)
     assert_agrees(page, f"autoscale {TOKENS} --price 2 --rate 11.1 --requests", azure)
+
+
+def test_the_page_scales_as_kubernetes_does(visit, decisions):
+    queues, expected = decisions
+    page = visit("autoscale --rate 1 --service-rate 4 --duration 1m --cooldown 60s")
+    script = """(queues) => {
+        let replicas = 1;
+        const decide = autoscaler("queue_depth", inputs.scaling, replicas);
+        return queues.map((queue, at) => {
+            const period = { seconds: 15, replicas, queued: 15 * queue };
+            return (replicas = decide(15 * (at + 1), replicas, period));
+        });
+    }"""
+    assert page.evaluate(script, queues) == expected
 
 
 def test_without_scripts_the_table_and_charts_are_still_there(visit, cli):

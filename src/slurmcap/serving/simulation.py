@@ -15,7 +15,8 @@ Policy = Literal["utilization", "queue_depth", "fixed"]
 POLICIES: tuple[Policy, ...] = ("utilization", "queue_depth", "fixed")
 
 SYNC_SECONDS = 15
-# In each sync a fleet may double, or grow by this many replicas if that is more.
+# In each sync a fleet may double, or grow to this many replicas if that is more. Kubernetes'
+# manual says "by", but that holds only for an autoscaler that sets `behavior`.
 STEP_REPLICAS = 4
 
 
@@ -46,7 +47,7 @@ class Period:
 
 
 class Autoscaler:
-    """desired = ceil(replicas × metric ÷ target), damped as Kubernetes damps it."""
+    """desired = ceil(replicas × metric ÷ target), damped as Kubernetes does without `behavior`."""
 
     def __init__(self, policy: Policy, scaling: Scaling, replicas: int) -> None:
         self._policy = policy
@@ -61,10 +62,9 @@ class Autoscaler:
         while self._recommended and self._recommended[0][0] <= now - scaling.cooldown_seconds:
             self._recommended.popleft()
         self._recommended.append((now, wanted))
-        if wanted > current:
-            wanted = min(wanted, max(2 * current, current + STEP_REPLICAS))
-        else:
-            wanted = min(current, max(count for _, count in self._recommended))
+        # The highest recent need counts on the way up too, so growth can outlast its cause.
+        highest = max(count for _, count in self._recommended)
+        wanted = min(highest, max(2 * current, STEP_REPLICAS))
         return max(scaling.min_replicas, min(scaling.max_replicas, wanted))
 
     def _recommend(self, ready: int, period: Period) -> int:
