@@ -1,4 +1,4 @@
-// Joins the sliders to the simulation, and the simulation to the table and the charts.
+// Joins the sliders to the simulation, and the simulation to the headline, the table and the charts.
 
 const byId = (id) => document.getElementById(id);
 
@@ -17,11 +17,12 @@ const plainSlider = (start, least, most, step, words) => ({
 });
 
 const SLIDERS = {
-  rate: ratioSlider(inputs.rate, " a second"),
-  service_rate: ratioSlider(1 / inputs.service_seconds, " a second"),
+  rate: ratioSlider(inputs.rate, "/s"),
+  service_rate: ratioSlider(1 / inputs.service_seconds, "/s"),
   target_utilization: plainSlider(inputs.scaling.target_utilization, 0.1, 1, 0.01, percent),
   target_queue: ratioSlider(inputs.scaling.target_queue, ""),
   startup_seconds: plainSlider(inputs.scaling.startup_seconds, 0, 600, 5, (s) => `${s} s`),
+  replicas: plainSlider(inputs.scaling.replicas, 1, inputs.scaling.max_replicas, 1, number),
   burst: plainSlider(inputs.burst, 1, 5, 0.1, (times) => `${threeFigures(times)}×`),
 };
 
@@ -34,11 +35,7 @@ function settings() {
   const { rate, service_rate, burst, ...targets } = { ...Object.fromEntries(starts), ...moved };
   const serviceSeconds = "service_rate" in moved ? 1 / service_rate : inputs.service_seconds;
   const scaling = { ...inputs.scaling, ...targets };
-  const busy = (rate * serviceSeconds) / scaling.concurrency;
-  if (!inputs.is_fleet_given) {
-    scaling.replicas = withinLimits(scaling, Math.ceil(busy / scaling.target_utilization - 1e-9));
-  }
-  return { rate, serviceSeconds, burst, scaling, busy };
+  return { rate, serviceSeconds, burst, scaling };
 }
 
 function cells(run) {
@@ -62,28 +59,35 @@ function show(runs, seconds) {
   });
 }
 
-function notify(text) {
-  byId("notice").hidden = !text;
-  byId("notice").firstElementChild.textContent = text;
+function warn(warnings) {
+  const paragraph = (textContent) => Object.assign(document.createElement("p"), { textContent });
+  byId("notice").hidden = !warnings.length;
+  byId("notice").replaceChildren(...warnings.map(paragraph));
 }
 
 function update() {
   isDue = false;
-  const { rate, serviceSeconds, burst, scaling, busy } = settings();
-  const requests = makeRequests(rate, serviceSeconds, burst);
+  const now = settings();
+  const requests = makeRequests(now.rate, now.serviceSeconds, now.burst);
   const count = requests.arrivals.length;
   const isMoved = Object.keys(moved).length > 0;
-  byId("moved").hidden = !isMoved;
+  const title = document.querySelector("h1");
   // The download holds the command's own figures.
   for (const link of document.querySelectorAll("#results [download]")) link.hidden = isMoved;
   byId("results").hidden = isMoved && (count === 0 || count > inputs.most_requests);
   if (byId("results").hidden) {
-    return notify(count ? "That is too many requests to simulate." : "No request arrives.");
+    title.textContent = count
+      ? `That is over ${counted(inputs.most_requests, "request")}, too many to simulate`
+      : "No request arrives at so low a rate";
+    return;
   }
-  const isOverloaded = isMoved && busy * burst >= scaling.max_replicas;
-  notify(isOverloaded ? `Overloaded: even ${scaling.max_replicas} replicas cannot keep up.` : "");
-  window.runs = Object.fromEntries(POLICIES.map((each) => [each, measure(requests, each, scaling)]));
-  show(window.runs, requests.seconds);
+  const run = (policy) => [policy, measure(requests, policy, now.scaling)];
+  const runs = (window.runs = Object.fromEntries(POLICIES.map(run)));
+  title.textContent = headline(runs);
+  warn([...targetTooHigh(now.scaling), ...overloads(now)]);
+  byId("sent").textContent = `Each policy was sent the same ${counted(count, "request")}.`;
+  byId("swings").hidden = !doesSwing(runs.queue_depth, now);
+  show(runs, requests.seconds);
 }
 
 function label(name, value) {
@@ -113,5 +117,6 @@ byId("settings").addEventListener("reset", (event) => {
   event.preventDefault();
   reset();
 });
-byId("settings").hidden = false;
+byId("settings").hidden = byId("with-sliders").hidden = false;
+byId("without-sliders").hidden = true;
 reset();

@@ -1,4 +1,4 @@
-// Figures in words, as slurmcap/serving/wording.py writes them, and a step chart in SVG.
+// Figures in words, as slurmcap/units.py writes them, and a step chart in SVG.
 
 // As Python rounds: from the float's exact value, and a true half to the even digit.
 const rounded = (value, options) =>
@@ -6,6 +6,18 @@ const rounded = (value, options) =>
 const decimals = (value, digits) =>
   rounded(value, { minimumFractionDigits: digits, maximumFractionDigits: digits });
 const threeFigures = (value) => rounded(value, { maximumSignificantDigits: 3 });
+
+function number(value) {
+  const isWhole = value >= 100 || Math.abs(value - Math.round(value)) <= 1e-9 * value;
+  return decimals(value, isWhole ? 0 : value >= 10 ? 1 : 2);
+}
+
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+function perSecond(rate) {
+  const amount = rate >= 0.1 ? number(rate) : rounded(rate, { maximumSignificantDigits: 2 });
+  return `${amount} ${rate === 1 ? "request" : "requests"} a second`;
+}
 
 function latency(seconds) {
   if (seconds === null) return "–";
@@ -66,12 +78,13 @@ function stepChart(title, runs, figure, seconds) {
     ]),
     ...ticks(seconds / 60).map((at) => text({ x: x(at * 60), y: 222 }, threeFigures(at), "middle")),
     text({ x: (left + right) / 2, y: 242 }, "Minutes", "middle"),
-    ...Object.entries(runs).map(([policy, run]) =>
+    ...Object.entries(runs).map(([policy, run], at) =>
       svg("path", {
         d: steps(run.over_time),
         fill: "none",
         stroke: inputs.colours[policy],
-        "stroke-width": 1.6,
+        // The first line is the widest, so that it still shows where another runs along it.
+        "stroke-width": at ? 1.4 : 3,
         "stroke-opacity": 0.85,
       }),
     ),

@@ -142,6 +142,24 @@ def test_recorded_arrivals_give_the_waits_of_the_size_replay(answer, azure):
     assert busiest["requests"] == approx(replayed["traffic"]["log"]["busiest_minute_rate"] * 60)
 
 
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("100%", "above 110% (the target and its tolerance), and no replica is more than 100%"),
+        ("91%", "Aim at 90% or less"),  # 0.91 × 1.1 is just over 1
+        ("90%", None),
+        ("100% --tolerance 0", "Aim at 99% or less"),
+        ("80% --tolerance 25%", "Aim at 79% or less"),
+        ("79% --tolerance 25%", None),
+    ],
+)
+def test_a_target_is_explained_exactly_when_it_never_adds_a_replica(answer, settings, words):
+    found = answer(f"{MMC} --replicas 1 --duration 2m --target-utilization {settings}")
+    said = [each for each in found["warnings"] if "never adds a replica" in each]
+    assert [words in each for each in said] == ([True] if words else [])
+    assert (found["policies"]["utilization"]["peak_replicas"] == 1) == bool(words)
+
+
 def test_overload_is_simulated_and_said(cli):
     result = cli("serving", "autoscale", "--rate=100", "--service-rate=4", "--duration=2m")
     assert "Overloaded: the largest fleet, 16 replicas, serves at most 64" in result.stderr

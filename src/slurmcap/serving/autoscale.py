@@ -10,7 +10,7 @@ from slurmcap.queueing.tails import Floats
 from slurmcap.serving.simulation import POLICIES, SYNC_SECONDS, Policy, Scaling, Simulation
 from slurmcap.serving.stream import Stream
 from slurmcap.serving.traffic import Profile, Traffic
-from slurmcap.units import counted, per_second
+from slurmcap.units import counted, per_second, percent
 
 MOST_MOMENTS = 240
 
@@ -83,8 +83,25 @@ def compare(
         duration_seconds=seconds,
         requests=len(arrivals),
         policies=policies,
-        warnings=traffic.warnings + _overloads(profile, scaling, burst),
+        warnings=traffic.warnings + warn_of_settings(profile, scaling, burst),
     )
+
+
+def warn_of_settings(profile: Profile, scaling: Scaling, burst: float) -> list[str]:
+    """reports/serving/finding.js says the same as the page's sliders move."""
+    return _target_too_high(scaling) + _overloads(profile, scaling, burst)
+
+
+def _target_too_high(scaling: Scaling) -> list[str]:
+    target, margin = scaling.target_utilization, 1 + scaling.tolerance
+    if target * margin < 1 - 1e-9:
+        return []
+    highest = (math.ceil(100 / margin - 1e-6) - 1) / 100
+    return [
+        f"At a target of {percent(target)}, scaling on utilization never adds a replica. It waits "
+        f"for utilization above {percent(target * margin)} (the target and its tolerance), and no "
+        f"replica is more than 100% busy. Aim at {percent(highest)} or less."
+    ]
 
 
 def _overloads(profile: Profile, scaling: Scaling, burst: float) -> list[str]:

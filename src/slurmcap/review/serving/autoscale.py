@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 from slurmcap.review import palette
@@ -13,9 +14,14 @@ NAMES: dict[Policy, str] = {
     "queue_depth": "Scaling on queue depth",
     "fixed": "A fixed fleet",
 }
+SWINGS = (
+    "Scaling on queue depth swings: once the queue is empty it asks for almost no replicas, "
+    "and the queue fills again. A higher `--min-replicas` steadies it."
+)
 
 
 def find(result: Comparison) -> Finding:
+    """reports/serving/finding.js gives the same headline as the page's sliders move."""
     runs, load, scaling = result.policies, result.traffic, result.scaling
     # A policy that drops requests looks fast on those that are left, so drops rank first.
     best = min(
@@ -36,7 +42,7 @@ def find(result: Comparison) -> Finding:
     if result.burst != 1:
         arrivals += f" For the middle fifth of the run they come {times(result.burst)} as fast."
     return Finding(
-        f"{headline}, on {run.mean_replicas:,.1f} replicas",
+        f"{headline}, on {run.mean_replicas:,.1f} replicas on average",
         [
             f"{arrivals} {service_of(load)}",
             f"Each policy was sent the same {counted(result.requests, 'request')} over "
@@ -56,9 +62,21 @@ def _on_swings(result: Comparison) -> list[str]:
     replicas = [moment.replicas for moment in result.policies["queue_depth"].over_time]
     if not any(b <= a / 2 and b < result.traffic.busy_replicas for a, b in pairwise(replicas)):
         return []
+    return [SWINGS]
+
+
+def unchanging(result: Comparison) -> list[str]:
+    """What stays true of a run wherever the page's sliders stand."""
+    load, scaling = result.traffic, result.scaling
+    arrivals = f"Arrivals are Poisson, for {duration(result.duration_seconds)}."
+    if load.log:
+        arrivals = log_of(replace(load, rate=load.log.rate))
     return [
-        "Scaling on queue depth swings: once the queue is empty it asks for almost no replicas, "
-        "and the queue fills again. A higher --min-replicas steadies it."
+        f"{arrivals} Service time has a CV of {load.cs:.3g}, and a replica serves "
+        f"{load.concurrency:,} at a time.",
+        f"The autoscalers run {scaling.min_replicas:,} to "
+        f"{counted(scaling.max_replicas, 'replica')}, and the queue holds "
+        f"{counted(scaling.queue_limit, 'request')}.",
     ]
 
 

@@ -13,7 +13,7 @@ from slurmcap.review import palette
 from slurmcap.review.serving import autoscale, charts, size, stragglers, sweep
 from slurmcap.review.templates import environment
 from slurmcap.serving import simulation
-from slurmcap.serving.autoscale import MOST_MOMENTS, Comparison
+from slurmcap.serving.autoscale import MOST_MOMENTS, Comparison, warn_of_settings
 from slurmcap.serving.stream import BURST_SHARES, MOST_REQUESTS, Stream
 
 _WORDS = {"size": size, "sweep": sweep, "stragglers": stragglers, "autoscale": autoscale}
@@ -28,14 +28,13 @@ def render(name: str, result: object, **more: Any) -> str:
 def _for_browser(result: Comparison, stream: Stream, is_fleet_given: bool) -> dict[str, object]:
     """The autoscaling page runs the simulation again as its sliders move."""
     folder = asset_dir("reports") / "serving"
-    names = ("simulation.js", "plot.js", "autoscale.js")
+    names = ("simulation.js", "plot.js", "finding.js", "autoscale.js")
     script = "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
     inputs = {
         "rate": result.traffic.rate,
         "service_seconds": result.traffic.service_seconds,
         "burst": result.burst,
         "scaling": result.scaling,
-        "is_fleet_given": is_fleet_given,
         "price": result.price,
         "stream": {name: _packed(value) for name, value in vars(stream).items()},
         "burst_shares": BURST_SHARES,
@@ -44,9 +43,14 @@ def _for_browser(result: Comparison, stream: Stream, is_fleet_given: bool) -> di
         "most_requests": MOST_REQUESTS,
         "most_moments": MOST_MOMENTS,
         "colours": palette.POLICIES,
+        "names": autoscale.NAMES,
     }
+    of_settings = warn_of_settings(result.traffic, result.scaling, result.burst)
     return {
         "inputs": to_plain(inputs),
+        "is_fleet_given": is_fleet_given,
+        "setting_warnings": of_settings,
+        "log_warnings": [each for each in result.warnings if each not in of_settings],
         "script": Markup(script),
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
