@@ -12,29 +12,37 @@ from slurmcap.review import schema
 from slurmcap.review.results import Review
 from slurmcap.review.schema.base import Schema
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.sections import IN_ORDER, Scope
+from slurmcap.review.sections import ANSWERS, IN_ORDER, Scope
 from slurmcap.review.sections.memo import Memo, write_memo
 from slurmcap.review.templates import environment
 from slurmcap.warehouse.history import History
 
-_OF_EACH = Scope.EACH, Scope.EACH_FOLDED
+_HEADINGS = {
+    "promises": "Were the promises kept?",
+    "waiting-and-hours": "Where did the waiting and the hours go?",
+    "cheapest-change": "What is the cheapest change?",
+    "evidence": "The evidence",
+}
 
 
 @dataclass(frozen=True)
 class Placed:
     """A section in its place on the page, with the review of the resource that it was built for."""
 
+    anchor: str
     name: str
     section: Section
     review: Review
     jobs: str | None  # "CPU jobs", where the page has another kind too
-    is_folded: bool
 
-    @property
-    def title(self) -> str:
-        if self.jobs is None or self.review.unit in self.section.title:
-            return self.section.title
-        return f"{self.section.title}: {self.jobs}"
+
+@dataclass(frozen=True)
+class Part:
+    """One of the questions, or the evidence."""
+
+    anchor: str
+    heading: str
+    topics: dict[str, list[Placed]]  # by the section's name, with one for each resource
 
 
 @dataclass(frozen=True)
@@ -47,13 +55,26 @@ class Page:
     def findings(self) -> dict[str, Finding]:
         return {anchor: placed.section.finding for anchor, placed in self.sections.items()}
 
+    @property
+    def outline(self) -> list[Part]:
+        headings = dict(_HEADINGS)
+        if not any(own.waits.promises for own in self.review.resources.values()):
+            headings["promises"] = "How long did jobs wait?"
+        parts = {anchor: Part(anchor, heading, {}) for anchor, heading in headings.items()}
+        answered = {name: anchor for anchor, names in ANSWERS.items() for name in names}
+        for placed in self.sections.values():
+            part = parts[answered.get(placed.name, "evidence")]
+            part.topics.setdefault(placed.name, []).append(placed)
+        return [part for part in parts.values() if part.topics]
+
     def as_html(self) -> str:
-        return environment().get_template("review.html.j2").render(vars(self))
+        template = environment().get_template("review.html.j2")
+        return template.render(vars(self), outline=self.outline)
 
     def as_json(self) -> schema.Review:
         resources = {
             resource: schema.OneResource.model_validate(
-                _fields(own, schema.OneResource) | self._tables(resource, *_OF_EACH)
+                _fields(own, schema.OneResource) | self._tables(resource, Scope.EACH)
             )
             for resource, own in self.review.resources.items()
         }
@@ -81,17 +102,17 @@ def build_page(history: History, review: Review) -> Page:
     sections, reviews = {}, review.resources
     for name, scope in IN_ORDER.items():
         build = import_module(f"slurmcap.review.sections.{name}").build
-        for own in reviews.values() if scope in _OF_EACH else [review]:
+        for own in reviews.values() if scope == Scope.EACH else [review]:
             if not (section := build(history.of(own.resource), own)):
                 continue
             prefix = "" if own is review else f"{own.resource}-"
             tables = [replace(table, file_prefix=prefix) for table in section.tables]
             sections[prefix + name] = Placed(
+                prefix + name,
                 name,
                 replace(section, tables=tables),
                 own,
                 jobs=f"{own.unit} jobs" if review.others and scope != Scope.CENTRE else None,
-                is_folded=scope == Scope.EACH_FOLDED and own is not review,
             )
     by_resource: dict[Resource, dict[str, Section]] = {resource: {} for resource in reviews}
     for placed in sections.values():

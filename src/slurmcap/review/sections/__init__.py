@@ -12,30 +12,37 @@ class Scope(Enum):
     CENTRE = auto()  # Both at once. It finds them in `review.resources` and `history.of`.
     MAIN = auto()  # Only the main resource, which the plan is for.
     EACH = auto()  # It is built for each resource.
-    EACH_FOLDED = auto()  # The same, but the page folds the second away under its finding.
 
 
 IN_ORDER = {
-    "drift": Scope.EACH_FOLDED,
-    "forecast": Scope.MAIN,
-    "options": Scope.MAIN,
-    "sizing": Scope.MAIN,
-    "scenarios": Scope.CENTRE,
     "waits": Scope.EACH,
     "causes": Scope.EACH,
-    "usage": Scope.EACH,
+    "ledger": Scope.EACH,
     "departments": Scope.CENTRE,
+    "options": Scope.MAIN,
+    "scenarios": Scope.CENTRE,
+    "forecast": Scope.MAIN,
+    "sizing": Scope.MAIN,
+    "drift": Scope.EACH,
+    "usage": Scope.EACH,
     "condos": Scope.CENTRE,
     "efficiency": Scope.CENTRE,
+    "fairness": Scope.EACH,
+    "failures": Scope.EACH,
+    "hardware": Scope.EACH,
     "serving": Scope.CENTRE,
-    "ledger": Scope.EACH_FOLDED,
-    "fairness": Scope.EACH_FOLDED,
-    "failures": Scope.EACH_FOLDED,
-    "hardware": Scope.EACH_FOLDED,
-    "arrivals": Scope.EACH_FOLDED,
+    "weeks": Scope.EACH,
+    "arrivals": Scope.EACH,
     "runtime": Scope.MAIN,
     "formulas": Scope.MAIN,
     "replay": Scope.MAIN,
     "checklist": Scope.MAIN,
     "quality": Scope.CENTRE,
+}
+
+# The sections that answer each of the page's questions. Any other is evidence, and is folded.
+ANSWERS = {
+    "promises": ("waits",),
+    "waiting-and-hours": ("causes", "ledger", "departments"),
+    "cheapest-change": ("options", "scenarios"),
 }

@@ -69,9 +69,9 @@ def _finding(review: Review) -> Finding:
         return Finding("Arrival rates are unknown, as no job arrived in the covered time")
     rate = f"{counted(tasks.mean_per_hour, 'job')} an hour on average"
     if tasks.verdict is None:
-        return Finding(f"{rate} arrived, over too short a time to judge their burstiness")
-    words = {"steady": "not bursty by the hour", "bursty": "bursty", "very bursty": "very bursty"}
-    headline = f"Arrivals were {words[tasks.verdict]}: {rate}"
+        return Finding(f"{rate} arrived, over too short a time to tell whether they come in bursts")
+    words = {"steady": "fairly evenly", "bursty": "in bursts", "very bursty": "in sharp bursts"}
+    headline = f"Work arrived {words[tasks.verdict]}: {rate}"
     if tasks.p95_per_hour:
         headline += f", {number(tasks.p95_per_hour)} in a busy hour"
     details = [
@@ -115,7 +115,7 @@ def _rates_chart(title: str, tasks: Sequence[Rate], submissions: Sequence[Rate])
     if sum(once) < 0.95 * sum(means):
         chart.bars(Key("mean, each array counted once", palette.ACCENT), places, once, 0.8)
         means = [mean - own for mean, own in zip(means, once, strict=True)]
-    chart.bars(Key("mean", palette.CLASSES[1]), places, means, 0.8)
+    chart.bars(Key("mean", palette.SKY), places, means, 0.8)
     chart.plot(Key("p95", palette.INK, "dot"), places, [rate.p95_per_hour for rate in tasks])
     return chart
 

@@ -10,7 +10,7 @@ from slurmcap.review import gaps, palette
 from slurmcap.review.axis import Axis, week_axis, week_places
 from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
-from slurmcap.review.section import Finding, Section
+from slurmcap.review.section import Bar, Finding, InSight, Section, largest_bars
 from slurmcap.review.table import SHARE, TEXT, Column, Status, Table
 from slurmcap.units import long_date, number, percent
 from slurmcap.warehouse.history import History
@@ -32,33 +32,40 @@ _WENT_TO = {
     "reserved": "reservations",
     "down": "nodes that were down",
     "full": "a full pool",
-    "fragmented": "free {unit}s that were in the wrong shape",
+    "fragmented": "free {unit}s being scattered or blocked",
     "behind": "standing behind a job that could not start",
     "unexplained": "causes that the records do not show",
-    "filler": "filler that they could not preempt",
+    "filler": "scavenger jobs that they could not interrupt",
 }
 # From the bottom of a bar up: first the one that hardware cures, last the one that is unknown.
 _COLOURS = {
-    "full": palette.MISSED,
-    "limit": "#332288",
-    "fragmented": "#ddcc77",
-    "behind": "#79b4dd",
-    "down": "#aa4499",
-    "reserved": "#44aa99",
+    "full": palette.ACCENT,
+    "limit": palette.SKY,
+    "fragmented": palette.PURPLE,
+    "behind": palette.LILAC,
+    "down": palette.NAVY,
+    "reserved": palette.AZURE,
     "unexplained": palette.FILLER,
 }
 _MEANINGS = {
-    "full": "Every pool that the job could use had too few free {unit}s. Cure: more capacity, or "
-    "preemption.",
-    "limit": "Starting it would have broken a user, account or QOS limit. Cure: policy.",
+    "full": "Every pool that the job could use had too few free {unit}s.",
+    "limit": "Starting it would have broken a user, account or QOS limit.",
     "fragmented": "Enough were free, but not in a shape that it could use, or their CPUs or memory "
-    "were taken. Cure: packing, or split pools.",
-    "behind": "It fitted, but an earlier or higher-priority job could not start. Cure: backfill, "
-    "honest time limits.",
-    "down": "It would have fitted but for nodes that were down or drained. Cure: repair.",
-    "reserved": "It would have fitted but for a reservation, or would have run into one. Cure: "
-    "planning.",
+    "were taken.",
+    "behind": "It fitted, but an earlier or higher-priority job could not start.",
+    "down": "It would have fitted but for nodes that were down or drained.",
+    "reserved": "It would have fitted but for a reservation, or would have run into one.",
     "unexplained": "None of these: the scheduler's own delay, or something that the records lack.",
+}
+# Each cause in everyday words, and what would cure it.
+_CURES = {
+    "full": ("Too few {unit}s were free", "Add capacity, or let urgent jobs interrupt others"),
+    "limit": ("A user or account was at its limit", "Change the limit"),
+    "fragmented": ("Free {unit}s were scattered or blocked", "Pack jobs onto fewer nodes"),
+    "behind": ("Another job had to go first", "Ask users for realistic time limits"),
+    "down": ("Nodes were down", "Repair them"),
+    "reserved": ("Nodes were reserved", "Reserve less, or at quieter times"),
+    "unexplained": ("The records show no cause", ""),
 }
 
 
@@ -78,13 +85,28 @@ def build(history: History, review: Review) -> Section:
         for name, own in pools.items()
         if own.verdict and own.all.waited_hours
     ]
-    return Section("Why jobs waited", _finding(review), tables, {"weeks": charts}, causes)
+    finding = _finding(review)
+    in_sight = _in_sight(review, causes, needs_cure=finding.is_concern)
+    return Section("Why jobs waited", finding, tables, {"weeks": charts}, causes, in_sight=in_sight)
+
+
+def _in_sight(review: Review, causes: Causes, *, needs_cure: bool) -> InSight:
+    if review.missing_evidence.overturns("cause"):
+        return InSight()
+    bars = [
+        Bar(label.format(unit=review.unit), causes.all.shares[cause], cure * needs_cure)
+        for cause, (label, cure) in _CURES.items()
+    ]
+    return InSight(
+        bars_title="Share of all the waiting" + ", and what would cure it" * needs_cure,
+        bars=largest_bars(bars, 4, "Other causes"),
+    )
 
 
 def _shares_table(causes: Causes, unit: str) -> Table:
     columns = [
         Column("Share", causes.all.shares.get, SHARE),
-        Column("What it means, and the cure", lambda c: _MEANINGS[c].format(unit=unit), TEXT),
+        Column("What it means", lambda c: _MEANINGS[c].format(unit=unit), TEXT),
     ]
     table = Table("wait_causes", "Cause", columns)
     for cause, colour in _COLOURS.items():
@@ -153,7 +175,7 @@ def _finding(review: Review) -> Finding:
         )
     if not causes.all.waited_hours:
         has_filler = any(own.waited_hours for own in causes.by_tier.values())
-        return Finding("Only filler had to wait" if has_filler else "No job had to wait")
+        return Finding("Only scavenger jobs had to wait" if has_filler else "No job had to wait")
     verdicts = {
         name: pool.causes.verdict
         for name, pool in review.pools.items()
@@ -164,8 +186,8 @@ def _finding(review: Review) -> Finding:
     }
     unhealthy = [name for name, own in verdicts.items() if own.verdict != HEALTHY]
     details = [_reason_for_verdict(review, name, verdicts[name]) for name in unhealthy[:4]]
-    if not unhealthy or len(review.pools) > 1 or len(review.tiers) > 1:
-        details.append(_overall(causes, unit))
+    if unhealthy:
+        details += _missed_elsewhere(review, causes, verdicts)
     details += [
         f"One user decides the verdict on {names[name]}: without the waits of user "
         f"{own.deciding_user} it is {own.verdict_without_user}."
@@ -215,7 +237,7 @@ def _reason_for_verdict(review: Review, pool: str, own: Verdict) -> str:
     subject = f"{where}{who}" if where or who == "jobs" else f"the {who}"
     full = percent(own.shortage_share) if own.shortage_share else "none"
     text = f"{subject} waited past the target, and the pool was full for {full} of their waiting"
-    if own.other_share:
+    if (own.other_share or 0) >= NOTABLE_SHARE:
         text += f"; {percent(own.other_share)} went to {other}"
     if own.verdict == SHORT and (own.other_share or 0) > (own.shortage_share or 0):
         load = percent(review.pools[pool].totals.load_utilization)
@@ -223,14 +245,19 @@ def _reason_for_verdict(review: Review, pool: str, own: Verdict) -> str:
     return sentence(text) + "."
 
 
-def _overall(causes: Causes, unit: str) -> str:
-    ranked = sorted(causes.all.shares.items(), key=lambda each: -each[1])
-    parts = [
-        f"{percent(share)} {'went ' * (not place)}to {_WENT_TO[cause].format(unit=unit)}"
-        for place, (cause, share) in enumerate(ranked[:3])
-        if share >= NOTABLE_SHARE
-    ]
-    return f"Of all the waiting, {listed(parts)}."
+def _missed_elsewhere(review: Review, causes: Causes, verdicts: dict[str, Verdict]) -> list[str]:
+    """A tier can miss its promise though no pool with a verdict does, as with untyped GPU jobs."""
+    told = {tier for own in verdicts.values() for tier in own.missed_tiers}
+    lines = []
+    for tier, own in causes.by_tier.items():
+        promise = review.waits.promises.get(tier)
+        if promise and promise.is_met is False and tier not in told and own.waited_hours:
+            cause, share = max(own.shares.items(), key=lambda each: each[1])
+            lines.append(
+                f"The {jobs_of(tier)} also waited past their target, and {percent(share)} of "
+                f"their waiting went to {_WENT_TO[cause].format(unit=review.unit)}."
+            )
+    return lines
 
 
 def _limits(causes: Causes, unit: str) -> list[str]:
@@ -257,7 +284,7 @@ def _caveats(review: Review, causes: Causes, unit: str, *, is_unhealthy: bool) -
     if shares["full"] * (causes.all.full_of_filler_share or 0) >= NOTABLE_SHARE:
         caveats.append(
             f"For {percent(causes.all.full_of_filler_share)} of the time that a pool was full, "
-            "only filler made it so. Preemption would cure that part."
+            "only scavenger jobs made it so. Interrupting them would cure that part."
         )
     if causes.impossible_share >= NOTABLE_SHARE:
         caveats.append(

@@ -15,7 +15,7 @@ def build(history: History, review: Review) -> Section | None:
     if not (holdings := measure_condos(history)):
         return None
     tables = [_use_table(holdings), _waits_table(holdings), _owners_table(holdings)]
-    return Section("Condos", _finding(holdings), tables, json=as_json(tables))
+    return Section("Owned nodes", _finding(holdings), tables, json=as_json(tables))
 
 
 def _by_resource(table: Table, holdings: list[Holding]) -> Table:
@@ -66,15 +66,17 @@ def _finding(holdings: list[Holding]) -> Finding:
     details = [_story(own) for own in longest_first[:MOST_SENTENCES]]
     sized = {h.condo.condo: h.use for h in holdings[::-1] if h.use.owner_share is not None}
     if not sized:
-        count = counted(len({own.condo.condo for own in holdings}), "condo")
+        count = counted(len({own.condo.condo for own in holdings}), "set")
         way_out = "For the share that was used, ingest slurm.conf or `scontrol show node`."
-        return Finding(f"The cluster has {count}, of unknown size", [*details, way_out])
+        return Finding(
+            f"The cluster has {count} of owned nodes, of unknown size", [*details, way_out]
+        )
     if len(sized) > 3:
         low, *_, high = sorted(use.owner_share or 0 for use in sized.values())
-        used = f"from {percent(low)} to {percent(high)} of their {len(sized)} condos"
+        used = f"from {percent(low)} to {percent(high)} of their nodes, in {len(sized)} groups"
     else:
         used = listed(
-            [f"{percent(sized[name].owner_share)} of the {name} condo" for name in sorted(sized)]
+            [f"{percent(sized[name].owner_share)} of the {name} nodes" for name in sorted(sized)]
         )
     return Finding(f"Owners used {used}", details)
 

@@ -13,7 +13,7 @@ from slurmcap.review import palette
 from slurmcap.review.axis import Axis, spaced
 from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
-from slurmcap.review.section import Finding, Section
+from slurmcap.review.section import Bar, Finding, InSight, Section, largest_bars
 from slurmcap.review.table import (
     CHANGE,
     MEAN_AND_PERCENTILES,
@@ -111,7 +111,26 @@ def build(history: History, review: Review) -> Section | None:
     is_trend = sum(span.is_complete for span in found.quarters.values()) > 1
     finding = Finding(_headline(shown), [*_details(shown), *_longest_waits(waits)])
     figures = as_json([_totals_table(shown), *tables])
-    return Section("Departments", finding, tables, {"trend": charts * is_trend}, shown, figures)
+    trend = {"trend": charts * is_trend}
+    return Section("Departments", finding, tables, trend, shown, figures, _in_sight(shown))
+
+
+def _in_sight(shown: _Shown) -> InSight:
+    span, due = shown.found.period, shown.found.fair_shares
+    bars = [
+        Bar(
+            name,
+            shown.share(span, use) or 0,
+            f"Entitled to {percent(due[name])}" if name in due else "",
+        )
+        for name, use in span.by_department.items()
+    ]
+    what = "all use" if shown.basis == "billing_hours" else f"the {shown.basis_name}"
+    return InSight(
+        details=0,
+        bars_title=f"Share of {what}",
+        bars=largest_bars(bars, 6, "The others") if len(bars) > 1 else [],
+    )
 
 
 def _totals_table(shown: _Shown) -> Table:

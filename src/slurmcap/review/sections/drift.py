@@ -9,7 +9,7 @@ from slurmcap.review.axis import Axis
 from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.table import NUMBER, SECONDS, SHARE, WORD, Column, Status, Table, as_json
+from slurmcap.review.table import NUMBER, SECONDS, SHARE, WORD, Column, Table, as_json
 from slurmcap.warehouse.history import History
 
 _WORSE_WHEN_UP = {"p95_queued_seconds", "job_failure_share", "cluster_failure_share"}
@@ -17,11 +17,11 @@ _WORSE_WHEN_UP = {"p95_queued_seconds", "job_failure_share", "cluster_failure_sh
 _MEASURES = {
     "demand_hours": ("weekly demand in {unit}-hours", NUMBER),
     "arrivals": ("the number of jobs a week", NUMBER),
-    "hourly_cv": ("burstiness (CV of hourly arrivals)", NUMBER),
+    "hourly_cv": ("the variation in hourly arrivals", NUMBER),
     "mean_size": ("the mean job's size in {unit}s", NUMBER),
     "p50_run_seconds": ("the median run time", SECONDS),
     "multi_node_share": ("the multi-node share of demand", SHARE),
-    "p95_queued_seconds": ("the weekly p95 wait", SECONDS),
+    "p95_queued_seconds": ("the wait that 95% of jobs stay within", SECONDS),
     "job_failure_share": ("the share of jobs that fail", SHARE),
     "cluster_failure_share": ("the share of jobs that a node fails", SHARE),
 }
@@ -32,15 +32,15 @@ def build(history: History, review: Review) -> Section:
     tables = [_table(review, drift)]
     changed = [(name, trend) for name, trend in drift.by_measure.items() if trend.direction]
     charts = {"changes": [_chart(name, trend, review.unit) for name, trend in changed[:4]]}
-    return Section("Drift", _finding(review, drift), tables, charts, drift, as_json(tables))
+    return Section("What changed", _finding(review, drift), tables, charts, drift, as_json(tables))
 
 
 def _table(review: Review, drift: Drift) -> Table:
     def mean_in(quarter: str, trend: Trend) -> float | None:
         return next((level.mean for level in trend.earlier if level.quarter == quarter), None)
 
-    def change(trend: Trend) -> Status:
-        return Status(trend.direction.capitalize(), "warned") if trend.direction else Status("No")
+    def change(trend: Trend) -> str:
+        return trend.direction.capitalize() if trend.direction else "No"
 
     columns = [
         Column(review.period, "now.mean"),
@@ -74,7 +74,7 @@ def _finding(review: Review, drift: Drift) -> Finding:
             way_out = f"The period needs {LEAST_WEEKS} whole weeks of data."
         else:
             way_out = "Ingest an export of the quarters before this one."
-        return Finding("There is too little history to show drift", [way_out])
+        return Finding("There is too little history to show what changed", [way_out])
     earlier = listed(drift.earlier_quarters[::-1])
     changes = {name: trend for name, trend in drift.by_measure.items() if trend.direction}
     if not changes:

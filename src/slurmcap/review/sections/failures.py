@@ -3,7 +3,6 @@
 from functools import partial
 
 from slurmcap.analysis.failures import Amount, Endings
-from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import SHARE, WORD, Column, Table, as_json
@@ -25,9 +24,9 @@ _OUTCOMES = {
 
 def build(history: History, review: Review) -> Section:
     if not review.failures.all.attempts:
-        return Section("Failures", _finding(review))
+        return Section("Failed jobs", _finding(review))
     tables = [_endings_table(review), _states_table(review)]
-    return Section("Failures", _finding(review), tables, json=as_json(tables))
+    return Section("Failed jobs", _finding(review), tables, json=as_json(tables))
 
 
 def _endings_table(review: Review) -> Table:
@@ -45,7 +44,7 @@ def _endings_table(review: Review) -> Table:
     return (
         Table("endings", "", columns)
         .add("All", failures.all, is_bold=True)
-        .add_parts(review.in_tier_order(failures.by_tier), "By tier", tier_colours(review))
+        .add_parts(review.in_tier_order(failures.by_tier), "By tier")
         .add_parts(failures.by_class, "By job class")
         .add_parts(failures.by_partition, "By partition")
     )
@@ -76,11 +75,11 @@ def _finding(review: Review) -> Finding:
 
     own, cluster = amount("job_failure"), amount("cluster_failure")
     if own.attempts:
-        headline = f"{percent(own.attempt_share)} of attempts failed"
+        headline = f"{percent(own.attempt_share)} of job runs failed"
         headline += " by themselves" * bool(cluster.attempts)
         headline += f", taking {cost('job_failure')}" * (own.hours_share is not None)
     else:
-        headline = "No attempt failed" + " by itself" * bool(cluster.attempts)
+        headline = "No job failed" + " by itself" * bool(cluster.attempts)
     causes = {
         "cluster_failure": "Node failures ended",
         "timed_out": "Time limits ended",

@@ -14,7 +14,7 @@ _NOTABLE_SHARE = 0.05
 
 _EVEN_WAITING = "Accounts shared the waiting much as they shared the use"
 _WITHIN_SHARES = "No account used much more than its entitlement"
-_EVEN_WIDTHS = "No width of job waited much longer than another"
+_EVEN_WIDTHS = "No size of job waited much longer than another"
 _ALL_CLEAR = (_EVEN_WAITING, _WITHIN_SHARES, _EVEN_WIDTHS)
 
 
@@ -136,8 +136,8 @@ def _widths(widths: list[Width], unit: str) -> list[str]:
         best, *_, worst = sorted(common, key=lambda width: width.p95_seconds or 0)
         if (worst.p95_seconds or 0) >= max(2 * (best.p95_seconds or 0), 10 * MINUTE):
             findings.append(
-                f"Jobs of {name(worst)} had a p95 wait of {duration(worst.p95_seconds)}, against "
-                f"{duration(best.p95_seconds)} for jobs of {name(best)}"
+                f"95% of jobs of {name(worst)} started within {duration(worst.p95_seconds)}, "
+                f"against {duration(best.p95_seconds)} for jobs of {name(best)}"
             )
         else:
             findings.append(_EVEN_WIDTHS)

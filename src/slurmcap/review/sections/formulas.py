@@ -108,12 +108,12 @@ def _finding(review: Review) -> Finding:
         headline = f"{where} was offered more work than it can do, so the formulas do not apply"
     elif kingman.ratio_to_observed is not None and allen_cunneen.ratio_to_observed is not None:
         headline = (
-            f"Kingman's formula gives {times(kingman.ratio_to_observed)} the observed mean wait, "
-            f"and Allen–Cunneen {times(allen_cunneen.ratio_to_observed)}"
+            f"Two textbook formulas give {times(kingman.ratio_to_observed)} and "
+            f"{times(allen_cunneen.ratio_to_observed)} the real average wait"
         )
     else:
         headline = (
-            f"The formulas predict a mean wait of {duration(allen_cunneen.mean_seconds)} to "
+            f"The formulas predict an average wait of {duration(allen_cunneen.mean_seconds)} to "
             f"{duration(kingman.mean_seconds)}, with no observed wait to check them against"
         )
     details = ["They show how waits rise with load, and are too rough to size a purchase."]
@@ -173,7 +173,7 @@ def _chart(title: str, pool: PoolComparison, colours: Mapping[str, str]) -> Char
         Axis("Load, as a share of capacity", "share", 0, max(1, pool.offered_load * 1.05)),
         wait_axis("Mean wait (log scale)", known or [1]),
     )
-    chart.band(Key("85–90% band", palette.BAND), 0.85, 0.9)
+    chart.band(Key("85–90% band", palette.GRID), 0.85, 0.9)
     chart.plot(Key("Kingman", palette.KINGMAN, "line"), loads, kingman)
     chart.plot(Key("Allen–Cunneen", palette.ALLEN_CUNNEEN, "line"), loads, allen_cunneen)
     load = pool.offered_load

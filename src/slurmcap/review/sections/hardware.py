@@ -19,7 +19,9 @@ def build(history: History, review: Review) -> Section:
         _spares_table(hardware, review.unit),
         _checkpoints_table(hardware),
     ]
-    return Section("Hardware", _finding(review, hardware), tables, {}, hardware, as_json(tables))
+    return Section(
+        "Node failures", _finding(review, hardware), tables, {}, hardware, as_json(tables)
+    )
 
 
 def _with_interval(heading: str, name: str, unit: Unit, is_shown: bool = True) -> list[Column]:
@@ -126,10 +128,7 @@ def _rate(hardware: Hardware, overall: Reliability, nodes: str) -> str:
     count += "once" if failures == 1 else counted(failures, "time")
     if not hardware.is_long_enough:
         return f"{count}, in too short a time to give a rate"
-    rate = overall.per_thousand_node_days.value
-    return (
-        f"{count}: {number(rate)} in a thousand node-days, or {number(overall.per_month)} a month"
-    )
+    return f"{count}: {number(overall.per_month)} a month"
 
 
 def _spares(hardware: Hardware, unit: str) -> list[str]:

@@ -8,7 +8,7 @@ from slurmcap.analysis.reconciliation import Difference, Reconciliation
 from slurmcap.review import gaps
 from slurmcap.review.colours import class_colours
 from slurmcap.review.results import Review
-from slurmcap.review.section import Finding, Section
+from slurmcap.review.section import Bar, Finding, InSight, Section, largest_bars
 from slurmcap.review.table import (
     NUMBER,
     RATIO,
@@ -37,17 +37,17 @@ _WENT_TO = {
     "idle": "stood idle",
 }
 _ENTRIES = {
-    "completed": "Completed",
-    "failed": "Failed",
-    "timed_out": "Timed out",
-    "cancelled": "Cancelled",
-    "preempted": "Preempted",
+    "completed": "Jobs that completed",
+    "failed": "Jobs that failed",
+    "timed_out": "Jobs that timed out",
+    "cancelled": "Jobs that were cancelled",
+    "preempted": "Jobs that were preempted",
     "node_failure": "Ended by a node failure",
     "other_use": "Other or unfinished jobs",
     "gpu_jobs": "Held by GPU jobs",
     "down": "Down or drained",
     "reserved": "Reserved, unused",
-    "stranded": "Stranded: cores or memory taken",
+    "stranded": "Idle, cores or memory taken",
     "idle_with_queue": "Idle, jobs waiting",
     "idle_without_queue": "Idle, nobody waiting",
     "idle": "Idle",
@@ -69,8 +69,24 @@ def build(history: History, review: Review) -> Section:
         _time_limits_table(review, ledger),
         _sreport_table(ledger),
     ]
-    title = f"{review.unit}-hours"
-    return Section(title, _finding(review, ledger), tables, {}, ledger, as_json(tables))
+    finding = _finding(review, ledger)
+    in_sight = _in_sight(review, ledger, finding)
+    return Section("Hours", finding, tables, {}, ledger, as_json(tables), in_sight)
+
+
+def _in_sight(review: Review, ledger: Ledger, finding: Finding) -> InSight:
+    """Whatever puts the figures in doubt, or else their bars."""
+    missing = review.missing_evidence
+    is_doubted = missing.overturns("utilization") or missing.overturns("missed")
+    if not ledger.all or review.totals.is_size_guessed or is_doubted:
+        return InSight()
+    entries = ledger.all.entries.items()
+    bars = [Bar(_ENTRIES[name], entry.capacity_share or 0) for name, entry in entries]
+    return InSight(
+        details=None if finding.is_concern else int(bool(ledger.all.rate)),
+        bars_title=f"Share of all the {review.unit}-hours",
+        bars=largest_bars(bars, 6, "Everything else"),
+    )
 
 
 def _hours_table(review: Review, ledger: Ledger) -> Table:
@@ -204,9 +220,9 @@ def _details(ledger: Ledger, balance: Balance, unit: str) -> list[str]:
         )
     if stranded := balance.entries.get("stranded"):
         share = balance.stranded_by_filler_hours / stranded.resource_hours
-        filler = f" Without filler, {percent(share)} of them would have been usable."
+        filler = f" Without scavenger jobs, {percent(share)} of them would have been usable."
         details.append(
-            f"{amount(stranded.resource_hours, stranded.cost)} were stranded: idle on nodes whose "
+            f"{amount(stranded.resource_hours, stranded.cost)} stood idle on nodes whose "
             f"cores or memory other jobs had taken.{filler * (share > 0)}"
         )
     if idle := balance.entries.get("idle_with_queue"):

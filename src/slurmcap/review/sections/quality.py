@@ -50,6 +50,6 @@ def _finding(review: Review) -> Finding:
         return Finding(f"The data passed all {made} checks")
     if quality.status == "warned":
         warnings = counted(len(quality.failed), "warning")
-        return Finding(f"The data passed every blocking check, with {warnings}", details)
+        return Finding(f"The data is fit to use, with {warnings}", details)
     blocking = counted(sum(check.is_blocking for check in quality.failed), "blocking check")
     return Finding(f"The data failed {blocking}", details, is_concern=True)

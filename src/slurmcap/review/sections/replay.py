@@ -12,7 +12,6 @@ from slurmcap.planning.wording import cautions, failed_check
 from slurmcap.review import palette
 from slurmcap.review.axis import Axis, week_axis, week_places
 from slurmcap.review.chart import Chart, Key
-from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import RATIO, SECONDS, TEXT, Column, Table, as_json, with_ratio
@@ -31,10 +30,10 @@ _KNOWN_FROM = {
 def build(history: History, review: Review) -> Section:
     accuracy = review.replay
     if not accuracy.overall.predicted.count:
-        return Section("Replay", _finding(review))
+        return Section("Simulation", _finding(review))
     tables = [_methods_table(review), _tiers_table(review), _scheduler_table(accuracy)]
     charts = {"weeks": [_chart(accuracy.weeks)] if len(accuracy.weeks) > 1 else []}
-    return Section("Replay", _finding(review), tables, charts, accuracy, as_json(tables))
+    return Section("Simulation", _finding(review), tables, charts, accuracy, as_json(tables))
 
 
 def _methods_table(review: Review) -> Table:
@@ -66,7 +65,7 @@ def _tiers_table(review: Review) -> Table:
     ]
     table = Table("replayed_tiers", "Tier", columns)
     table.add("All", review.replay.overall, is_bold=len(review.replay.tiers) > 1)
-    return table.add_parts(review.replay.tiers, colours=tier_colours(review))
+    return table.add_parts(review.replay.tiers)
 
 
 def _scheduler_table(accuracy: Accuracy) -> Table:
@@ -87,15 +86,18 @@ def _finding(review: Review) -> Finding:
             "The replay could not follow the record", [failed_check(accuracy.check)], True
         )
     if accuracy.overall.predicted.mean_seconds is None:
-        return Finding("A replay needs jobs that ran, with their sizes and run times")
+        return Finding("A simulation needs jobs that ran, with their sizes and run times")
     overall, details = accuracy.overall, []
     if overall.mean_ratio is None:
         headline = (
-            f"A replay gives a mean wait of {duration(overall.predicted.mean_seconds)}, "
+            f"A simulation gives an average wait of {duration(overall.predicted.mean_seconds)}, "
             "with no observed wait to check it against"
         )
     elif accuracy.is_in_sample:
-        headline = f"A replay of the jobs gives {times(overall.mean_ratio)} the observed mean wait"
+        headline = (
+            f"Fitted to these same jobs, the simulation gives {times(overall.mean_ratio)} their "
+            "real average wait"
+        )
         details.append(
             "This is in-sample: the replay was fitted on the very waits that it is held against, "
             "so it looks better than it is. Load the quarter before for a fair test."
@@ -103,18 +105,14 @@ def _finding(review: Review) -> Finding:
     else:
         headline = (
             f"From what was known in {accuracy.fitted_on}, the model predicted "
-            f"{times(overall.mean_ratio)} the observed mean wait"
+            f"{times(overall.mean_ratio)} the real average wait"
         )
         details.append(
             "It was given this period's arrivals, sizes and run times, and none of its start times."
         )
         details += _against_the_record(accuracy) + how_predicted(accuracy)
     if review.is_synthetic:
-        details.insert(
-            0,
-            "This history was made by the same simulator, so the replay's accuracy here proves "
-            "nothing.",
-        )
+        headline += ", which proves nothing, as the same simulator made this history"
     if missed := _widely_missed(accuracy):
         where = f" in {listed(missed)}" if len(accuracy.pools) > 1 else ""
         details.append(

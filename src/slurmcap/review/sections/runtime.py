@@ -30,7 +30,7 @@ def build(history: History, review: Review) -> Section:
         for name, shape in charted(review.in_tier_order(runtime.by_tier))
         if len(runtime.by_tier) > 1
     ]
-    overall = _chart("Run times of all jobs", runtime, "#8fa3bd", limits)
+    overall = _chart("Run times of all jobs", runtime, palette.FILLER, limits)
     charts = {"by_class": [overall, *by_class], "by_tier": by_tier}
     return Section("Run times", _finding(review), [_table(review)], charts)
 
@@ -69,14 +69,14 @@ def _finding(review: Review) -> Finding:
     headline = f"Half of the jobs ran for {duration(runtime.p50_seconds)} or less"
     details = []
     if runtime.has_long_tail:
-        headline += f", but a long tail lifts the mean to {duration(runtime.mean_seconds)}"
+        headline += f", but a few long ones lift the average to {duration(runtime.mean_seconds)}"
         if runtime.longest_percent_share:
             details.append(
                 f"The longest 1% of jobs took {percent(runtime.longest_percent_share)} of all the "
                 f"run time, and run times have a CV of {number(runtime.cv)}."
             )
     else:
-        headline += f", and the mean was {duration(runtime.mean_seconds)}"
+        headline += f", and the average was {duration(runtime.mean_seconds)}"
     if runtime.hump_seconds:
         short, long = map(duration, runtime.hump_seconds)
         details.append(

@@ -95,7 +95,7 @@ def _finding(review: Review) -> Finding:
         subject = f"The {name} pool was" if review.has_pools else f"{unit}s were"
         headline = f"{subject} {_load(review, name)} allocated"
         if pool.usage.verdict:
-            headline += f", {pool.usage.verdict} the 85–90% band"
+            headline += f", {pool.usage.verdict} the usual aim of 85–90%"
     elif len(loads) == 2:
         first, second = loads
         headline = (
@@ -133,6 +133,8 @@ def _usage_details(review: Review, used: str) -> list[str]:
             f"GPU jobs held {number(totals.gpu_job_hours)} of those hours, and the cores of GPU "
             "nodes count as capacity, as they do in sreport."
         )
+    users = f", from {counted(totals.users, 'user')}" if totals.users else ""
+    details.append(f"{counted(totals.attempts, 'attempt')} ran{users}.")
     if is_placed:
         details.append("Start times are unknown, so each job's use is placed from its submit time.")
     if "shared" in totals.capacity_sources:

@@ -1,16 +1,16 @@
 """Whether each tier got its promised wait, and what could overturn that."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 
-from slurmcap.analysis.waits import Promise, Tier, Week
+from slurmcap.analysis.waits import Promise, Tier, Waits, Week
 from slurmcap.phrases import jobs_of, listed
 from slurmcap.review import gaps, palette
 from slurmcap.review.axis import Axis, week_axis, week_places
 from slurmcap.review.chart import Chart, Key, charted
-from slurmcap.review.colours import tier_colours
 from slurmcap.review.results import Review
-from slurmcap.review.section import Finding, Section
+from slurmcap.review.section import Finding, InSight, Section
 from slurmcap.review.table import (
     EXACT_SHARE,
     MEAN_AND_PERCENTILES,
@@ -19,6 +19,7 @@ from slurmcap.review.table import (
     WORD,
     Column,
     Table,
+    Unit,
     verdict,
 )
 from slurmcap.units import counted, duration, number
@@ -26,45 +27,71 @@ from slurmcap.warehouse.history import History
 
 # Fewer waits than this cannot place a 95th percentile.
 FEWEST_WAITS = 20
+MOST_CHARTS_IN_SIGHT = 2
 
 
 def build(history: History, review: Review) -> Section:
-    waits, colours = review.waits, tier_colours(review)
+    waits = review.waits
     if not (waits.all.count or waits.all.still_pending or waits.all.left_queue):
         return Section("Waits", _finding(review))
-    charts = [
-        _chart(review.tiers[name], weeks, colours[name])
+    charts = {
+        name: _chart(review.tiers[name], weeks)
         for name, weeks in charted(waits.weekly_by_tier)
         if len(weeks) > 1 and not (review.has_resources and review.tiers[name].is_filler)
+    }
+    missed = [name for name, own in waits.promises.items() if own.is_met is False]
+    leading = missed if waits.promises else [n for n in charts if not review.tiers[n].is_filler]
+    in_sight = [charts.pop(name) for name in leading[:MOST_CHARTS_IN_SIGHT] if name in charts]
+    tables = [
+        _promises_table(review),
+        _pool_promises_table(review),
+        _waits_table(review),
     ]
-    tables = [_promises_table(review), _waits_table(review), _weeks_table(review)]
-    return Section("Waits", _finding(review), tables, {"weeks": charts})
+    return Section(
+        "Waits",
+        _finding(review),
+        tables,
+        {"weeks": list(charts.values())},
+        in_sight=InSight(table="promises", charts=in_sight),
+    )
+
+
+_PROMISE_COLUMNS = [
+    Column("Verdict", lambda own: verdict(own.promise.is_met), WORD),
+    Column("Promised wait", "tier.target_seconds", SECONDS),
+    Column(
+        "For this share of jobs",
+        lambda own: own.tier.target_percentile / 100,
+        replace(EXACT_SHARE, show=lambda share: f"for {EXACT_SHARE.show(share)}"),
+        is_in_brackets=True,
+    ),
+    Column("Real wait", "promise.achieved_seconds", SECONDS),
+    Column("Weeks missed", "promise.weeks_missed"),
+    Column("Weeks", "promise.weeks", Unit("", "of {}".format), is_in_brackets=True),
+]
+
+
+def _promises(review: Review, waits: Waits) -> dict[str, SimpleNamespace]:
+    return {
+        name: SimpleNamespace(promise=own, tier=review.tiers[name], stats=waits.by_tier[name])
+        for name, own in waits.promises.items()
+    }
 
 
 def _promises_table(review: Review) -> Table:
+    return Table("promises", "Tier", _PROMISE_COLUMNS).add_each(_promises(review, review.waits))
+
+
+def _pool_promises_table(review: Review) -> Table:
     columns = [
-        Column("Verdict", lambda own: verdict(own.promise.is_met), WORD),
-        Column("Achieved", "promise.achieved_seconds", SECONDS),
-        Column("Target", "tier.target_seconds", SECONDS),
-        Column(
-            "For this share of jobs",
-            lambda own: own.tier.target_percentile / 100,
-            EXACT_SHARE,
-            is_in_brackets=True,
-        ),
+        *_PROMISE_COLUMNS,
         Column("Within target", "stats.within_target_share", SHARE),
-        Column("Weeks missed", "promise.weeks_missed"),
-        Column("Weeks", "promise.weeks"),
         Column("Attempts", lambda own: _counted(own.promise)),
     ]
-    table = Table("promises", "Tier", columns)
-    pools = {f"In the {name} pool": o.waits for name, o in review.pools.items() if o.waits.promises}
-    for group, waits in [(None, review.waits), *(pools.items() if len(pools) > 1 else ())]:
-        rows = {
-            name: SimpleNamespace(promise=own, tier=review.tiers[name], stats=waits.by_tier[name])
-            for name, own in waits.promises.items()
-        }
-        table.add_each(rows, group, tier_colours(review))
+    table = Table("promises_by_pool", "Tier", columns)
+    pools = {name: own.waits for name, own in review.pools.items() if own.waits.promises}
+    for name, waits in pools.items() if len(pools) > 1 else ():
+        table.add_each(_promises(review, waits), f"In the {name} pool")
     return table
 
 
@@ -86,27 +113,11 @@ def _waits_table(review: Review) -> Table:
     pools = {n: own.waits.without_filler for n, own in review.pools.items() if own.totals.arrivals}
     is_by_partition = waits.by_partition.keys() != waits.by_tier.keys()
     return (
-        table.add_parts(waits.by_tier, "By tier", tier_colours(review))
+        table.add_parts(waits.by_tier, "By tier")
         .add_parts(waits.by_partition if is_by_partition else {}, "By partition")
         .add_each(waits.by_class, f"By job class{without_filler}")
         .add_parts(pools, f"By pool{without_filler}")
     )
-
-
-def _weeks_table(review: Review) -> Table:
-    columns = [
-        Column("Attempts", "count"),
-        *MEAN_AND_PERCENTILES,
-        Column("Within target", "within_target_share", SHARE),
-        Column("Verdict", lambda week: verdict(week.is_met), WORD),
-    ]
-    pools = {name: own.waits.weekly for name, own in review.pools.items() if review.has_pools}
-    kinds = {"Tier": review.waits.weekly_by_tier, "Job class": review.waits.weekly_by_class}
-    table = Table("weekly_waits", "Week starting", columns)
-    for kind, groups in (kinds | {"Pool": pools}).items():
-        for name, weeks in groups.items():
-            table.add_each({week.week: week for week in weeks}, f"{kind}: {name}")
-    return table
 
 
 def _finding(review: Review) -> Finding:
@@ -123,14 +134,19 @@ def _finding(review: Review) -> Finding:
     if len(judged) == 1 or len(missed) == 1:
         name = (missed or list(judged))[0]
         headline = _tier_headline(review.tiers[name], judged[name])
-    elif missed:
+    elif 0 < len(missed) < len(judged):
         headline = (
             f"{len(missed)} of {len(judged)} tiers missed their wait target: {listed(missed)}"
         )
     else:
-        headline = f"{'Both' if len(judged) == 2 else 'All'} tiers met their wait target"
+        every = "Both" if len(judged) == 2 else "All"
+        headline = f"{every} tiers {'missed' if missed else 'met'} their wait target"
 
-    details = [_tier_detail(review.tiers[name], judged[name]) for name in missed or judged][:4]
+    details = [
+        _never_started(review.tiers[name], judged[name])
+        for name in missed or judged
+        if judged[name].unserved_past_target
+    ][:4]
     for name, own in judged.items():
         details += _caveats(review.tiers[name], own)
     if len(review.pools) > 1:
@@ -163,7 +179,7 @@ def _without_promises(review: Review, holds: list[str]) -> Finding:
         unset = "To judge a promise, give a tier a `target` in the config."
         return Finding(headline, [*holds, *[unset] * (not review.waits.promises)])
     if review.waits.all.count:
-        return Finding("Only filler work started, and it has no wait target")
+        return Finding("Only scavenger jobs started, and they have no wait target")
     if not review.totals.attempts:
         return Finding("No job that arrived in this period has started")
     return Finding(
@@ -185,17 +201,11 @@ def _tier_headline(tier: Tier, own: Promise) -> str:
     return f"{headline}, overall and in {own.weeks_missed} of {own.weeks} weeks"
 
 
-def _tier_detail(tier: Tier, own: Promise) -> str:
-    if own.unserved_past_target:
-        return (
-            f"Of {number(_counted(own))} {jobs_of(tier.tier)}, {number(own.unserved_past_target)} "
-            f"queued past the target of {duration(tier.target_seconds)} and never started. With "
-            f"them, the p{tier.target_percentile:g} wait is at least "
-            f"{duration(own.achieved_seconds)}."
-        )
+def _never_started(tier: Tier, own: Promise) -> str:
     return (
-        f"{tier.target_percentile:g}% of {number(own.count)} {jobs_of(tier.tier)} started within "
-        f"{duration(own.achieved_seconds)}; the target is {duration(tier.target_seconds)}."
+        f"Of {number(_counted(own))} {jobs_of(tier.tier)}, {number(own.unserved_past_target)} "
+        f"queued past the target of {duration(tier.target_seconds)} and never started, so the real "
+        f"wait is at least {duration(own.achieved_seconds)}."
     )
 
 
@@ -212,27 +222,27 @@ def _caveats(tier: Tier, own: Promise) -> list[str]:
     return caveats
 
 
-def _chart(tier: Tier, weeks: Sequence[Week], colour: str) -> Chart:
+def _chart(tier: Tier, weeks: Sequence[Week]) -> Chart:
     seconds = [
         (w.p95_seconds or 0) if w.achieved_seconds is None else w.achieved_seconds for w in weeks
     ]
-    name = f"p{tier.target_percentile or 95:g} wait"
+    name = f"{tier.target_percentile or 95:g}% started within"
     whose = "Waits" if tier.tier == "all" else f"Waits of the {tier.tier} tier"
-    days, top = [week.week for week in weeks], max(*seconds, tier.target_seconds or 0, 1) * 1.12
+    days, top = [week.week for week in weeks], max(*seconds, tier.target_seconds or 0, 1) * 1.05
     chart = Chart(
         f"{whose}{' (filler, no target)' * tier.is_filler}, week by week",
-        f"The {name} in each week, from {duration(min(seconds))} to {duration(max(seconds))}.",
+        f"In each week, {name} {duration(min(seconds))} to {duration(max(seconds))}.",
         week_axis("Week starting", days),
         Axis(name, "seconds", high=top),
     )
-    places = week_places(days)
-    chart.bars(Key(name, colour), places, seconds)
+    keys = {
+        True: Key("met", palette.MET),
+        False: Key("missed", palette.MISSED),
+        None: Key("", palette.ACCENT),
+    }
+    for place, wait, week in zip(week_places(days), seconds, weeks, strict=True):
+        chart.bars(keys[week.is_met], [place], [wait])
     if tier.target_seconds is not None:
         target = Key(f"target, {duration(tier.target_seconds)}", palette.INK, "dashed")
         chart.level(target, tier.target_seconds)
-    above = [
-        own + top * 0.045 if week.is_met is False else None
-        for own, week in zip(seconds, weeks, strict=True)
-    ]
-    chart.plot(Key("missed", palette.MISSED, "dot"), places, above)
     return chart
