@@ -44,13 +44,6 @@ gpu_hour = 2.75
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    out = tmp_path_factory.mktemp("demo")
-    run_cli("demo", "--out", out)
-    return out
-
-
-@pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
     """The most that a memo can be asked to hold, with every name a hostile one."""
     out = tmp_path_factory.mktemp("crowded")
@@ -67,7 +60,7 @@ def crowded(tmp_path_factory):
     return out
 
 
-@pytest.fixture(scope="module", params=["demo", "crowded"])
+@pytest.fixture(scope="module", params=["demo_review", "crowded"])
 def folder(request):
     return request.getfixturevalue(request.param)
 
@@ -117,7 +110,7 @@ def test_nothing_overflows_on_a_phone(page):
 def test_the_memo_prints_on_one_page(folder, browser, require):
     require(shutil.which("pdftotext"), "pdftotext")
     with opened(folder, browser) as page:
-        page.evaluate("document.querySelectorAll('#contents ~ section').forEach(s => s.remove())")
+        page.evaluate("document.querySelectorAll('.part').forEach(s => s.remove())")
         pdfs = [page.pdf(format=paper) for paper in ("A4", "Letter")]
     for pdf in pdfs:
         text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
@@ -225,8 +218,8 @@ def test_every_number_on_the_page_is_in_the_json(page, folder):
     assert figures(shown) - figures(" ".join(spelt + fixed + words)) == set()
 
 
-def test_the_json_has_its_promised_keys_and_the_demo_is_labelled(demo):
-    review = json.loads((demo / "review.json").read_text())
+def test_the_json_has_its_promised_keys_and_the_demo_is_labelled(demo_review):
+    review = json.loads((demo_review / "review.json").read_text())
     stats = {"count", "mean_seconds", "p50_seconds", "p95_seconds", "p99_seconds"}
     assert (review["period"], review["resource"], review["is_synthetic"]) == ("2026Q3", "gpu", True)
     assert set(review["pools"]) == {"h100", "a100", "v100", "l40s"}
@@ -241,12 +234,12 @@ def test_the_json_has_its_promised_keys_and_the_demo_is_labelled(demo):
             assert {"mean_seconds", "p95_seconds"} <= part["predictions"][model].keys()
         assert sum(part["wait_causes"].values()) == pytest.approx(1)
     assert review["checklist"]["simulation"]["status"] == "not_met"
-    assert "Synthetic data" in (demo / "review.html").read_text()
+    assert "Synthetic data" in (demo_review / "review.html").read_text()
 
 
-def test_the_demo_shows_a_whole_centre(demo):
+def test_the_demo_shows_a_whole_centre(demo_review):
     """What demo/site.py and habits.py planted, the review must find."""
-    review = json.loads((demo / "review.json").read_text())
+    review = json.loads((demo_review / "review.json").read_text())
     found = {name: finding["headline"] for name, finding in review["findings"].items()}
     assert set(review["resources"]) == {"gpu", "cpu"}
     assert re.search("imaging .* GPUs .* economics .* CPUs", found["efficiency"])
@@ -256,10 +249,12 @@ def test_the_demo_shows_a_whole_centre(demo):
     assert "no hardware now" not in " ".join(review["plan"]["notes"])
     assert "GPUs only" in review["memo"]["scope"]
     assert review["quality"]["status"] == "passed"
-    charges = list(csv.DictReader((demo / "statements/charges.csv").open(encoding="utf-8-sig")))
+    charges = list(
+        csv.DictReader((demo_review / "statements/charges.csv").open(encoding="utf-8-sig"))
+    )
     assert len(charges) == 10
     for row in charges:
-        assert "Synthetic data" in (demo / f"statements/{row['account']}.html").read_text()
+        assert "Synthetic data" in (demo_review / f"statements/{row['account']}.html").read_text()
 
 
 def test_a_plain_csv_gets_every_section_that_needs_no_waits(cli, tmp_path):
