@@ -2,8 +2,10 @@
 
 import base64
 import json
+import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -59,7 +61,7 @@ def firefox(require, tmp_path_factory):
     (profile / "user.js").write_text('user_pref("marionette.port", 0);')
     port, deadline = profile / "MarionetteActivePort", time.monotonic() + 120
     command = [program, "--headless", "--marionette", "--no-remote", "--profile", profile]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True) as process:
         try:
             while not (port.exists() and port.read_text()):
                 assert process.poll() is None
@@ -68,7 +70,8 @@ def firefox(require, tmp_path_factory):
             with socket.create_connection(("127.0.0.1", int(port.read_text())), 180) as connection:
                 yield Firefox(connection)
         finally:
-            process.terminate()
+            # Some packages start it from a script, which would not pass the signal on.
+            os.killpg(process.pid, signal.SIGTERM)
 
 
 def words(text):
