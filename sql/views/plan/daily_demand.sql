@@ -1,9 +1,9 @@
--- One row for each pool and day, covered and in service, of the two years up to the period's end, with the work that arrived. Filler is left out.
+-- One row for each pool and day, covered and in service, of the three years up to the period's end, with the work that arrived. Filler is left out.
 create or replace view daily_demand as
 with calendar as (
     select
         unnest(range(
-            timezone(timezone, to_at)::date - interval 2 year, timezone(timezone, to_at)::date, interval 1 day
+            timezone(timezone, to_at)::date - interval 3 year, timezone(timezone, to_at)::date, interval 1 day
         )) as midnight,
         timezone
     from period
@@ -36,7 +36,7 @@ arrived as (
     from attempts
     join period using (cluster)
     join period_resources as measured on measured.resource in (measured_resource, 'cpu')
-    where eligible_at >= period_start() - interval '2 years 2 days' and eligible_at < to_at
+    where eligible_at >= period_start() - interval '3 years 2 days' and eligible_at < to_at
         and size > 0 and tier not in (select label from rules where is_filler)
 ),
 

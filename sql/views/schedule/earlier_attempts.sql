@@ -5,7 +5,7 @@ with fillers as (
 )
 
 select
-    measured_resource as resource, pool, tier, user_name,
+    measured_resource as resource, pool, tier, partition_name, user_name,
     fillers.tier is not null as is_filler,
     if(measured_resource = 'gpu', coalesce(gpus * gpu_fraction, 0), cpus) as size,
     eligible_at, used_from_at, used_until_at, wait_seconds, time_limit_seconds,

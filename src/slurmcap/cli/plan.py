@@ -7,10 +7,10 @@ from pydantic import ValidationError
 from slurmcap.cli import options
 from slurmcap.cli.output import print_json, print_table, progress, say
 from slurmcap.config import Config, Target
-from slurmcap.units import chance, duration, money, number, percent
+from slurmcap.units import chance, duration, money, number
 
 if TYPE_CHECKING:
-    from slurmcap.planning.results import Option, Plan
+    from slurmcap.review.schema.plan import Option, Plan
     from slurmcap.warehouse.period import Selection
 
 
@@ -36,13 +36,12 @@ def plan(
     """Weigh hardware against policy, and say what to do, what it costs and how sure that is."""
     from slurmcap import pipeline
     from slurmcap.flows.dask_runner import workers_for
-    from slurmcap.review import schema
 
     with progress() as report:
         site = pipeline.Site(db, config, report, workers_for(config))
         result = pipeline.plan(site, selection, target)
     if as_json:
-        print_json(schema.plan.Plan.model_validate(result))
+        print_json(result)
         return
     _print_advice(result)
     if result.options:
@@ -57,9 +56,19 @@ def _print_advice(plan: "Plan") -> None:
     target = f", if {plan.target}" if plan.target and not plan.is_question else ""
     say(f"Cluster {plan.cluster}{synthetic}, {plan.period}{target}:")
     say(plan.recommendation)
-    for line in (*plan.reasons, plan.confidence.statement):
+    lines = [
+        *plan.reasons,
+        plan.until_then,
+        plan.full_again and plan.full_again.statement,
+        *plan.left_out,
+        plan.previous and plan.previous.statement,
+        plan.why_not_cheaper,
+        plan.interrupts,
+        plan.confidence.statement,
+    ]
+    for line in filter(None, lines):
         say(f"  {line}")
-    if best := plan.recommended:
+    if best := plan.recommended or plan.closest:
         _print_lines("To apply it (slurmcap changes nothing)", best.commands)
         _print_lines("Bear in mind", [*best.requirements, *best.who_waits_longer])
 
@@ -68,41 +77,36 @@ def _print_options(plan: "Plan") -> None:
     def row(option: "Option") -> list[str]:
         return [
             f"{'*' if option.is_recommended else ' '} {option.name}",
-            number(option.capacity),
+            option.first_quarter,
             duration(option.p95_seconds),
-            "met" if option.meets_targets else "missed",
             chance(option.sla_miss_probability),
-            percent(option.growth_absorbed),
-            money(option.annual_cost_change, plan.currency, signed=True),
+            chance(option.year_miss_probability),
+            money(option.purchase_cost, plan.currency),
+            money(option.running_cost_change, plan.currency, signed=True),
         ]
 
     say()
-    unit = f"{plan.resource.upper()}s"
-    header = ["Option", unit, "p95 wait", "Targets", "Chance of a miss", "Room to grow", "A year"]
+    header = ["Option", "From", "p95 wait", "Chance of a miss", "In a year", "Once", "A year"]
     print_table(header, [row(option) for option in plan.options])
-    _print_lines("Options", [f"{option.name}: {option.title}." for option in plan.options[1:]])
+    lines = [f"{own.name}: {own.title}. {own.why_not or ''}".strip() for own in plan.options]
+    _print_lines("Options", lines)
 
 
 def _print_sizing(plan: "Plan") -> None:
     say()
     print_table(
-        ["Pool", "Today", "Formula", "Peak demand", "Replay", "Spares", "Runs out"],
+        ["Pool", "Today", "Formula", "Peak demand", "Replay", "Margin", "Runs out"],
         [
             [
                 name,
-                *(number(each) for each in (own.today, own.formula, own.peak_demand)),
-                "none is enough" if own.replay is None else number(own.replay),
-                number(own.spare),
+                *(number(each) for each in (own.today, own.formula, own.peak_demand, own.replay, own.spare)),
                 pool.runs_out or "–",
             ]
             for name, pool in plan.pools.items()
             if (own := pool.sizing).today is not None
         ],
     )
-    error = plan.replay_error.statement if plan.replay_error else "The replay could not be checked."
-    _print_lines("Sizing", [*plan.sizing.explanation, error])
-    scored = [plan.previous.statement] if plan.previous else []
-    _print_lines("Forecast", [plan.forecast.statement, *plan.forecast.assumptions, *scored])
+    _print_lines("Forecast", [plan.forecast.statement, *plan.forecast.assumptions])
 
 
 def _print_lines(heading: str, lines: list[str]) -> None:

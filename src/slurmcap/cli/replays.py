@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def print_simulation(result: "Simulation") -> None:
     from slurmcap.phrases import UNIT
-    from slurmcap.planning.wording import cautions, change_in_words, in_sample_error
+    from slurmcap.review.replay_wording import cautions, change_in_words, in_sample_error
 
     unit = UNIT[result.resource]
     sides = {"observed": "Observed", "unchanged": "Replayed"}

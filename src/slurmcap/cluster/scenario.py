@@ -32,6 +32,7 @@ class Split:
     job_classes: tuple[str, ...] = ()  # the jobs to set apart; without any, those under `size`
     size: float = 4
     resource: Resource = "gpu"  # that `size` counts
+    longest_seconds: float | None = None  # in place of `size`: the jobs with no longer a time limit
     share: float | None = None  # of each pool; by default those jobs' share of its work
 
 
@@ -77,6 +78,7 @@ class Scenario:
     # By one of `node_types`, or by a pool for more nodes like its usual one. Negative removes.
     add_nodes: Mapping[str, int] = field(default_factory=dict)
     node_types: tuple[NodeType, ...] = ()
+    copies: Mapping[int, int] = field(default_factory=dict)  # by row: more nodes just like that one
     # Pools, or lists of nodes. A job that is left with no node takes another in its partition.
     retire: tuple[str, ...] = ()
     # By pool: nodes that only the tiers in `spot_tiers` may use.

@@ -11,6 +11,7 @@ from slurmcap.config.values import Name, Section, as_list
 
 OptionName = Literal[
     "add_nodes",
+    "replace_nodes",
     "retire_nodes",
     "spot",
     "relax_limit",
@@ -27,6 +28,14 @@ def _share(value: object) -> float:
     found = re.fullmatch(r"\s*([+-]?\d+(?:\.\d+)?)\s*%\s*", str(value))
     if not found or not -100 < float(found[1]) <= 1000:
         raise ValueError(f'{value!r} is not a growth rate; write it as "30%", up to "1000%"')
+    return float(found[1]) / 100
+
+
+def _risk(value: object) -> float:
+    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*%\s*", str(value))
+    # Above a half, an option that is expected to miss would do.
+    if not found or not 1 <= float(found[1]) <= 50:
+        raise ValueError(f'{value!r} is not a risk; write it as "20%", from "1%" to "50%"')
     return float(found[1]) / 100
 
 
@@ -72,5 +81,7 @@ class Dask(Section):
 class Planning(Section):
     growth_per_year: Annotated[float, BeforeValidator(_share)] | None = None
     projects: tuple[Project, ...] = ()
+    risk: Annotated[float, BeforeValidator(_risk)] = 0.2
+    budget: Annotated[float, Field(ge=0, strict=True)] | None = None  # the most to pay once
     rule_out: Annotated[tuple[OptionName, ...], BeforeValidator(as_list)] = ()
     dask: Dask | None = None

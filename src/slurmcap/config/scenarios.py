@@ -25,6 +25,7 @@ class Hardware(Section):
     memory_gib: Annotated[Amount, Field(gt=0)]
     partitions: Patterns = ()
     price: Amount | None = None
+    life_years: Annotated[Amount, Field(gt=0)] | None = None
     running_per_year: Amount | None = None
     watts: Amount | None = None
     lead_weeks: Annotated[Amount, Field(le=520)] | None = None

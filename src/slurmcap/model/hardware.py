@@ -111,7 +111,8 @@ def changed_hardware(
 ) -> tuple[Model, pl.DataFrame]:
     """The model with the scenario's nodes and pools, and the jobs with their node sets there."""
     jobs = jobs.with_columns(is_apart=_is_apart(scenario.split))
-    if not (scenario.add_nodes or scenario.retire or scenario.spot_nodes or scenario.split):
+    changes = scenario.add_nodes, scenario.copies, scenario.retire, scenario.spot_nodes
+    if not (any(changes) or scenario.split):
         return model, jobs
     nodes, count = model.cluster.nodes, len(model.node_names)
     draft = _Draft(
@@ -126,6 +127,8 @@ def changed_hardware(
         if not pool.nodes:
             continue
         own = draft.resize(pool, added.get(name, 0))
+        for row in filter(pool.nodes.__contains__, scenario.copies):
+            own += draft.grow(row, scenario.copies[row], SHARED)
         if spot := scenario.spot_nodes.get(name):
             draft.grow(pool.nodes[0], spot, SPOT)
         if scenario.split and own:
@@ -181,7 +184,10 @@ def _is_apart(split: Split | None) -> pl.Expr:
         return pl.col("job_class").is_in(list(split.job_classes))
     if split is None:
         return pl.lit(False)
-    return (pl.col("size") < split.size) & (pl.col("resource") == split.resource)
+    is_small = pl.col("size") < split.size
+    if split.longest_seconds:
+        is_small = (pl.col("time_limit_seconds") <= split.longest_seconds).fill_null(False)
+    return is_small & (pl.col("resource") == split.resource)
 
 
 def _split(draft: _Draft, own: list[int], jobs: pl.DataFrame, split: Split) -> None:

@@ -52,16 +52,16 @@ def _range(
     if recorded is None or replayed is None:
         deviation = math.hypot(CHANCE, PER_MISS * WORST_MISS)
     else:
-        change = _log_apart(predicted, recorded)
+        change = log_apart(predicted, recorded)
         # The record makes up for a poor replay, but less so the further a scenario is from today.
-        miss = min(_log_apart(replayed, recorded), WORST_MISS) * min(1.0, 0.5 + change)
+        miss = min(log_apart(replayed, recorded), WORST_MISS) * min(1.0, 0.5 + change)
         deviation = math.hypot(CHANCE / math.sqrt(spells), PER_CHANGE * change, PER_MISS * miss)
     factor = math.exp(NormalDist().inv_cdf((1 + COVERAGE) / 2) * deviation)
     low, high = ((predicted + LEAST_SECONDS) * by - LEAST_SECONDS for by in (1 / factor, factor))
     return max(0.0, low), high
 
 
-def _log_apart(first: float, second: float) -> float:
+def log_apart(first: float, second: float) -> float:
     return abs(math.log((first + LEAST_SECONDS) / (second + LEAST_SECONDS)))
 
 

@@ -1,14 +1,11 @@
-"""Plans in the archive: kept so that they are not made twice, and filed to be scored later."""
+"""Plans in the archive: kept so that they are not made twice, and filed to be followed up."""
 
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
-
-import numpy as np
-from pydantic import TypeAdapter
+from urllib.parse import quote
 
 import slurmcap
 from slurmcap import own_files
@@ -17,9 +14,9 @@ from slurmcap.config import Target
 from slurmcap.errors import SlurmcapError
 from slurmcap.pipeline.settings_digest import NOT_IN_A_REVIEW
 from slurmcap.pipeline.site import Site
-from slurmcap.planning import stored
-from slurmcap.planning.results import Plan
 from slurmcap.private_files import write_text
+from slurmcap.review.advice.earlier import Stored
+from slurmcap.review.schema.plan import Plan
 from slurmcap.warehouse.period import machine_timezone
 from slurmcap.warehouse.quarters import Quarter
 from slurmcap.warehouse.snapshot import Snapshot
@@ -39,6 +36,7 @@ class FinishedPlan:
         self._inputs = (
             question,
             data.version,
+            target is None and earlier_plan(data),
             config.model_dump(exclude=NOT_IN_A_REVIEW, exclude_unset=True),
             machine_timezone(),
             [_contents(path) for path in (*named, asset_dir("sql"), asset_dir("expectations"))],
@@ -49,36 +47,45 @@ class FinishedPlan:
     def read(self) -> Plan | None:
         """None if there is none, or it is outdated or damaged."""
         with suppress(OSError, ValueError):
-            checksum, text = self._path.read_text(encoding="utf-8").splitlines()
+            checksum, text = self._path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
             if json.loads(checksum) == _checksum(self._inputs, text):
-                return TypeAdapter(Plan).validate_json(text)
+                return Plan.model_validate_json(text)
         return None
 
     def write(self, plan: Plan) -> None:
         """An archive that cannot be written costs only the time to plan again."""
-        text = json.dumps(
-            asdict(plan), default=lambda v: v.item() if isinstance(v, np.generic) else str(v)
-        )
+        text = plan.model_dump_json()
         with suppress(SlurmcapError):
             write_text(self._path, f'"{_checksum(self._inputs, text)}"\n{text}\n')
 
 
+def earlier_plan(data: Snapshot) -> Stored | None:
+    """The latest in the archive of the year before this quarter. A damaged one is passed over."""
+    if data.period.kind != "quarter":
+        return None
+    quarter = Quarter.parse(data.period.label, data.config.first_month)
+    for back in range(1, 5):
+        with suppress(OSError, ValueError):
+            return Stored.model_validate_json(_filed(data, str(quarter.shifted(-back))).read_bytes())
+    return None
+
+
 def file_plan(site: Site, data: Snapshot, plan: Plan, target: Target | None) -> Plan:
-    """Holds a quarter's plan against the one before, and keeps it for the next."""
-    config = site.config
-    if data.period.kind == "quarter":
-        quarter = Quarter.parse(data.period.label, config.first_month)
-        filed = replace(plan, cluster=data.real_cluster)
-        plan = replace(plan, previous=stored.score_previous(filed, quarter, config.archive))
-        try:
-            if target is None and plan.forecast.is_available:
-                stored.store(replace(filed, previous=plan.previous), config.archive)
-        except SlurmcapError as error:
-            problem = str(error).partition("\n")[0]
-            note = f"{problem} So the next review cannot score this forecast."
-            return replace(plan, notes=[*plan.notes, note])
+    """Keeps a quarter's plan for the next review to follow up."""
+    try:
+        if data.period.kind == "quarter" and target is None and plan.forecast.is_available:
+            write_text(_filed(data, plan.period), plan.model_dump_json(indent=1) + "\n")
+    except SlurmcapError as error:
+        problem = str(error).partition("\n")[0]
+        note = f"{problem} So the next review cannot follow this advice up."
+        return plan.model_copy(update={"notes": [*plan.notes, note]})
     site.share()
     return plan
+
+
+def _filed(data: Snapshot, period: str) -> Path:
+    name = f"{quote(data.real_cluster, safe='')}-{data.period.resource}-{period}.json"
+    return data.config.archive / "plans" / name
 
 
 def _checksum(*values: object) -> str:

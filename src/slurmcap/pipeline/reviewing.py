@@ -16,13 +16,12 @@ from slurmcap.warehouse.snapshot import Snapshot, take_snapshot
 
 if TYPE_CHECKING:
     from slurmcap.analysis.causes.summary import Waiting
-    from slurmcap.analysis.evidence import MissingEvidence
-    from slurmcap.planning.planner import Evidence
-    from slurmcap.planning.results import Plan
+    from slurmcap.planning.preparation import Evidence
     from slurmcap.review.page import Page
     from slurmcap.review.results import Review
+    from slurmcap.review.schema.plan import Plan
 
-    Explained = dict[Resource, tuple[Waiting, MissingEvidence]]
+    Explained = dict[Resource, Waiting]
 
 
 def review(
@@ -36,9 +35,8 @@ def review(
         if with_plan:
             result = replace(result, plan=_plan(site, data, None, run, evidence))
         if site.config.scenarios:
-            missing = {resource: own for resource, (_, own) in explained.items()}
             step = call if site.workers else run  # as for the plan
-            compared = step(compare_scenarios, site, data, site.config, evidence.fitted, missing)
+            compared = step(compare_scenarios, site, data, site.config, evidence.fitted, evidence.missing)
             result = replace(result, comparison=compared)
         return run(render, site, data, result, out)
 
@@ -87,47 +85,44 @@ def validate(site: Site, data: Snapshot) -> Quality:
 def explain_and_replay(
     site: Site, data: Snapshot, quality: Quality, target: Target | None
 ) -> tuple["Evidence", "Explained"]:
-    """Finds why jobs waited, fits the replay, and measures its error."""
+    """Finds why jobs waited, and fits the replay."""
     from slurmcap.analysis.causes import explain
     from slurmcap.analysis.causes.summary import summarise
     from slurmcap.analysis.evidence import find_missing_evidence
     from slurmcap.analysis.recorded import read_recorded
     from slurmcap.compiling import compiling_meanwhile
-    from slurmcap.model.accuracy import measure_accuracy
     from slurmcap.model.fitting import fit
-    from slurmcap.planning.planner import Evidence
+    from slurmcap.planning.preparation import Evidence
 
     with data.open() as history:
         with compiling_meanwhile("replay", site.progress):
             site.progress("Explaining the waits")
             recorded = read_recorded(history)
             explanation = explain(history, recorded)
-            explained = {}
+            explained, missing = {}, {}
             for resource in history.resources:
                 own = history.of(resource)
-                explained[resource] = (
-                    summarise(own, recorded, explanation),
-                    find_missing_evidence(own, recorded, explanation, target),
-                )
+                explained[resource] = summarise(own, recorded, explanation)
+                missing[resource] = find_missing_evidence(own, recorded, explanation, target)
         site.progress(REPLAYING)
         fitted = fit(history, recorded, explanation)
-        with open_earlier(data) as earlier:
-            accuracy = measure_accuracy(history, fitted, earlier)
-    _, missing = explained[data.period.resource]
-    return Evidence(quality, explanation, fitted, accuracy, missing), explained
+    return Evidence(quality, explanation, fitted, missing), explained
 
 
 def measure(site: Site, data: Snapshot, evidence: "Evidence", explained: "Explained") -> "Review":
-    """Measures each resource's arrivals, waits and use, and compares them with the formulas."""
+    """Measures each resource's arrivals, waits and use, and tests the formulas and the replay."""
     from slurmcap.analysis import measures
     from slurmcap.analysis.comparison import compare
+    from slurmcap.model.accuracy import measure_accuracy
     from slurmcap.review.results import assemble
 
     site.progress("Measuring")
-    quality, accuracy, reviews = evidence.quality, evidence.accuracy, []
+    quality, reviews = evidence.quality, []
     with data.open() as history:
-        for resource, (waiting, missing) in explained.items():
-            own = history.of(resource)
+        with open_earlier(data) as earlier:
+            accuracy = measure_accuracy(history, evidence.fitted, earlier)
+        for resource, waiting in explained.items():
+            own, missing = history.of(resource), evidence.missing[resource]
             measured = measures.measure(own)
             reviews.append(
                 assemble(own, quality, measured, compare(own), waiting, accuracy, missing)
@@ -139,8 +134,8 @@ def weigh_options(
     site: Site, data: Snapshot, evidence: "Evidence", target: Target | None
 ) -> "Plan":
     """Replays the options, and makes the plan."""
-    from slurmcap.planning.planner import make_plan
-    from slurmcap.review.withholding import supported_plan
+    from slurmcap.pipeline.plans import earlier_plan
+    from slurmcap.review.advice.plan import write_plan
     from slurmcap.scenarios.workers import Workers, threads
 
     def progress(count: int) -> None:
@@ -150,8 +145,8 @@ def weigh_options(
     if site.workers:
         workers = partial(site.workers, data.period.label)
     with data.open() as history:
-        made = make_plan(history, evidence, workers, target, progress)
-    return supported_plan(made, evidence.missing)
+        earlier = None if target else earlier_plan(data)
+        return write_plan(history, evidence, workers, target, earlier, progress)
 
 
 def render(site: Site, data: Snapshot, result: "Review", out: Path) -> "Page":

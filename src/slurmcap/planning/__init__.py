@@ -1,1 +1,1 @@
-"""What would happen if: fitted replays, their backtests, and the plan."""
+"""From a fitted model to advice. `planner.make_plan` has the four steps, in order."""

@@ -1,174 +1,124 @@
-"""Makes the plan: forecast, sizing, options and the recommendation."""
+"""The plan in four steps: forecast, propose, predict and choose. It makes no sentences."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
 
-from slurmcap.analysis.causes import Explanation
-from slurmcap.analysis.evidence import MissingEvidence
-from slurmcap.analysis.targets import QUESTION
-from slurmcap.config import Target
-from slurmcap.model.accuracy import Accuracy
 from slurmcap.model.fitting import Fitted
-from slurmcap.planning.advice import notes, reasons, sizing, wording
-from slurmcap.planning.advice.decision import Decision, Lack, decide, find_lack, supported, withheld
-from slurmcap.planning.advice.describing import describe, in_pool
-from slurmcap.planning.advice.outlook import Outlook, outlooks
-from slurmcap.planning.demand.forecast import combined
-from slurmcap.planning.options.candidates import Candidates, find_candidates
-from slurmcap.planning.options.preparation import prepare
-from slurmcap.planning.options.replays import Replays, Work, both, together
-from slurmcap.planning.options.study import Study
-from slurmcap.planning.options.sweeps import Amounts
-from slurmcap.planning.options.weighing import Weighed, weigh
-from slurmcap.planning.results import Confidence, Forecast, Plan, PoolPlan, ReplayError, Sizing
-from slurmcap.quality.results import Quality
-from slurmcap.scenarios.workers import Workers
-from slurmcap.serving.demand import measure_serving
-from slurmcap.units import duration
+from slurmcap.planning import choice, left_out, outlook
+from slurmcap.planning.choice import Weighed
+from slurmcap.planning.left_out import LeftOut, Reason
+from slurmcap.planning.odds import YEAR
+from slurmcap.planning.option import Option
+from slurmcap.planning.options.proposals import hardware_options, policy_options
+from slurmcap.planning.predictions import Estimates, Goal, Predictions, side_by_side
+from slurmcap.planning.preparation import Evidence
+from slurmcap.planning.promises import Promise
+from slurmcap.planning.situation import Situation
+from slurmcap.planning.sizing import Size, size_pools
+from slurmcap.planning.thresholds import SHORTEST_SECONDS
+from slurmcap.scenarios.workers import RunAll
 from slurmcap.warehouse.history import History
 
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the steps before the plan found."""
-
-    quality: Quality
-    explanation: Explanation
-    fitted: Fitted
-    accuracy: Accuracy
-    missing: MissingEvidence
+Verdict = Literal["buy", "policy", "nothing", "retire", "unreachable", "one_user", "no_advice"]
+# Why a whole history supports no advice. With the first three, nothing can even be replayed.
+Lack = Literal["failed_check", "no_sizes", "no_run_times", "no_starts", "few_jobs", "short", "blocked"]
+# A promise that is left out for one of these does not keep the plan from saying that all is well.
+HARMLESS: tuple[Reason, ...] = ("condo", "close")
 
 
 @dataclass(frozen=True)
-class _Found:
-    candidates: Candidates
-    weighed: list[Weighed]
-    changes: Amounts
-    decision: Decision
-    outlooks: dict[str, Outlook]
+class Advice:
+    goal: Goal  # of the promises that the advice covers
+    verdict: Verdict
+    left_out: dict[Promise, LeftOut]
+    options: list[Weighed]  # doing nothing first, then the cheapest first
+    recommended: Weighed | None
+    best: Weighed  # the recommended one, or the nearest to it
+    growth_absorbed: list[float | None]  # for each option
+    without_change: dict[int, Estimates]  # by how far ahead
+    with_best: dict[int, Estimates]
+    order_by: date | None
+    until_then: Weighed | None  # where next quarter is at risk, and the best is not in place by then
+    full_again: outlook.FullAgain | None
+    sizes: dict[str, Size]
 
 
 def make_plan(
-    history: History,
-    evidence: Evidence,
-    workers: Workers,
-    target: Target | None = None,
-    progress: Callable[[int], None] = lambda replays: None,
-) -> Plan:
-    """`target` stands for all jobs together, in place of the tiers' own."""
-    if evidence.fitted.check.has_failed:
-        return _without_replays(history, "failed_check")
-    serving = measure_serving(history)
-    study = prepare(history, evidence.fitted, evidence.accuracy, evidence.missing, serving, target)
-    lack = find_lack(study)
-    if lack == "few_jobs" or lack == "no_sizes":
-        return replace(_without_replays(history, lack), notes=notes.left_out(evidence.quality))
-    if any(check.is_blocking and check.withholds_advice for check in evidence.quality.failed):
-        lack = "blocked"
-    with workers() as run_all:
-        replays = Replays(study.bench, run_all, progress)
-        found = replays.finish(_search(study, evidence.explanation, lack))
+    history: History, site: Situation, run_all: RunAll, count: Callable[[int], None], lack: Lack | None
+) -> Advice:
+    # 1. The forecast is in `site`. An answer to a question has no margin for risk.
+    predictions = Predictions(site, run_all, count)
+    risk = 0.5 if site.is_question else site.config.plan.risk
+    goal = Goal(predictions, frozenset(site.recorded), risk, predictions.in_year)
 
-    decision, weighed = found.decision, found.weighed
-    options = [
-        describe(
-            study, found.candidates, own, weighed[0], is_recommended=own == decision.recommended
-        )
-        for own in weighed
-    ]
-    pools = {name: _pool(history, study, found, replays, name) for name in study.pools}
-    case = wording.Case(
-        study, decision, weighed, options, found.outlooks, sizing.largest(study, replays.done)
-    )
-    shared = QUESTION if case.is_question else target
-    is_advisable = any(pool.supports("advice") for pool in study.pools.values())
-    return Plan(
-        period=history.period.label,
-        cluster=history.period.cluster,
-        resource=study.resource,
-        verdict=decision.verdict,
-        recommendation=wording.recommendation(case),
-        reasons=reasons.reasons(case),
-        confidence=wording.confidence(case),
-        recommended=case.best,
-        options=options if is_advisable else [],
-        sizing=sizing.summed({name: pool.sizing for name, pool in pools.items()}),
-        forecast=combined([pool.forecast for pool in pools.values()], study.resource),
-        pools=pools,
-        currency=study.config.cost.currency,
-        price_assumptions=notes.price_assumptions(study),
-        replay_error=_worst_error(pools),
-        notes=[*notes.left_out(evidence.quality), *notes.notes(study, serving)],
-        is_synthetic=history.period.is_synthetic,
-        target=f"{shared.percentile:g}% start within {duration(shared.seconds)}"
-        if shared
-        else None,
-        is_question=case.is_question,
-    )
+    # 2. Propose policies, and then nodes for the promises that are worth spending money on.
+    excluded = left_out.before_any_option(goal)
+    goal = goal.only(goal.promises - excluded.keys())
+    policies = policy_options(goal) if goal.promises else []
+    sized, excluded = goal, excluded | left_out.before_buying(goal, policies)
+    goal = goal.only(goal.promises - excluded.keys())
+    is_all_well = all(own.reason in HARMLESS for own in excluded.values())
+    hardware = [own for own in hardware_options(goal, policies) if own.added or is_all_well]
 
+    # 3. Predict each.
+    nothing, *others = side_by_side(lambda own: choice.weigh(goal, own), [Option(), *policies, *hardware])
 
-def _search(study: Study, explanation: Explanation, lack: Lack | None) -> Work[_Found]:
-    candidates = supported(study, (yield from find_candidates(study, explanation)))
-    weighed, changes = yield from both(
-        together(weigh(study, choice) for choice in candidates.choices),
-        sizing.replay_changes(study, candidates.needed),
-    )
-    decision = withheld(study, lack) if lack else (yield from decide(study, candidates, weighed))
-    nothing, *others = weighed
-    if decision.recommended and decision.recommended not in weighed:
-        others.append(decision.recommended)
-    others.sort(key=lambda own: (len(own.missing), study.shortfall(own.outcome), own.order))
-    ahead = yield from outlooks(study, decision)
-    return _Found(candidates, [nothing, *others], changes, decision, ahead)
+    # 4. Choose.
+    chosen = choice.choose([nothing, *others])
+    best = chosen or choice.closest([nothing, *others])
+    verdict = "no_advice" if lack else _verdict(chosen, excluded)
+    costs = dict(zip(map(id, others), choice.costs(others), strict=True))
+    options = [nothing, *sorted(others, key=lambda own: (bool(own.objection), costs[id(own)], own.size))]
 
-
-def _pool(history: History, study: Study, found: _Found, replays: Replays, name: str) -> PoolPlan:
-    pool, best = study.pools[name], found.decision.recommended
-    sweep, outlook = sizing.sweep(study, name, replays.done), found.outlooks.get(name, Outlook())
-    verdict, lacking = found.decision.pools[name], found.decision.withheld.get(name)
-    is_sized = pool.supports("buy") and not pool.has_unreplayed_miss and lacking != "unreachable"
-    own = sizing.size(history, study, name, found.changes[name], sweep) if is_sized else Sizing()
-    options = [in_pool(study, found.candidates, each, name) for each in found.weighed]
-    return PoolPlan(
+    without_change = outlook.by_quarter(goal, Option(), 0, YEAR)
+    is_late = best.first > 0 and outlook.first_at_risk(goal, without_change) == 0
+    meanwhile = outlook.until_then(goal, policies) if is_late else None
+    return Advice(
+        goal=goal,
         verdict=verdict,
-        capacity=pool.capacity,
-        node_size=pool.node_size,
-        sizing=own,
-        forecast=pool.forecast,
-        price=pool.price,
-        sweep=sweep if is_sized else [],
-        replay_error=pool.trust.error,
-        runs_out=outlook.runs_out,
-        order_by=outlook.order_by,
-        outlook=outlook.statement,
-        recommended=in_pool(study, found.candidates, best, name) if best else None,
-        options=options if pool.supports("advice") else [],
-        withheld=lacking,
+        left_out=excluded,
+        options=options,
+        recommended=chosen if verdict in ("buy", "policy", "retire", "nothing") else None,
+        best=best,
+        growth_absorbed=side_by_side(lambda own: outlook.growth_absorbed(goal, own), options),
+        without_change=without_change,
+        with_best=outlook.by_quarter(goal, best.option, best.first, max(YEAR, best.first + 1)),
+        order_by=outlook.order_by(goal, best.option),
+        until_then=next((own for own in options if own.option == meanwhile), None),
+        full_again=None if site.is_question else outlook.full_again(goal, best, policies),
+        sizes=size_pools(history, sized),
     )
 
 
-def _worst_error(pools: dict[str, PoolPlan]) -> ReplayError | None:
-    errors = {name: pool.replay_error for name, pool in pools.items() if pool.replay_error}
-    if not errors or len(pools) == 1:
-        return next(iter(errors.values()), None)
-    name = max(errors, key=lambda name: errors[name].measured_factor)
-    return replace(errors[name], statement=f"{name}, the worst pool: {errors[name].statement}")
+def cannot_replay(fitted: Fitted) -> Lack | None:
+    if fitted.check.has_failed:
+        return "failed_check"
+    if fitted.workload.jobs.is_empty():
+        return "few_jobs"
+    if not fitted.workload.has_sizes:
+        return "no_sizes"
+    return "no_run_times" if fitted.workload.jobs["run_seconds"].max() == 0 else None
 
 
-def _without_replays(history: History, lack: Lack) -> Plan:
-    return Plan(
-        period=history.period.label,
-        cluster=history.period.cluster,
-        resource=history.period.resource,
-        verdict="no_advice",
-        recommendation=wording.cannot_advise(lack),
-        reasons=[wording.LACKS[lack][1]],
-        confidence=Confidence("none", "No option was weighed."),
-        recommended=None,
-        options=[],
-        sizing=Sizing(),
-        forecast=Forecast(False, "There is no forecast from this history."),
-        pools={},
-        currency=history.config.cost.currency,
-        is_synthetic=history.period.is_synthetic,
-    )
+def cannot_advise(site: Situation, evidence: Evidence) -> Lack | None:
+    if not site.observed.stats().count and site.observed.attempts["has_run"].any():
+        return "no_starts"
+    if not site.recorded or not site.loads or not site.observed.stats().count:
+        return "few_jobs"
+    if any(check.is_blocking and check.withholds_advice for check in evidence.quality.failed):
+        return "blocked"
+    return "short" if site.covered_seconds < SHORTEST_SECONDS else None
+
+
+def _verdict(chosen: Weighed | None, excluded: dict[Promise, LeftOut]) -> Verdict:
+    if chosen is None:
+        return "unreachable"
+    if chosen.option.added:
+        return "buy"
+    if chosen.option.policies:
+        return "policy"
+    if reasons := {own.reason for own in excluded.values()} - {*HARMLESS}:
+        return "one_user" if reasons == {"one_user"} else "no_advice"
+    return "retire" if chosen.option.nodes else "nothing"

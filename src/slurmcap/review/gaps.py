@@ -52,8 +52,8 @@ def _sentences(gaps: Sequence[Gap]) -> tuple[str, str]:
             "say when they became eligible, and a hold or a dependency is not a wait.",
         ),
         "lost_attempts": (
-            "Attempts of requeued jobs are missing",
-            f"{jobs} had been requeued, and the earlier attempts are not in the data, so use is "
+            "Earlier runs of requeued jobs are missing",
+            f"{jobs} had been requeued, and their earlier runs are not in the data, so use is "
             "understated.",
         ),
         "unused_partition": (

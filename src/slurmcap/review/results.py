@@ -14,8 +14,8 @@ from slurmcap.analysis.waits import Tier, read_tiers
 from slurmcap.config import Resource
 from slurmcap.model.accuracy import Accuracy, AllPredictions, Score, beside
 from slurmcap.phrases import UNIT
-from slurmcap.planning.results import Plan
 from slurmcap.quality.results import Quality
+from slurmcap.review.schema.plan import Plan
 from slurmcap.review.withholding import supported_causes, supported_measures
 from slurmcap.scenarios.comparison import Comparison as ScenarioComparison
 from slurmcap.serving.demand import Serving, measure_serving
@@ -56,7 +56,7 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Review(Measures):
-    """Of one resource. `replay` and `plan` are the main resource's."""
+    """Of one resource. `replay` is the main resource's, and `plan` the whole centre's."""
 
     period: str
     resource: Resource

@@ -56,4 +56,4 @@ def _csv_link(text: str) -> str:
 def _prose(text: str) -> Markup:
     """Sets `commands` and --options as code, after everything has been escaped."""
     whole = _SPACE_IN_A_DURATION.sub("\N{NO-BREAK SPACE}", str(escape(text)))
-    return Markup(re.sub(r"`([^`]+)`|(--[a-z]+)", r"<code>\1\2</code>", whole))
+    return Markup(re.sub(r"`([^`]+)`|(--[a-z][a-z-]*)", r"<code>\1\2</code>", whole))

@@ -1,4 +1,4 @@
-"""Takes out the verdicts that missing evidence could overturn, and says what to export instead."""
+"""Takes out the verdicts that missing evidence could overturn."""
 
 from dataclasses import replace
 from datetime import date
@@ -8,8 +8,6 @@ from slurmcap.analysis.causes.verdict import HEALTHY
 from slurmcap.analysis.evidence import DoubtfulMiss, MissingEvidence
 from slurmcap.analysis.measures import Measures
 from slurmcap.analysis.waits import Promise, Waits
-from slurmcap.planning.results import Plan
-from slurmcap.review import gaps
 
 
 def supported_measures(measures: Measures, missing: MissingEvidence, pool: str | None) -> Measures:
@@ -53,24 +51,3 @@ def supported_causes(
     else:
         is_supported = False in verdicts and not missing.overturns("cause", pool)
     return causes if is_supported else replace(causes, verdict=None)
-
-
-def supported_plan(plan: Plan, missing: MissingEvidence) -> Plan:
-    """The plan has kept to what the evidence supports. This tells the reader what it left out."""
-    if not missing.gaps:
-        return plan
-    deciding = [
-        gap
-        for name, pool in plan.pools.items()
-        if pool.withheld
-        for gap in missing.overturns(pool.withheld, name)
-    ]
-    notes = [*gaps.in_full([gap for gap in missing.gaps if gap not in deciding]), *plan.notes]
-    if not deciding:
-        return replace(plan, notes=notes)
-    return replace(
-        plan,
-        recommendation=f"{plan.recommendation} {gaps.what_to_export(deciding)}",
-        reasons=[*gaps.explained(deciding)[:1], *gaps.in_full(deciding)[1:], *plan.reasons],
-        notes=notes,
-    )

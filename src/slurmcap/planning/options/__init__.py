@@ -1,1 +1,1 @@
-"""What could be done, each replayed: changes of policy, of hardware, and of both."""
+"""Step 2: what could be done. Each kind of option has a file, and is listed in `proposals`."""

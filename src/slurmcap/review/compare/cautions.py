@@ -69,12 +69,16 @@ def assumptions(result: Comparison) -> list[str]:
     return lines
 
 
-def about_lines(result: Comparison, change: Change) -> list[str]:
-    lines = [
+def notes_in_words(change: Change) -> list[str]:
+    return [
         text.format(listed(settings, most=8))
         for why, text in _ABOUT_LINES.items()
         if (settings := [note.setting for note in change.notes if note.why == why])
     ]
+
+
+def about_lines(result: Comparison, change: Change) -> list[str]:
+    lines = notes_in_words(change)
     if result.is_anonymized and change.apply:
         lines.append(
             "These lines have aliases for names. Compare without them to get the real ones."

@@ -121,7 +121,7 @@ class OneResource(Measures):
 class Review(OneResource):
     period: str
     cluster: str
-    resource: str = about("`gpu` or `cpu`: the one that the top level and the plan describe.")
+    resource: str = about("`gpu` or `cpu`: the one that the top level describes.")
     is_synthetic: bool
     slurmcap_version: str
     coverage: Coverage

@@ -152,6 +152,7 @@ def _spare_capacity(review: Review) -> Judged:
     short = [
         name
         for name, pool in review.plan.pools.items()
+        if pool.resource == review.resource and (pool.sizing.replay is not None or pool.runs_out)
         if pool.sizing.replay is None or pool.capacity < pool.sizing.replay * (1 + RULE_SHARE)
     ]
     if not short:

@@ -1,10 +1,12 @@
 """The demand that is expected in the next four quarters."""
 
-from slurmcap.planning.results import Forecast, Plan
+from slurmcap.phrases import UNIT
+from slurmcap.planning.hardware import pool_name
 from slurmcap.review import palette
 from slurmcap.review.axis import Axis
 from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
+from slurmcap.review.schema.plan import Forecast, Plan
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import Column, Table
 from slurmcap.units import number
@@ -19,13 +21,14 @@ def build(history: History, review: Review) -> Section | None:
         return None
     pools = {name: pool for name, pool in plan.pools.items() if pool.forecast.is_available}
     columns = [Column("Expected", "expected"), Column("Low", "low"), Column("High", "high")]
-    ahead = Table("forecast", f"Mean {review.unit}s asked for", columns)
+    ahead = Table("forecast", "Mean number asked for", columns)
     charts = []
     for name, pool in pools.items():
-        group = f"{name} pool" if review.has_pools else None
+        unit = UNIT[pool.resource]
+        group = f"{pool_name(name)} {unit}s" if len(pools) > 1 else None
         ahead.add_each({each.quarter: each for each in pool.forecast.quarters}, group)
         title = "Demand by quarter" + (f": {group}" if group else "")
-        charts.append(_chart(title, pool.forecast, pool.capacity, review.unit))
+        charts.append(_chart(title, pool.forecast, pool.capacity, unit))
     return Section("Forecast", _finding(plan), [ahead, _past_table(plan)], {"demand": charts})
 
 
@@ -41,21 +44,24 @@ def _past_table(plan: Plan) -> Table:
 
 def _finding(plan: Plan) -> Finding:
     headline, _, record = plan.forecast.statement.partition(". ")
-    outlooks = (pool.outlook for pool in plan.pools.values())
-    scored = [plan.previous.statement] if plan.previous else []
-    details = [*scored, record, *plan.forecast.assumptions, *outlooks]
-    is_concern = any(pool.runs_out for pool in plan.pools.values())
-    return Finding(headline, [line for line in details if line], is_concern=is_concern)
+    assumptions = (line for pool in plan.pools.values() for line in pool.forecast.assumptions)
+    details = [record, *dict.fromkeys(assumptions)]
+    if (earlier := plan.previous) and earlier.observed is not None:
+        details.append(
+            f"The plan of {earlier.made_for} expected {number(earlier.expected)} (likely "
+            f"{number(earlier.low)} to {number(earlier.high)}). It came to {number(earlier.observed)}."
+        )
+    return Finding(headline, details)
 
 
 def _chart(title: str, forecast: Forecast, capacity: float, unit: str) -> Chart:
     past, ahead = forecast.past[-MOST_PAST_QUARTERS:], forecast.quarters
-    labels = [each.quarter[2:] for each in past] + [each.quarter[2:] for each in ahead]
+    labels = [each.quarter for each in past] + [each.quarter for each in ahead]
     chart = Chart(
         title,
         f"From {number(forecast.observed)} {unit}s now to {number(ahead[-1].expected)} in "
         f"{ahead[-1].quarter}, against a capacity of {number(capacity)}.",
-        Axis("Quarter", ticks=dict(enumerate(labels))),
+        Axis("Quarter", ticks=dict(list(enumerate(labels))[:: 1 + len(labels) // 6])),
         Axis(f"Mean {unit}s asked for"),
     )
     chart.bars(Key("observed", palette.FILLER), range(len(past)), [q.observed for q in past])

@@ -1,43 +1,82 @@
 """The options behind the memo: what each would cost, and do to the waits."""
 
+from dataclasses import dataclass
 from functools import partial
 
-from slurmcap.planning.results import Option, Plan
 from slurmcap.review.results import Review
+from slurmcap.review.schema.plan import Option, Plan
 from slurmcap.review.section import Finding, Section
-from slurmcap.review.table import CHANCE, SECONDS, SHARE, WORD, Column, Table, Unit, verdict
-from slurmcap.units import counted, money, number
+from slurmcap.review.table import CHANCE, SECONDS, SHARE, TEXT, WORD, Column, Status, Table, Unit
+from slurmcap.units import counted, money, number, percent
 from slurmcap.warehouse.history import History
+
+MOST_IN_SIGHT = 4
+
+
+@dataclass(frozen=True)
+class Row:
+    option: Option
+    verdict: Status
+    costs: list[str]
 
 
 def build(history: History, review: Review) -> Section | None:
     plan = review.plan
     if plan is None or not plan.options:
         return None
-    tables = [_costs_table(plan, review.unit), _waits_table(plan, review.unit)]
-    return Section("Options", _finding(plan), tables)
+    tables = [_costs_table(plan), _waits_table(plan, review.unit)]
+    rows = [Row(own, _verdict(plan, own), _costs(plan, own)) for own in _in_sight(plan)]
+    return Section("Options", _finding(plan), tables, figures=rows)
 
 
-def _costs_table(plan: Plan, unit: str) -> Table:
-    heading = plan.target if plan.is_question and plan.target else "Targets"
-    chosen = " (the answer)" if plan.is_question else " (recommended)"
-    has_money = plan.options[0].annual_cost is not None
+def _is_safe(plan: Plan, option: Option) -> bool:
+    limit = 0.5 if plan.is_question else plan.risk
+    return option.meets_targets and (option.year_miss_probability or 0) <= limit
+
+
+def _verdict(plan: Plan, option: Option) -> Status:
+    if option.is_recommended:
+        return Status("The answer" if plan.is_question else "Recommended", "met")
+    if _is_safe(plan, option):
+        return Status("Would do", "met")
+    return Status("At risk", "warned") if option.meets_targets else Status("Would miss", "missed")
+
+
+def _costs(plan: Plan, option: Option) -> list[str]:
+    if not option.capacity_change:
+        return ["No cost"]
+    once, running = option.purchase_cost, option.running_cost_change
+    parts = [f"{money(once, plan.currency)} once"] * bool(once)
+    parts += [f"{money(running, plan.currency)} a year"] * bool(running)
+    return parts or ["No price is set"]
+
+
+def _in_sight(plan: Plan) -> list[Option]:
+    """The best, doing nothing, and then the likeliest of those that are free and that are not."""
+    by_odds = sorted(plan.options[1:], key=lambda own: own.year_miss_probability or 0)
+    free = [own for own in by_odds if not own.capacity_change and not own.is_recommended]
+    wanted = [plan.recommended or plan.closest, plan.options[0], *free[:1], *plan.options]
+    return list({id(own): own for own in wanted if own}.values())[:MOST_IN_SIGHT]
+
+
+def _costs_table(plan: Plan) -> Table:
+    has_money = any(own.annual_cost_change for own in plan.options)
     cost, change = (
         Unit(plan.currency, partial(money, currency=plan.currency, signed=is_signed))
         for is_signed in (False, True)
     )
+    has_rent = any(own.purchase_cost and own.annual_cost_change_if_rented for own in plan.options)
     columns = [
-        Column(heading, lambda option: verdict(option.meets_targets), WORD),
-        Column("Chance of a miss", "sla_miss_probability", CHANCE),
-        Column("Room to grow", "growth_absorbed", SHARE),
-        Column(f"{unit}s", "capacity"),
-        Column("Change in cost a year", "annual_cost_change", change, has_money),
-        Column("Cost a year", "annual_cost", cost, has_money),
+        Column("Verdict", partial(_verdict, plan), WORD),
+        Column("To pay once", "purchase_cost", cost, has_money),
+        Column("To run, a year", "running_cost_change", change, has_money),
+        Column("Both, a year over its life", "annual_cost_change", change, has_money),
+        Column("To rent instead, a year", "annual_cost_change_if_rented", change, has_rent),
+        Column("Why not", "why_not", TEXT),
     ]
     table = Table("options", "Option", columns)
     for place, option in enumerate(plan.options, start=1):
-        label = f"{place}. {option.title}" + chosen * option.is_recommended
-        table.add(label, option, is_bold=option.is_recommended)
+        table.add(f"{place}. {option.title}", option, is_bold=option.is_recommended)
     return table
 
 
@@ -47,7 +86,12 @@ def _waits_table(plan: Plan, unit: str) -> Table:
 
     tiers = plan.options[0].waits_by_tier
     columns = [
+        Column("First quarter", "first_quarter", WORD),
+        Column("Chance of a miss", "sla_miss_probability", CHANCE),
+        Column("In its worst quarter", "year_miss_probability", CHANCE),
         *(Column(f"p95, {tier}", partial(p95, tier), SECONDS) for tier in tiers),
+        Column("Room to grow", "growth_absorbed", SHARE),
+        Column(f"{unit}s", "capacity"),
         Column("Utilization", "utilization", SHARE),
         Column("Fairness", "fairness"),
         Column(f"{unit}-hours lost", "lost_hours"),
@@ -59,19 +103,9 @@ def _waits_table(plan: Plan, unit: str) -> Table:
 
 
 def _finding(plan: Plan) -> Finding:
-    nothing, *others = plan.options
-    meeting = sum(option.meets_targets for option in others)
+    safe = sum(_is_safe(plan, option) for option in plan.options)
+    count = f"{number(safe) if safe else 'None'} of {counted(len(plan.options), 'option')}"
     if plan.is_question:
-        count = (
-            f"{number(meeting + nothing.meets_targets)} of {counted(len(plan.options), 'option')}"
-        )
-        return Finding(f"{count} would have {plan.target}", [plan.recommendation, *plan.reasons])
-    if nothing.meets_targets:
-        headline = "Doing nothing meets every target with the demand that is expected"
-    else:
-        share = (
-            f"{number(meeting) if meeting else 'none'} of {counted(len(others), 'other option')}"
-        )
-        headline = f"Doing nothing misses a target, and {share} would meet them all"
-    details = [plan.recommendation, *plan.reasons]
-    return Finding(headline, details, is_concern=not nothing.meets_targets)
+        return Finding(f"{count} would have {plan.target}")
+    headline = f"{count} would keep the chance of a missed promise within {percent(plan.risk)}"
+    return Finding(headline, is_concern=not _is_safe(plan, plan.options[0]))

@@ -8,7 +8,7 @@ from slurmcap.cluster.settings.wording import describe_owner
 from slurmcap.model.accuracy import Accuracy, WeekScore, miss_factor
 from slurmcap.model.uncertainty import PredictedStats
 from slurmcap.phrases import listed
-from slurmcap.planning.wording import cautions, failed_check
+from slurmcap.review.replay_wording import cautions, failed_check
 from slurmcap.review import palette
 from slurmcap.review.axis import Axis, week_axis, week_places
 from slurmcap.review.chart import Chart, Key

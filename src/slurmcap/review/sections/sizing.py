@@ -2,14 +2,16 @@
 
 import math
 
-from slurmcap.planning.results import Plan, PoolPlan, Sizing
+from slurmcap.phrases import UNIT
+from slurmcap.planning.hardware import pool_name
 from slurmcap.review import palette
 from slurmcap.review.axis import Axis, wait_axis
 from slurmcap.review.chart import Chart, Key
 from slurmcap.review.results import Review
+from slurmcap.review.schema.plan import Plan, PoolPlan
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import Column, Table
-from slurmcap.units import counted, number
+from slurmcap.units import number
 from slurmcap.warehouse.history import History
 
 
@@ -22,44 +24,43 @@ def build(history: History, review: Review) -> Section | None:
         Column("Today", "today"),
         Column("By the formula", "formula"),
         Column("By peak demand", "peak_demand"),
-        Column("By the replay", "replay"),
-        Column("Spares to add", "spare"),
+        Column("By the simulation", "replay"),
+        Column("Margin to add", "spare"),
     ]
-    table = Table("sizing", f"{review.unit}s", columns)
-    if plan.sizing.today is not None:
-        table.add("All", plan.sizing, is_bold=review.has_pools)
-    if review.has_pools:
-        table.add_each({f"{name} pool": pool.sizing for name, pool in sized.items()})
+    table = Table("sizing", "Pool", columns)
+    table.add_each({_label(name, pool): pool.sizing for name, pool in sized.items()})
     charts = [
-        _chart("Replayed at each size" + f": {name} pool" * review.has_pools, pool, review.unit)
+        _chart(f"Simulated at each size: {_label(name, pool)}", pool, UNIT[pool.resource])
         for name, pool in plan.pools.items()
         if sum(point.p95_seconds is not None for point in pool.sweep) > 1
     ]
-    return Section("Sizing", _finding(review, plan, sized), [table], {"sizes": charts})
+    return Section("Sizing", _finding(plan, sized), [table], {"sizes": charts})
 
 
-def _finding(review: Review, plan: Plan, sized: dict[str, PoolPlan]) -> Finding:
+def _label(name: str, pool: PoolPlan) -> str:
+    unit = f"{UNIT[pool.resource]}s"
+    return unit if pool_name(name) in ("all", pool.resource) else f"{pool_name(name)} {unit}"
+
+
+def _finding(plan: Plan, sized: dict[str, PoolPlan]) -> Finding:
     # One pool's idle hardware is no use to another, so the sum would hide a shortage.
-    name, pool = max(sized.items(), key=lambda each: _shortage(each[1].sizing))
-    own, unit = pool.sizing, review.unit
-    subject = f"the {name} pool" if len(plan.pools) > 1 else "the cluster"
+    name, pool = max(sized.items(), key=lambda each: _shortage(each[1]))
     goal = f"have {plan.target}" if plan.is_question else "meet the targets"
-    if own.replay is None:
-        headline = f"Under today's policy no number of {unit}s lets {subject} {goal}"
+    if pool.sizing.replay is None:
+        headline = f"With today's settings no number of {_label(name, pool)} is known to {goal}"
     else:
         headline = (
-            f"Under today's policy {subject} needs {counted(own.replay, unit)} to {goal}, "
-            f"and has {number(own.today)}"
+            f"With today's settings it takes {number(pool.sizing.replay)} {_label(name, pool)} to "
+            f"{goal} next quarter, and there are {number(pool.sizing.today)}"
         )
-    error = [plan.replay_error.statement] if plan.replay_error else []
-    details = [*plan.sizing.explanation, *error]
-    if plan.verdict == "no_advice":
-        details.insert(0, f"Do not size a purchase by these figures. {plan.recommendation}")
-    return Finding(headline, details)
+    warning = f"Do not size a purchase by these figures. {plan.recommendation}"
+    return Finding(headline, [warning] * (plan.verdict == "no_advice"))
 
 
-def _shortage(sizing: Sizing) -> float:
-    return math.inf if sizing.replay is None else sizing.replay / (sizing.today or 1)
+def _shortage(pool: PoolPlan) -> float:
+    if pool.sizing.replay is None:
+        return math.inf if pool.runs_out else 0
+    return pool.sizing.replay / (pool.sizing.today or 1)
 
 
 def _chart(title: str, pool: PoolPlan, unit: str) -> Chart:

@@ -1,1 +1,0 @@
-"""Chooses among the options, and says why in words."""

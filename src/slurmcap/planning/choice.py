@@ -1,0 +1,85 @@
+"""Step 4: the cheapest option whose chance of a miss is within the risk, and its price within the budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from slurmcap.planning.money import Money, money_of
+from slurmcap.planning.option import Option
+from slurmcap.planning.predictions import Estimates, Goal
+from slurmcap.planning.promises import Promise
+from slurmcap.planning.thresholds import SAME_COST_SHARE
+from slurmcap.planning.trial import Outcome
+
+Objection = Literal["risk", "needs", "budget"]
+
+
+@dataclass(frozen=True)
+class Weighed:
+    option: Option
+    first: int  # how far ahead the first quarter is in which it is in place
+    outcome: Outcome  # in that quarter
+    estimates: Estimates  # the same
+    without: Outcome  # the same, if nothing is done
+    chances: dict[Promise, float]  # of a miss, in the worst quarter of its year
+    shortfall: float
+    money: Money
+    objection: Objection | None  # the one reason that rules it out
+
+    @property
+    def size(self) -> tuple[float, ...]:
+        """Of the change: its parts, the hardware that it moves, and the work that it loses."""
+        option = self.option
+        parts = len(option.policies) + bool(option.nodes) + bool(option.retired_pools)
+        lost = sum(self.outcome.lost_hours.values())
+        return parts, abs(self.money.hardware), lost, max(self.chances.values(), default=0)
+
+
+def weigh(goal: Goal, option: Option) -> Weighed:
+    site, predictions = goal.situation, goal.predictions
+    first = max(year[0] for year in predictions.year_of(option).values())
+    outcome, without = predictions.outcome(option, first), predictions.outcome(Option(), first)
+    money, budget = money_of(site, option, outcome, without), site.config.plan.budget
+    estimates = predictions.in_quarter(option, first)
+    at_first = goal.chances(estimates)
+    is_unpriced_spot = any(node.spot_tiers and node.annual_cost is None for node in option.added)
+    objections: dict[Objection, bool] = {
+        "budget": budget is not None and (money.once or 0) > budget,
+        "risk": not goal.is_met(option),
+        "needs": bool(option.needs) or is_unpriced_spot,
+    }
+    return Weighed(
+        option=option,
+        first=first,
+        outcome=outcome,
+        estimates=estimates,
+        without=without,
+        # A likely miss is likeliest soon, and an unlikely one late.
+        chances={p: max(own, at_first.get(p, 0)) for p, own in goal.chances(goal.predict(option)).items()},
+        shortfall=goal.shortfall(option),
+        money=money,
+        objection=next((name for name, applies in objections.items() if applies), None),
+    )
+
+
+def costs(options: Sequence[Weighed]) -> list[float]:
+    """In money by the year, or in hardware if the price of any that might be chosen is unknown."""
+    if any(own.money.annual is None and not own.objection for own in options):
+        return [own.money.hardware for own in options]
+    return [float("inf") if own.money.annual is None else own.money.annual + own.money.lost_work for own in options]
+
+
+def choose(options: Sequence[Weighed]) -> Weighed | None:
+    priced = [(cost, own) for cost, own in zip(costs(options), options, strict=True) if not own.objection]
+    lowest = min((cost for cost, _ in priced), default=0)
+    alike = (own for cost, own in priced if cost <= lowest + SAME_COST_SHARE * abs(lowest))
+    return min(alike, key=lambda own: own.size, default=None)
+
+
+def closest(options: Sequence[Weighed]) -> Weighed:
+    """Where none qualifies: the best that the money buys."""
+    possible = (pair for pair in zip(options, costs(options), strict=True) if pair[0].objection == "risk")
+    usable = [(own, cost) for own, cost in possible if not own.option.needs]
+    nearest = min(own.shortfall for own, _ in usable)
+    alike = (pair for pair in usable if pair[0].shortfall <= nearest * (1 + SAME_COST_SHARE))
+    return min(alike, key=lambda pair: (pair[1], pair[0].size))[0]

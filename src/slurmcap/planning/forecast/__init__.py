@@ -1,0 +1,1 @@
+"""Step 1: how much work is coming."""

@@ -1,0 +1,101 @@
+"""How far a coming quarter's waits may be from a prediction, and how that has gone in the past."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from slurmcap.model.uncertainty import COVERAGE, PER_CHANGE, PER_MISS, Range, log_apart
+from slurmcap.planning import thresholds
+from slurmcap.warehouse.quarters import Quarter
+
+YEAR = 4  # quarters
+DEVIATIONS_IN_RANGE = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+# A half of a quarter, or a year, that differs by more than this had another cluster or other users.
+MOST_PULL = math.log(3)
+FEWEST_JOBS = 100  # for a percentile of a past quarter, or of its half
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A wait whose logarithm is normal, but for the scheduler's own delay."""
+
+    seconds: float
+    deviation: float
+
+    @property
+    def range_seconds(self) -> Range:
+        steady = min(self.seconds, thresholds.STEADY_SECONDS)
+        factor = math.exp(DEVIATIONS_IN_RANGE * self.deviation)
+        return steady + (self.seconds - steady) / factor, steady + (self.seconds - steady) * factor
+
+    def deviations_over(self, target_seconds: float) -> float:
+        """Negative where the target is expected to be met."""
+        steady = min(self.seconds, thresholds.STEADY_SECONDS, target_seconds)
+        ratio = (self.seconds - steady + 1e-3) / (target_seconds - steady + 1e-3)
+        return math.log(ratio) / self.deviation
+
+    def chance_over(self, target_seconds: float) -> float:
+        return NormalDist().cdf(self.deviations_over(target_seconds))
+
+
+def estimate(seconds: float, recorded: float, replay_error: float, ahead: int) -> Estimate:
+    """`ahead` is 0 for next quarter. The further a wait is from the record, the less sure it is."""
+    change = log_apart(seconds, recorded) if math.isfinite(seconds + recorded) else 0
+    quarters = thresholds.QUARTER_DEVIATION * math.sqrt(min(ahead + 1, YEAR))
+    of_replay = PER_CHANGE * change, PER_MISS * math.log(replay_error) * min(1, change)
+    return Estimate(seconds, math.hypot(quarters, *of_replay))
+
+
+def pull(waits: pl.DataFrame, from_at: float, to_at: float) -> float:
+    """The factor on a period's waits that moves them towards its second half's and its year's.
+
+    `waits` has `eligible_at` and `wait_seconds`. Only what had started by `to_at` is used.
+    """
+    whole, length = _p95(waits, from_at, to_at, to_at), to_at - from_at
+    others = {from_at + length / 2: thresholds.LATE_WEIGHT, to_at - YEAR * length: thresholds.YEAR_WEIGHT}
+    total = 0.0
+    for since, weight in others.items():
+        if whole is not None and (other := _p95(waits, since, to_at, to_at)) is not None:
+            total += weight * float(np.clip(math.log((other + 1) / (whole + 1)), -MOST_PULL, MOST_PULL))
+    return math.exp(total)
+
+
+@dataclass(frozen=True)
+class PastTest:
+    """What the end of one quarter said of the next one's p95 wait, and what it came to."""
+
+    quarter: str
+    predicted: Estimate
+    repeated_seconds: float
+    observed_seconds: float
+
+    @property
+    def is_in_range(self) -> bool:
+        low, high = self.predicted.range_seconds
+        # Nobody would call a prediction wrong that is off by less than the scheduler's own delay.
+        slack = thresholds.STEADY_SECONDS
+        return low - slack <= self.observed_seconds <= high + slack
+
+
+def past_tests(waits: pl.DataFrame, latest: Quarter, zone: ZoneInfo) -> list[PastTest]:
+    """Up to `latest`, the oldest first. No replay is run, so no change of work or nodes is known."""
+    tests: list[PastTest] = []
+    for back in range(2 * YEAR):
+        quarter = latest.shifted(-back)
+        start, end = (moment.timestamp() for moment in quarter.bounds(zone))
+        before = quarter.shifted(-1).bounds(zone)[0].timestamp()
+        last, observed = _p95(waits, before, start, start), _p95(waits, start, end)
+        if last is not None and observed is not None:
+            seconds = last * pull(waits, before, start)
+            tests.insert(0, PastTest(str(quarter), estimate(seconds, seconds, 1, 0), last, observed))
+    return tests
+
+
+def _p95(waits: pl.DataFrame, from_at: float, to_at: float, now: float = math.inf) -> float | None:
+    arrived_at, wait = pl.col("eligible_at"), pl.col("wait_seconds")
+    own = waits.filter(arrived_at.is_between(from_at, to_at, "left"), arrived_at + wait < now)
+    return float(np.percentile(own["wait_seconds"], 95)) if own.height >= FEWEST_JOBS else None

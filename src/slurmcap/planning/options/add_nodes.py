@@ -1,0 +1,79 @@
+"""More nodes: the cheapest mix, the same with a wider margin and with none, and the best that the budget buys."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from slurmcap.planning.hardware import pool_name
+from slurmcap.planning.option import Node, Option
+from slurmcap.planning.predictions import Goal, side_by_side
+from slurmcap.planning.search import cheapest_mix, trimmed, useful
+from slurmcap.planning.situation import Situation
+
+
+def can_be_bought(site: Situation) -> list[Node]:
+    """Where any hardware is listed for sale, only that."""
+    nodes = site.for_sale if site.config.hardware else site.like_todays
+    return [node for node in nodes if site.allows("add_nodes") and is_sized(site, node)]
+
+
+def is_sized(site: Situation, node: Node) -> bool:
+    """Nothing is bought for a pool whose size is a guess, or whose use is understated."""
+    return not any(site.missing[node.resource].overturns("buy", pool_name(p)) for p in node.serves)
+
+
+def in_time(goal: Goal, base: Option) -> list[Node]:
+    """Without the nodes that would come after the need for them has passed."""
+    predictions = goal.predictions
+
+    def is_needed(node: Node) -> bool:
+        year = predictions.year_of(base.plus({node: 1}))
+        then = replace(goal, predict=lambda own: predictions.estimates(predictions.outcome(own, year), year))
+        return any(promise.resource == node.resource for promise in then.at_risk(base))
+
+    return list(filter(is_needed, useful(goal, can_be_bought(goal.situation), base)))
+
+
+def propose(goal: Goal, base: Option) -> Iterator[Option]:
+    nodes, budget = in_time(goal, base), goal.situation.config.plan.budget
+    mix = cheapest_mix(goal, base, nodes)
+    yield mix
+    if budget is not None and _price(mix) > budget:
+        yield replace(_within(goal, base, nodes, budget), suffix="_within_budget")
+    elif mix.added and not base.policies and not goal.situation.is_question:
+        yield replace(_with_margin(goal, mix), suffix="_with_margin")
+        as_likely_as_not = replace(goal, risk=0.5)
+        yield replace(cheapest_mix(as_likely_as_not, base, list(mix.added)), suffix="_without_margin")
+
+
+def _price(option: Option) -> float:
+    return sum((node.price.once or 0) * count for node, count in option.added.items())
+
+
+def _with_margin(goal: Goal, mix: Option) -> Option:
+    """Enough for the top of the forecast's range too."""
+    predictions = goal.predictions
+    busy = predictions.growth(predictions.year_of(mix), is_busy=True)
+    cautious = replace(goal, predict=lambda own: predictions.in_year(own, busy))
+    more = cheapest_mix(cautious.only(goal.promises - goal.at_risk(mix).keys()), mix, list(mix.added))
+    return more if _is_at_least(more, mix) else mix
+
+
+def _is_at_least(option: Option, other: Option) -> bool:
+    return all(option.added.get(node, 0) >= count for node, count in other.added.items())
+
+
+def _within(goal: Goal, base: Option, nodes: Sequence[Node], budget: float) -> Option:
+    """The mix with the lowest price, cut down to the budget, or all of it spent on one kind."""
+    nodes = [node for node in nodes if node.price.once is not None]
+    mix = cheapest_mix(goal, base, nodes, lambda node: (node.price.once or 0) + 1e-6 * node.size)
+    share = min(1, budget / (_price(mix) or 1))
+    cut = {node: int(count * share) if node.price.once else count for node, count in mix.added.items()}
+    rented = {node: count for node, count in cut.items() if not node.price.once}
+    single = ({**rented, node: int(budget // once)} for node in nodes if (once := node.price.once))
+    mixes = [base.plus(own) for own in (cut, *single)]
+    shortfalls = side_by_side(goal.shortfall, mixes)
+    best = min(zip(mixes, shortfalls, strict=True), key=lambda own: (own[1], _price(own[0])))[0]
+    # A budget can be far more than one kind of node can usefully take.
+    for node in best.added if goal.is_met(best) else ():
+        best = trimmed(goal, best, node)
+    return best

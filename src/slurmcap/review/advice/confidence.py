@@ -1,0 +1,42 @@
+"""How sure the advice is, and how often the method has been right on this cluster."""
+
+import math
+from collections.abc import Sequence
+
+from slurmcap.planning.planner import Advice
+from slurmcap.review.advice import words
+from slurmcap.review.schema.plan import Confidence, PastTest
+from slurmcap.units import WEEK, counted
+
+FEWEST_SURE_WEEKS, FEWEST_SURE_TESTS = 7, 2
+
+
+def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
+    site, best, nothing = advice.goal.situation, advice.best, advice.options[0]
+    record = track_record(tests)
+    if advice.verdict in ("no_advice", "one_user") or not best.chances:
+        return Confidence(level="none", statement=f"No option is recommended. {record}")
+    weeks, held = math.floor(site.covered_seconds / WEEK), sum(own.is_in_range for own in tests)
+    chance, without = (max(own.chances.values()) for own in (best, nothing))
+    if site.is_question:
+        odds = "It has no margin, so longer waits are as likely as not."
+    else:
+        lead = "With no change" if best is nothing else "With this change"
+        odds = f"{lead}, the chance of missing a promise is {words.chance(chance)} in the worst quarter of the year"
+        odds += "." if best is nothing else f"; without it, {words.chance(without)}."
+    doubt = f"It rests on only {counted(max(weeks, 1), 'week')} of history." * (weeks < FEWEST_SURE_WEEKS)
+    statement = " ".join(filter(None, [odds, doubt, record]))
+    if doubt or chance > 0.5 or (len(tests) >= FEWEST_SURE_TESTS and held < len(tests) / 2):
+        return Confidence(level="low", statement=f"Not sure. {statement}")
+    if len(tests) >= FEWEST_SURE_TESTS and held >= 0.7 * len(tests) and not site.is_question:
+        return Confidence(level="high", statement=f"Confident. {statement}")
+    return Confidence(level="medium", statement=f"Fairly sure. {statement}")
+
+
+def track_record(tests: Sequence[PastTest]) -> str:
+    if not tests:
+        return "There is no earlier quarter here to test the method on."
+    held = sum(own.is_in_range for own in tests)
+    if len(tests) == 1:
+        return f"We tested the method on your last quarter, and real waits fell {'inside' if held else 'outside'} its range."
+    return f"We tested the method on your last {len(tests)} quarters, and real waits fell inside its range in {held or 'none'}."

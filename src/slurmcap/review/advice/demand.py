@@ -1,0 +1,69 @@
+"""The forecast, with what it assumes and how it has done."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from slurmcap.config import Resource
+from slurmcap.phrases import UNIT
+from slurmcap.planning.forecast.pools import amount_of, summed
+from slurmcap.planning.forecast.trend import FEWEST_WEEKS
+from slurmcap.planning.odds import YEAR
+from slurmcap.planning.situation import Situation
+from slurmcap.review.schema.plan import Demand, Forecast, PastQuarter
+from slurmcap.units import counted, long_date, number, percent
+
+
+def describe_forecast(site: Situation, resource: Resource, pools: Sequence[str]) -> Forecast:
+    if not pools or not site.forecasts.keys() >= set(pools):
+        settings = site.config.plan
+        unused = ", without the config's growth and projects" * bool(settings.projects or settings.growth_per_year)
+        return Forecast(
+            statement=f"There is no forecast, as that needs {FEWEST_WEEKS} weeks of history. The plan takes the period's work as it was{unused}."
+        )
+    made = summed([site.forecasts[pool] for pool in pools])
+    scored = [own for own in made.past if own.forecast is not None]
+    error = repeat_error = None
+    record = "There is no earlier quarter to test the forecast on."
+    if total := sum(own.observed for own in scored):
+        error = sum(abs((own.forecast or 0) - own.observed) for own in scored) / total
+        repeat_error = sum(abs((own.repeated or 0) - own.observed) for own in scored) / total
+        record = (
+            f"On {counted(len(scored), 'past quarter')} this method was off by {percent(error)}, "
+            f"and repeating the quarter before by {percent(repeat_error)}."
+        )
+    ahead = made.quarters[0]
+    return Forecast(
+        is_available=True,
+        statement=f"Demand in {ahead.quarter} should average {counted(ahead.expected, UNIT[resource])} "
+        f"(likely {number(ahead.low)} to {number(ahead.high)}), against {number(made.observed)} now. {record}",
+        assumptions=_assumptions(site, resource, pools),
+        weeks=made.weeks,
+        observed=made.observed,
+        is_seasonal=made.is_seasonal,
+        quarters=[Demand.model_validate(own) for own in made.quarters[:YEAR]],
+        past=[PastQuarter.model_validate(own) for own in made.past],
+        error_share=error,
+        repeat_error_share=repeat_error,
+    )
+
+
+def _assumptions(site: Situation, resource: Resource, pools: Sequence[str]) -> list[str]:
+    settings, lines = site.config.plan, []
+    for made in (site.forecasts[pool] for pool in pools):
+        if made.is_seasonal:
+            lines.append("It follows the seasons of earlier years, which has proved better here.")
+        if (days := made.unusual) and days.is_surge:
+            lines.append(f"The surge from {long_date(days.first_day)} to {long_date(days.last_day)} is not expected again.")
+        elif days:
+            lines.append(f"Demand has stayed {percent(days.factor - 1)} higher since {long_date(days.last_day)}, which is taken to last.")
+    if (growth := settings.growth_per_year) is not None:
+        lines.append(f"Demand {'grows' if growth >= 0 else 'falls'} by {percent(abs(growth))} a year, as the config says.")
+    for project in settings.projects:
+        if amount := amount_of(project, resource):
+            until = "" if project.until == date.max else f" until {project.until}"
+            lines.append(
+                f"{project.name} adds {counted(amount, UNIT[resource])} from {project.since}{until}, in jobs like today's."
+                if project.since >= site.today
+                else f"{project.name} began on {project.since}, so it is taken to be in the history."
+            )
+    return list(dict.fromkeys(lines))
