@@ -13,7 +13,7 @@ JARGON = r"\b(attempts?|filler|p95|CV|Kingman|Allen–Cunneen|replay|in-sample|s
 
 def test_the_main_text_is_short_and_needs_no_glossary(on_a_phone):
     assert 1000 < len(on_a_phone.inner_text("body").split()) <= MOST_WORDS
-    shown = " ".join(on_a_phone.locator("section:not(#options)").all_inner_texts())
+    shown = " ".join(on_a_phone.locator("section").all_inner_texts())
     assert re.findall(JARGON, shown, re.IGNORECASE) == []
 
 
@@ -31,7 +31,7 @@ def test_the_answers_follow_the_memo_and_the_evidence_is_folded(on_a_phone):
     on_a_phone.check("#unfold")
     assert on_a_phone.locator(".folded:not(:visible)").count() == 0
     # Older browsers cannot print what is inside a closed <details>: see `parts.fold`.
-    inside = on_a_phone.locator("section:not(#options, #forecast) details > :not(summary)")
+    inside = on_a_phone.locator("details > :not(summary)")
     assert inside.count() == 0
 
 
@@ -63,7 +63,7 @@ def test_nothing_scrolls_sideways(on_a_phone):
         return max(on_a_phone.eval_on_selector_all(selector, widths))
 
     assert overflow("html") == 0
-    assert overflow("section:not(#options) .table:visible") == 0
+    assert overflow(".table:visible") == 0
     on_a_phone.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert overflow("html") == 0
 

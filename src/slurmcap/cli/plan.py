@@ -99,7 +99,10 @@ def _print_sizing(plan: "Plan") -> None:
         [
             [
                 name,
-                *(number(each) for each in (own.today, own.formula, own.peak_demand, own.replay, own.spare)),
+                *(
+                    number(each)
+                    for each in (own.today, own.formula, own.peak_demand, own.replay, own.spare)
+                ),
                 pool.runs_out or "–",
             ]
             for name, pool in plan.pools.items()

@@ -30,7 +30,7 @@ def refuse_mistakes(model: Model, workload: Workload, scenario: Scenario) -> Non
     _require_known("pool", scenario.spot_nodes, pools)
     for name, count in [*scenario.add_nodes.items(), *scenario.spot_nodes.items()]:
         if name in new:
-            _refuse_node_type(new[name], count, model, present("partition_name"))
+            _refuse_node_type(new[name], count, model)
         else:
             _refuse_count(model, name, count)
     for name in scenario.retire:
@@ -85,12 +85,13 @@ def _refuse_count(model: Model, name: str, count: int) -> None:
         )
 
 
-def _refuse_node_type(kind: NodeType, count: int, model: Model, partitions: list[str]) -> None:
+def _refuse_node_type(kind: NodeType, count: int, model: Model) -> None:
     if kind.name in model.pools:
         raise SlurmcapError(
             f"The cluster already has a pool named {kind.name!r}.\n"
             "Give the new type of node another name, and its GPUs' type as `gpu_type`."
         )
+    partitions = filter(None, (own.partition_name for own in model.kinds))
     each = {name for several in partitions for name in several.split(",")}
     _require_known("partition", kind.partitions, sorted(each))
     _require_known("pool", kind.speed, model.pools)

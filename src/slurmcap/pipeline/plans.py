@@ -66,7 +66,9 @@ def earlier_plan(data: Snapshot) -> Stored | None:
     quarter = Quarter.parse(data.period.label, data.config.first_month)
     for back in range(1, 5):
         with suppress(OSError, ValueError):
-            return Stored.model_validate_json(_filed(data, str(quarter.shifted(-back))).read_bytes())
+            return Stored.model_validate_json(
+                _filed(data, str(quarter.shifted(-back))).read_bytes()
+            )
     return None
 
 

@@ -36,7 +36,9 @@ def review(
             result = replace(result, plan=_plan(site, data, None, run, evidence))
         if site.config.scenarios:
             step = call if site.workers else run  # as for the plan
-            compared = step(compare_scenarios, site, data, site.config, evidence.fitted, evidence.missing)
+            compared = step(
+                compare_scenarios, site, data, site.config, evidence.fitted, evidence.missing
+            )
             result = replace(result, comparison=compared)
         return run(render, site, data, result, out)
 

@@ -1,4 +1,4 @@
-"""Step 4: the cheapest option whose chance of a miss is within the risk, and its price within the budget."""
+"""Step 4: the cheapest option that is within the risk and within the budget."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -55,7 +55,9 @@ def weigh(goal: Goal, option: Option) -> Weighed:
         estimates=estimates,
         without=without,
         # A likely miss is likeliest soon, and an unlikely one late.
-        chances={p: max(own, at_first.get(p, 0)) for p, own in goal.chances(goal.predict(option)).items()},
+        chances={
+            p: max(own, at_first.get(p, 0)) for p, own in goal.chances(goal.predict(option)).items()
+        },
         shortfall=goal.shortfall(option),
         money=money,
         objection=next((name for name, applies in objections.items() if applies), None),
@@ -66,11 +68,16 @@ def costs(options: Sequence[Weighed]) -> list[float]:
     """In money by the year, or in hardware if the price of any that might be chosen is unknown."""
     if any(own.money.annual is None and not own.objection for own in options):
         return [own.money.hardware for own in options]
-    return [float("inf") if own.money.annual is None else own.money.annual + own.money.lost_work for own in options]
+    return [
+        float("inf") if own.money.annual is None else own.money.annual + own.money.lost_work
+        for own in options
+    ]
 
 
 def choose(options: Sequence[Weighed]) -> Weighed | None:
-    priced = [(cost, own) for cost, own in zip(costs(options), options, strict=True) if not own.objection]
+    priced = [
+        (cost, own) for cost, own in zip(costs(options), options, strict=True) if not own.objection
+    ]
     lowest = min((cost for cost, _ in priced), default=0)
     alike = (own for cost, own in priced if cost <= lowest + SAME_COST_SHARE * abs(lowest))
     return min(alike, key=lambda own: own.size, default=None)
@@ -78,7 +85,9 @@ def choose(options: Sequence[Weighed]) -> Weighed | None:
 
 def closest(options: Sequence[Weighed]) -> Weighed:
     """Where none qualifies: the best that the money buys."""
-    possible = (pair for pair in zip(options, costs(options), strict=True) if pair[0].objection == "risk")
+    possible = (
+        pair for pair in zip(options, costs(options), strict=True) if pair[0].objection == "risk"
+    )
     usable = [(own, cost) for own, cost in possible if not own.option.needs]
     nearest = min(own.shortfall for own, _ in usable)
     alike = (pair for pair in usable if pair[0].shortfall <= nearest * (1 + SAME_COST_SHARE))

@@ -38,7 +38,9 @@ def usual_node(model: Model, pool: str, costs: Costs) -> Node:
 def nodes_like_todays(model: Model, jobs: pl.DataFrame, costs: Costs) -> list[Node]:
     """One for each pool and set of partitions that `jobs` use, those with most waiting first."""
     members, nodes = node_sets(model.cluster.nodes), model.cluster.nodes
-    uses = jobs.group_by("node_set", "resource", "partition_name", "pool").agg(pl.col("wait_seconds").sum())
+    uses = jobs.group_by("node_set", "resource", "partition_name", "pool").agg(
+        pl.col("wait_seconds").sum()
+    )
     kinds: dict[tuple[str, tuple[str, ...]], tuple[float, Node]] = {}
     for name, pool in model.pools.items():
         own = uses.filter(resource=pool.resource)
@@ -47,9 +49,13 @@ def nodes_like_todays(model: Model, jobs: pl.DataFrame, costs: Costs) -> list[No
         usual, may_use = usual_node(model, name, costs), members[own["node_set"].to_numpy()]
         # Of nodes that the same jobs may use, the pool lists the most usual first.
         rows = {may_use[:, row].tobytes(): row for row in reversed(pool.nodes)}
-        for row in sorted(rows.values(), key=lambda row: (-may_use[:, row].sum(), pool.nodes.index(row))):
+        for row in sorted(
+            rows.values(), key=lambda row: (-may_use[:, row].sum(), pool.nodes.index(row))
+        ):
             served = own.filter(may_use[:, row])
-            partitions = tuple(sorted({p for n in served["partition_name"] for p in partitions_of(n)}))
+            partitions = tuple(
+                sorted({p for n in served["partition_name"] for p in partitions_of(n)})
+            )
             if served.height and (name, partitions) not in kinds:
                 serves = tuple(sorted(set(served["pool"])))
                 node = replace(usual, partitions=partitions, serves=serves)
@@ -63,7 +69,9 @@ def _copy_of(node: Node, row: int, model: Model) -> Node:
     """Prices are for one GPU or CPU, and the nodes of a pool can differ in size."""
     pool, price = model.pools[node.name], node.price
     size = float(model.cluster.nodes.capacity[row, int(pool.resource == "cpu")] * pool.fraction)
-    once, per_year = (None if own is None else own * size / price.size for own in (price.once, price.per_year))
+    once, per_year = (
+        None if own is None else own * size / price.size for own in (price.once, price.per_year)
+    )
     return replace(node, like=row, price=replace(price, size=size, once=once, per_year=per_year))
 
 
@@ -86,12 +94,19 @@ def nodes_for_sale(
         if work:
             yield Node(
                 kind.name,
-                tuple(sorted({p for name in served["partition_name"] for p in partitions_of(name)} & {*partitions})),
+                tuple(
+                    sorted(
+                        {p for name in served["partition_name"] for p in partitions_of(name)}
+                        & {*partitions}
+                    )
+                ),
                 price=price,
                 life_years=each.life_years or costs[price.resource].life_years or USUAL_LIFE_YEARS,
                 for_sale=replace(kind, partitions=partitions, speed=speed),
                 serves=tuple(work),
-                speed=round(sum(work.values()) / sum(own / speed.get(p, 1) for p, own in work.items()), 6),
+                speed=round(
+                    sum(work.values()) / sum(own / speed.get(p, 1) for p, own in work.items()), 6
+                ),
             )
 
 
@@ -105,7 +120,9 @@ def on_order(
     changes: dict[tuple[Resource, str | None], tuple[Node, int]] = {}
     for entry in sorted(entries, key=lambda entry: entry.since or date.min):
         amounts: dict[Resource, float | None] = {"gpu": entry.gpus, "cpu": entry.cpus}
-        found = {r: own for r in amounts if amounts[r] is not None and (own := _named(entry, r, nodes))}
+        found = {
+            r: own for r in amounts if amounts[r] is not None and (own := _named(entry, r, nodes))
+        }
         if not found:
             names = sorted({pool_name(node.price.name) for node in nodes})
             raise SlurmcapError(
@@ -114,15 +131,23 @@ def on_order(
             )
         for resource, node in found.items() if (entry.since or date.min) <= day else ():
             pools = (p for n, p in model.pools.items() if entry.pool in (None, pool_name(n)))
-            more = (amounts[resource] or 0) - sum(p.capacity for p in pools if p.resource == resource)
+            more = (amounts[resource] or 0) - sum(
+                p.capacity for p in pools if p.resource == resource
+            )
             if more < 0 and node.name in model.pools:
-                node, more = usual_node(model, node.name, costs), max(more, -model.pools[node.name].capacity)
-            changes[resource, entry.pool] = node, int(more / node.size + (1e-9 if more > 0 else -1e-9))
+                node, more = (
+                    usual_node(model, node.name, costs),
+                    max(more, -model.pools[node.name].capacity),
+                )
+            changes[resource, entry.pool] = (
+                node,
+                int(more / node.size + (1e-9 if more > 0 else -1e-9)),
+            )
     return {node: count for node, count in changes.values() if count}
 
 
 def _named(entry: Capacity, resource: Resource, nodes: Sequence[Node]) -> Node | None:
     def names(node: Node) -> tuple[str | None, ...]:
-        return None, node.price.name, node.for_sale and node.for_sale.gpu_type
+        return None, node.price.name, node.for_sale.gpu_type if node.for_sale else None
 
     return next((n for n in nodes if n.resource == resource and entry.pool in names(n)), None)

@@ -10,7 +10,7 @@ from slurmcap.model import WORK
 from slurmcap.planning import thresholds
 from slurmcap.planning.hardware import pool_name
 from slurmcap.planning.option import Option
-from slurmcap.planning.options.add_nodes import is_sized
+from slurmcap.planning.options.add_nodes import can_be_bought
 from slurmcap.planning.predictions import Goal
 from slurmcap.planning.promises import Promise
 from slurmcap.planning.search import useful, with_ample
@@ -37,7 +37,7 @@ class LeftOut:
 
 
 def before_any_option(goal: Goal) -> dict[Promise, LeftOut]:
-    site, found = goal.situation, {}
+    site, found = goal.situation, dict[Promise, LeftOut]()
     at_risk, record = goal.at_risk(Option()), site.model.record
     for promise, recorded in site.recorded.items():
         is_missed = recorded.seconds > site.judge.target(promise).seconds
@@ -51,33 +51,39 @@ def before_any_option(goal: Goal) -> dict[Promise, LeftOut]:
         elif any(map(site.is_outgrown, _pools(site, promise))):
             found[promise] = LeftOut("outgrown")
         elif is_missed and promise not in at_risk and not _has_changed(site, promise):
-            started = site.judge.waited(replace(site.observed, attempts=site.observed.attempts.filter("has_run")))
-            is_kept = promise not in started or started[promise].seconds <= site.judge.target(promise).seconds
+            started = site.judge.waited(
+                replace(site.observed, attempts=site.observed.attempts.filter("has_run"))
+            )
+            is_kept = (
+                promise not in started
+                or started[promise].seconds <= site.judge.target(promise).seconds
+            )
             found[promise] = LeftOut("never_started" if is_kept else "past")
     return found
 
 
 def before_buying(goal: Goal, policies: list[Option]) -> dict[Promise, LeftOut]:
     """Of the promises that no policy keeps, those that are no ground for spending money."""
-    site, found = goal.situation, {}
-    at_risk = set(goal.at_risk(Option()))
-    if not at_risk or any(goal.is_met(own) for own in policies if not own.needs):
-        return {}
-    nodes = [node for node in useful(goal, site.like_todays, Option()) if is_sized(site, node)]
+    site, found = goal.situation, dict[Promise, LeftOut]()
+    usable, at_risk = [own for own in policies if not own.needs], goal.at_risk(Option())
+    if not at_risk or any(map(goal.is_met, usable)):
+        return found
+    nodes = useful(goal, can_be_bought(site), Option())
     beyond_nodes = goal.at_risk(with_ample(site, Option(), nodes))
     for promise in sorted(at_risk):
-        if any(promise not in goal.at_risk(own) for own in policies if not own.needs):
-            if promise not in beyond_nodes or len(at_risk) == 1:
-                continue
-        is_met = goal.predict(Option())[promise].seconds <= site.judge.target(promise).seconds
+        # A policy that keeps it, and puts no other at risk, is advice enough for this one.
+        if any(goal.at_risk(own).keys() <= at_risk.keys() - {promise} for own in usable):
+            continue
+        target = site.judge.target(promise).seconds
+        is_met = goal.predict(Option())[promise].is_within(target)
         gaps = _gaps(site, promise, "unreachable" if promise in beyond_nodes else "buy")
-        if is_met and promise in beyond_nodes and site.recorded[promise].seconds <= site.judge.target(promise).seconds:
-            found[promise] = LeftOut("close", gaps=gaps)
+        if is_met and site.recorded[promise].seconds <= target and promise in beyond_nodes:
+            found[promise] = LeftOut("close")
         elif gaps:
             found[promise] = LeftOut("evidence", gaps=gaps)
         elif site.replay_error.get(promise, 1) > thresholds.MOST_REPLAY_ERROR:
             found[promise] = LeftOut("replay_error")
-        elif not is_met and (user := _deciding_user(goal, promise)):
+        elif user := _deciding_user(goal, promise):
             found[promise] = LeftOut("one_user", user)
         elif promise not in beyond_nodes and unexplained_share(site, promise) > 0.5:
             found[promise] = LeftOut("unexplained")
@@ -99,7 +105,11 @@ def _pools(site: Situation, promise: Promise) -> list[str]:
 
 def _gaps(site: Situation, promise: Promise, conclusion: Conclusion) -> tuple[Gap, ...]:
     missing = site.missing[promise.resource]
-    return tuple(gap for pool in _pools(site, promise) for gap in missing.overturns(conclusion, pool_name(pool)))
+    return tuple(
+        gap
+        for pool in _pools(site, promise)
+        for gap in missing.overturns(conclusion, pool_name(pool))
+    )
 
 
 def _has_changed(site: Situation, promise: Promise) -> bool:
@@ -107,7 +117,11 @@ def _has_changed(site: Situation, promise: Promise) -> bool:
     pools, model = site.pools_of(promise.resource), site.model
     has_grown = site.capacity(*pools) > 1.01 * sum(site.observed.capacity[pool] for pool in pools)
     is_ordered = any(node.resource == promise.resource for own in site.on_order for node in own)
-    return has_grown or is_ordered or bool(model.settings.at(model.from_at).differences(model.settings))
+    return (
+        has_grown
+        or is_ordered
+        or bool(model.settings.at(model.from_at).differences(model.settings))
+    )
 
 
 def _deciding_user(goal: Goal, promise: Promise) -> str | None:
@@ -115,15 +129,23 @@ def _deciding_user(goal: Goal, promise: Promise) -> str | None:
     site, target = goal.situation, goal.situation.judge.target(promise).seconds
     ran = site.observed.attempts.filter(site.judge.jobs_of(promise)).drop_nulls("user_name")
     users = ran.group_by("user_name").agg(
-        late=(pl.col("queued_seconds") > target).sum(), work=WORK.sum().round(), first=pl.col("job").min()
+        late=(pl.col("queued_seconds") > target).sum(),
+        work=WORK.sum().round(),
+        first=pl.col("job").min(),
     )
     if users.height < 2 or site.recorded[promise].seconds <= target:
         return None
     latest = users.sort("late", "first", descending=True)["user_name"][0]
-    others = site.judge.waited(replace(site.observed, attempts=ran.filter(pl.col("user_name") != latest)))
+    others = site.judge.waited(
+        replace(site.observed, attempts=ran.filter(pl.col("user_name") != latest))
+    )
     suspects = [latest] * (promise in others and others[promise].seconds <= target)
-    (busiest, most), (_, second) = users.sort("work", "first", descending=True).select("user_name", "work").rows()[:2]
-    if most >= max(thresholds.DOMINANT_SHARE * float(users["work"].sum()), thresholds.DOMINANT_FACTOR * second):
+    (busiest, most), (_, second) = (
+        users.sort("work", "first", descending=True).select("user_name", "work").rows()[:2]
+    )
+    if most >= max(
+        thresholds.DOMINANT_SHARE * float(users["work"].sum()), thresholds.DOMINANT_FACTOR * second
+    ):
         suspects.append(busiest)
     year = goal.predictions.year_of(Option())
     for user in dict.fromkeys(suspects):

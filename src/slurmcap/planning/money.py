@@ -32,23 +32,36 @@ def money_of(site: Situation, option: Option, outcome: Outcome, today: Outcome) 
     """Retiring saves the running cost or the rent. What was paid for the nodes does not return."""
     counts = node_counts(site, option)
 
-    def total(added: Callable[[Node], float | None], retired: Callable[[Node], float | None]) -> float | None:
+    def total(
+        added: Callable[[Node], float | None], retired: Callable[[Node], float | None]
+    ) -> float | None:
         each = [(added if count > 0 else retired)(node) for node, count in counts.items()]
-        return known_sum(None if own is None else own * n for own, n in zip(each, counts.values(), strict=True))
+        return known_sum(
+            None if own is None else own * n for own, n in zip(each, counts.values(), strict=True)
+        )
 
     def running(node: Node) -> float | None:
         return node.price.per_year
 
-    more_lost = {p: own - today.lost_hours.get(p, 0) for p, own in outcome.lost_hours.items() if p in site.loads}
+    more_lost = {
+        p: own - today.lost_hours.get(p, 0)
+        for p, own in outcome.lost_hours.items()
+        if p in site.loads
+    }
     per_year = YEAR_HOURS * HOUR / site.covered_seconds
     return Money(
         once=total(lambda node: node.price.once, lambda _: 0),
         running=total(running, running),
         annual=total(lambda node: node.annual_cost, running),
-        lost_work=sum(max(0, hours) * per_year * _hour_price(site, p) for p, hours in more_lost.items())
+        lost_work=sum(
+            max(0, hours) * per_year * _hour_price(site, p) for p, hours in more_lost.items()
+        )
         if option.policies
         else 0,
-        hardware=sum(n.size * count / site.capacity(*site.pools_of(n.resource)) for n, count in counts.items()),
+        hardware=sum(
+            n.size * count / site.capacity(*site.pools_of(n.resource))
+            for n, count in counts.items()
+        ),
     )
 
 

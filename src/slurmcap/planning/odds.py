@@ -25,6 +25,11 @@ class Estimate:
 
     seconds: float
     deviation: float
+    # A percentile can be met by starving the largest jobs. That counts as twice the target.
+    is_queue_growing: bool = False
+
+    def is_within(self, target_seconds: float) -> bool:
+        return self.seconds <= target_seconds and not self.is_queue_growing
 
     @property
     def range_seconds(self) -> Range:
@@ -34,8 +39,9 @@ class Estimate:
 
     def deviations_over(self, target_seconds: float) -> float:
         """Negative where the target is expected to be met."""
-        steady = min(self.seconds, thresholds.STEADY_SECONDS, target_seconds)
-        ratio = (self.seconds - steady + 1e-3) / (target_seconds - steady + 1e-3)
+        seconds = max(self.seconds, (2 * target_seconds + 1) * self.is_queue_growing)
+        steady = min(seconds, thresholds.STEADY_SECONDS, target_seconds)
+        ratio = (seconds - steady + 1e-3) / (target_seconds - steady + 1e-3)
         return math.log(ratio) / self.deviation
 
     def chance_over(self, target_seconds: float) -> float:
@@ -56,11 +62,16 @@ def pull(waits: pl.DataFrame, from_at: float, to_at: float) -> float:
     `waits` has `eligible_at` and `wait_seconds`. Only what had started by `to_at` is used.
     """
     whole, length = _p95(waits, from_at, to_at, to_at), to_at - from_at
-    others = {from_at + length / 2: thresholds.LATE_WEIGHT, to_at - YEAR * length: thresholds.YEAR_WEIGHT}
+    others = {
+        from_at + length / 2: thresholds.LATE_WEIGHT,
+        to_at - YEAR * length: thresholds.YEAR_WEIGHT,
+    }
     total = 0.0
     for since, weight in others.items():
         if whole is not None and (other := _p95(waits, since, to_at, to_at)) is not None:
-            total += weight * float(np.clip(math.log((other + 1) / (whole + 1)), -MOST_PULL, MOST_PULL))
+            total += weight * float(
+                np.clip(math.log((other + 1) / (whole + 1)), -MOST_PULL, MOST_PULL)
+            )
     return math.exp(total)
 
 
@@ -82,7 +93,7 @@ class PastTest:
 
 
 def past_tests(waits: pl.DataFrame, latest: Quarter, zone: ZoneInfo) -> list[PastTest]:
-    """Up to `latest`, the oldest first. No replay is run, so no change of work or nodes is known."""
+    """Up to `latest`, the oldest first. It knows of no change in work or in nodes."""
     tests: list[PastTest] = []
     for back in range(2 * YEAR):
         quarter = latest.shifted(-back)
@@ -91,7 +102,9 @@ def past_tests(waits: pl.DataFrame, latest: Quarter, zone: ZoneInfo) -> list[Pas
         last, observed = _p95(waits, before, start, start), _p95(waits, start, end)
         if last is not None and observed is not None:
             seconds = last * pull(waits, before, start)
-            tests.insert(0, PastTest(str(quarter), estimate(seconds, seconds, 1, 0), last, observed))
+            tests.insert(
+                0, PastTest(str(quarter), estimate(seconds, seconds, 1, 0), last, observed)
+            )
     return tests
 
 

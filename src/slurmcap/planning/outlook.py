@@ -1,4 +1,4 @@
-"""How the advice fares through time: until it is in place, with more work, and once it has filled."""
+"""How the advice fares: until it is in place, with more work, and once it has filled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -36,7 +36,9 @@ def by_quarter(goal: Goal, option: Option, first: int, end: int) -> dict[int, Es
 
 
 def first_at_risk(goal: Goal, quarters: dict[int, Estimates]) -> int | None:
-    risky = (n for n, own in quarters.items() if max(goal.chances(own).values(), default=0) > goal.risk)
+    risky = (
+        n for n, own in quarters.items() if max(goal.chances(own).values(), default=0) > goal.risk
+    )
     return next(risky, None)
 
 
@@ -46,7 +48,9 @@ def order_by(goal: Goal, option: Option) -> date | None:
     without = by_quarter(goal, replace(option, nodes=(), retired_pools=()), 0, YEAR)
     for node in option.added:
         if weeks := node.price.lead_weeks:
-            own = goal.only([promise for promise in goal.promises if promise.resource == node.resource])
+            own = goal.only(
+                [promise for promise in goal.promises if promise.resource == node.resource]
+            )
             ahead = max(site.arrival(node), first_at_risk(own, without) or 0)
             days.append(site.quarters[ahead].first_day - timedelta(weeks=weeks))
     return min(days, default=None)
@@ -56,7 +60,9 @@ def until_then(goal: Goal, policies: Sequence[Option]) -> Option:
     """The best for next quarter, for which no new node is in time."""
     next_quarter = replace(goal, predict=lambda own: goal.predictions.in_quarter(own, 0))
     helpful = (own for own in policies if not own.needs and next_quarter.helps(own, Option()))
-    return min([Option(), *helpful], key=lambda own: (next_quarter.shortfall(own), len(own.policies)))
+    return min(
+        [Option(), *helpful], key=lambda own: (next_quarter.shortfall(own), len(own.policies))
+    )
 
 
 def growth_absorbed(goal: Goal, weighed: Weighed) -> float | None:
@@ -66,10 +72,14 @@ def growth_absorbed(goal: Goal, weighed: Weighed) -> float | None:
         return None
 
     def is_too_much(place: int) -> bool:
-        growth = {pool: site.growth(pool, weighed.first) * (1 + GROWTHS[place]) for pool in site.loads}
+        growth = {
+            pool: site.growth(pool, weighed.first) * (1 + GROWTHS[place]) for pool in site.loads
+        }
         for resource in site.resources:
             pools, counts = site.pools_of(resource), node_counts(site, option)
-            more = sum(n.size * n.speed * count for n, count in counts.items() if n.resource == resource)
+            more = sum(
+                n.size * n.speed * count for n, count in counts.items() if n.resource == resource
+            )
             load = sum(site.loads[pool].mean * growth[pool] for pool in pools)
             if load > OVERLOAD * (site.capacity(*pools) + more) and not any(site.on_order):
                 return True
@@ -82,25 +92,43 @@ def full_again(goal: Goal, weighed: Weighed, policies: Sequence[Option]) -> Full
     site, option, more = goal.situation, weighed.option, dict[str, float]()
     for node, count in option.added.items():
         pools = [pool for pool in node.serves if pool in site.loads]
-        if sum(site.loads[pool].mean for pool in pools) >= FULL_UTILIZATION * site.capacity(*pools) > 0:
+        if (
+            sum(site.loads[pool].mean for pool in pools)
+            >= FULL_UTILIZATION * site.capacity(*pools)
+            > 0
+        ):
             retired = site.capacity(*option.retired_pools) / len(option.added)
             share = (count * node.size * node.speed - retired) / site.capacity(*pools)
             more |= {pool: more.get(pool, 0) + share for pool in pools}
-    growth = {pool: 1 + share for pool, share in more.items() if 1 + share > site.growth(pool, weighed.first)}
+    growth = {
+        pool: 1 + share
+        for pool, share in more.items()
+        if 1 + share > site.growth(pool, weighed.first)
+    }
     if not growth:
         return None
     then = _expected(goal, weighed.first, growth)
     taken = {policy.name for policy in option.policies}
-    others = [own for own in policies if not own.needs and taken <= {p.name for p in own.policies} != taken]
+    others = [
+        own
+        for own in policies
+        if not own.needs and taken <= {p.name for p in own.policies} != taken
+    ]
     tried = [] if then.is_met(option) else sorted(others, key=lambda own: len(own.policies))
     is_met = side_by_side(lambda own: then.is_met(replace(option, policies=own.policies)), tried)
     policy = next((own for own, meets in zip(tried, is_met, strict=True) if meets), None)
     outcome = goal.predictions.outcome(option, weighed.first, growth)
-    return FullAgain(max(growth.values()) - 1, outcome, then.predict(option), then.is_met(option), policy)
+    return FullAgain(
+        max(growth.values()) - 1, outcome, then.predict(option), then.is_met(option), policy
+    )
 
 
 def _expected(goal: Goal, ahead: int, growth: dict[str, float]) -> Goal:
     """To meet the targets with that work, as likely as not."""
     predictions = goal.predictions
     quarter = dict.fromkeys(goal.situation.resources, range(ahead, ahead + 1))
-    return replace(goal, risk=0.5, predict=lambda o: predictions.estimates(predictions.outcome(o, ahead, growth), quarter))
+    return replace(
+        goal,
+        risk=0.5,
+        predict=lambda o: predictions.estimates(predictions.outcome(o, ahead, growth), quarter),
+    )

@@ -23,7 +23,9 @@ from slurmcap.warehouse.history import History
 
 Verdict = Literal["buy", "policy", "nothing", "retire", "unreachable", "one_user", "no_advice"]
 # Why a whole history supports no advice. With the first three, nothing can even be replayed.
-Lack = Literal["failed_check", "no_sizes", "no_run_times", "no_starts", "few_jobs", "short", "blocked"]
+Lack = Literal[
+    "failed_check", "no_sizes", "no_run_times", "no_starts", "few_jobs", "short", "blocked"
+]
 # A promise that is left out for one of these does not keep the plan from saying that all is well.
 HARMLESS: tuple[Reason, ...] = ("condo", "close")
 
@@ -40,13 +42,19 @@ class Advice:
     without_change: dict[int, Estimates]  # by how far ahead
     with_best: dict[int, Estimates]
     order_by: date | None
-    until_then: Weighed | None  # where next quarter is at risk, and the best is not in place by then
+    until_then: (
+        Weighed | None
+    )  # where next quarter is at risk, and the best is not in place by then
     full_again: outlook.FullAgain | None
     sizes: dict[str, Size]
 
 
 def make_plan(
-    history: History, site: Situation, run_all: RunAll, count: Callable[[int], None], lack: Lack | None
+    history: History,
+    site: Situation,
+    run_all: RunAll,
+    count: Callable[[int], None],
+    lack: Lack | None,
 ) -> Advice:
     # 1. The forecast is in `site`. An answer to a question has no margin for risk.
     predictions = Predictions(site, run_all, count)
@@ -63,14 +71,19 @@ def make_plan(
     hardware = [own for own in hardware_options(goal, policies) if own.added or is_all_well]
 
     # 3. Predict each.
-    nothing, *others = side_by_side(lambda own: choice.weigh(goal, own), [Option(), *policies, *hardware])
+    nothing, *others = side_by_side(
+        lambda own: choice.weigh(goal, own), [Option(), *policies, *hardware]
+    )
 
     # 4. Choose.
     chosen = choice.choose([nothing, *others])
     best = chosen or choice.closest([nothing, *others])
     verdict = "no_advice" if lack else _verdict(chosen, excluded)
     costs = dict(zip(map(id, others), choice.costs(others), strict=True))
-    options = [nothing, *sorted(others, key=lambda own: (bool(own.objection), costs[id(own)], own.size))]
+    options = [
+        nothing,
+        *sorted(others, key=lambda own: (bool(own.objection), costs[id(own)], own.size)),
+    ]
 
     without_change = outlook.by_quarter(goal, Option(), 0, YEAR)
     is_late = best.first > 0 and outlook.first_at_risk(goal, without_change) == 0

@@ -40,6 +40,7 @@ class Predictions:
         self._run_all, self._count = run_all, count
         self._done: dict[Trial, Outcome] = {}
         self._locks: dict[Trial, Lock] = {}
+        self._today = self._replayed(Trial(Option()))
         self.is_filler_in_the_way = self._filler_delays_others()
 
     def outcome(
@@ -80,7 +81,18 @@ class Predictions:
         return years
 
     def in_quarter(self, option: Option, ahead: int) -> Estimates:
-        return self.estimates(self.outcome(option, ahead), dict.fromkeys(self.situation.resources, range(ahead, ahead + 1)))
+        """By chance less work can replay a little worse, so no wait is above its year's worst."""
+        quarter = dict.fromkeys(self.situation.resources, range(ahead, ahead + 1))
+        found, year = self.estimates(self.outcome(option, ahead), quarter), self.year_of(option)
+        for promise, worst in self.in_year(option).items():
+            if ahead in year[promise.resource] and (own := found.get(promise)):
+                seconds, deviation = (
+                    min(own.seconds, worst.seconds),
+                    min(own.deviation, worst.deviation),
+                )
+                is_growing = own.is_queue_growing and worst.is_queue_growing
+                found[promise] = Estimate(seconds, deviation, is_growing)
+        return found
 
     def in_year(self, option: Option, growth: Mapping[str, float] | None = None) -> Estimates:
         """At their worst: with the year's most work, and as unsure as its last quarter is."""
@@ -96,13 +108,16 @@ class Predictions:
             target, seconds = site.judge.target(promise).seconds, own.seconds
             seconds = site.pulled(promise.resource, seconds) if quarters else seconds
             usual_backlog = recorded.backlog_share * (recorded.seconds <= target)
-            if own.backlog_share > usual_backlog + thresholds.MOST_BACKLOG_SHARE:
-                seconds = max(seconds, 2 * target)
-            if outcome.resources[promise.resource].never_started:
-                seconds = math.inf
+            is_growing = own.backlog_share > usual_backlog + thresholds.MOST_BACKLOG_SHARE
+            # Some jobs may be too wide for today's nodes already, and more work has more of them.
+            shut_out, today = (
+                each.resources[promise.resource].never_started for each in (outcome, self._today)
+            )
+            seconds = math.inf if shut_out > thresholds.MOST_GROWTH * today else seconds
             ahead = quarters[promise.resource][-1] if quarters else 0
             error = site.replay_error.get(promise, thresholds.MOST_REPLAY_ERROR)
-            found[promise] = odds.estimate(seconds, recorded.seconds, error, ahead)
+            estimate = odds.estimate(seconds, recorded.seconds, error, ahead)
+            found[promise] = replace(estimate, is_queue_growing=is_growing)
         return found
 
     def _replayed(self, trial: Trial) -> Outcome:
@@ -114,14 +129,16 @@ class Predictions:
 
     def _filler_delays_others(self) -> bool:
         """If not, it is left out of every replay: it is no demand, and its queue is long."""
-        without = self._replayed(Trial(Option())).promises
+        without = self._today.promises
         if not self.situation.workload.jobs["is_filler"].any():
             return False
         return any(
             own.seconds > thresholds.FILLER_HARM * max(without[promise].seconds, negligible)
             for promise, own in self._replayed(Trial(Option(), has_filler=True)).promises.items()
             if promise in without
-            for negligible in [thresholds.NEGLIGIBLE_WAIT * self.situation.judge.target(promise).seconds]
+            for negligible in [
+                thresholds.NEGLIGIBLE_WAIT * self.situation.judge.target(promise).seconds
+            ]
         )
 
 
@@ -143,7 +160,11 @@ class Goal:
 
     def chances(self, estimates: Estimates) -> dict[Promise, float]:
         target = self.situation.judge.target
-        return {p: own.chance_over(target(p).seconds) for p, own in estimates.items() if p in self.promises}
+        return {
+            p: own.chance_over(target(p).seconds)
+            for p, own in estimates.items()
+            if p in self.promises
+        }
 
     def at_risk(self, option: Option) -> dict[Promise, float]:
         """By how many standard deviations each is over the risk that is allowed."""

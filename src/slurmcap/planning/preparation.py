@@ -61,14 +61,21 @@ def read_situation(
     for_sale = (with_aliases(config, aliases) if aliases else config).hardware
 
     last_day = datetime.fromtimestamp(model.to_at - 1, zone).date()
-    leads = [own.lead_weeks or 0 for own in (config.cost, *config.cost.pools, *for_sale)]
+    leads = [own.lead_weeks or 0 for own in (config.cost, *config.cost.pools)]
+    leads += [own.lead_weeks or 0 for own in for_sale]
     latest = Quarter.containing(last_day, config.first_month)
     quarters = [latest.shifted(n + 1) for n in range(math.ceil(max(leads) / 12.8) + odds.YEAR + 2)]
     forecasts = _forecasts(history, model, judge, quarters)
     workload = _usual(fitted, forecasts, zone)
-    loads = {n: _load(workload, n) for n, p in model.pools.items() if p.capacity and p.resource in resources}
+    loads = {
+        n: _load(workload, n)
+        for n, p in model.pools.items()
+        if p.capacity and p.resource in resources
+    }
 
-    waits = fitted.observed.attempts.select("attempt", "wait_seconds").unique("attempt", keep="first")
+    waits = fitted.observed.attempts.select("attempt", "wait_seconds").unique(
+        "attempt", keep="first"
+    )
     jobs = fitted.workload.jobs.filter("is_arrival", ~pl.col("is_filler"), judge.condo() == "")
     jobs = jobs.join(waits, on="attempt", how="left")
     like_todays = hardware.nodes_like_todays(model, jobs, costs)
@@ -78,7 +85,12 @@ def read_situation(
     known = [*like_todays, *usual.values(), *listed]
 
     earlier, from_at = earlier_waits(history, judge), max(model.from_at, model.to_at - 14 * WEEK)
-    owned = {name for own in measure_condos(history) if not own.centre_buys for name in own.condo.node_names}
+    owned = {
+        name
+        for own in measure_condos(history)
+        if not own.centre_buys
+        for name in own.condo.node_names
+    }
     return Situation(
         config=config,
         model=model,
@@ -106,7 +118,9 @@ def read_situation(
             if name in usual and own.extra_gpus > 0 and (pool := model.pools[name])
         },
         condo_pools=frozenset(
-            name for name, pool in model.pools.items() if owned & {model.node_names[n] for n in pool.nodes}
+            name
+            for name, pool in model.pools.items()
+            if owned & {model.node_names[n] for n in pool.nodes}
         ),
     )
 
@@ -114,13 +128,22 @@ def read_situation(
 def _judge(history: History, fitted: Fitted, target: Target | None) -> Judge:
     """Once any tier has a target, a resource whose tiers have none has no promise."""
     model = fitted.model
-    tiers = {r: {n: t for n, t in read_tiers(history.of(r)).items() if n in model.tiers} for r in history.resources}
+    tiers = {
+        r: {n: t for n, t in read_tiers(history.of(r)).items() if n in model.tiers}
+        for r in history.resources
+    }
     promises = {resource: promises_of(own, target) for resource, own in tiers.items()}
     if not all(own.is_question for own in promises.values()):
-        promises = {r: replace(p, targets={}, is_question=False) if p.is_question else p for r, p in promises.items()}
+        promises = {
+            r: replace(p, targets={}, is_question=False) if p.is_question else p
+            for r, p in promises.items()
+        }
     by_chance = set(history.of(None).frame("chance_pools", "resource", "tier", "pool").rows())
-    ran = fitted.observed.attempts.filter(is_filler=False).select("resource", "tier", "pool").unique()
-    several = ran.filter(pl.col("pool").n_unique().over("resource") > 1).rows()
+    ran = (
+        fitted.observed.attempts.filter(is_filler=False).select("resource", "tier", "pool").unique()
+    )
+    together = ["resource"] if promises[history.resources[0]].is_shared else ["resource", "tier"]
+    several = ran.filter(pl.col("pool").n_unique().over(together) > 1).rows()
     return Judge(
         promises=promises,
         condos={
@@ -129,7 +152,9 @@ def _judge(history: History, fitted: Fitted, target: Target | None) -> Judge:
             if not own.centre_buys
             for partition in own.condo.partition_names
         },
-        chosen_pools=frozenset((t, p) for r, t, p in several if (r, t, pool_name(p)) not in by_chance),
+        chosen_pools=frozenset(
+            (t, p) for r, t, p in several if (r, t, pool_name(p)) not in by_chance
+        ),
         to_at=model.to_at,
     )
 
@@ -137,12 +162,16 @@ def _judge(history: History, fitted: Fitted, target: Target | None) -> Judge:
 def _forecasts(
     history: History, model: Model, judge: Judge, quarters: list[Quarter]
 ) -> dict[str, Forecast]:
-    forecasts = {}
+    forecasts: dict[str, Forecast] = {}
     for resource in judge.promises:
         own = history.of(resource)
-        keys = {pool_name(n): n for n, p in model.pools.items() if p.capacity and p.resource == resource}
+        keys = {
+            pool_name(n): n for n, p in model.pools.items() if p.capacity and p.resource == resource
+        }
         tiers = list(judge.promises[resource].targets)
-        shared = own.frame("chance_pools", "tier", "pool").filter(pl.col("tier").is_in(tiers))["pool"]
+        shared = own.frame("chance_pools", "tier", "pool").filter(pl.col("tier").is_in(tiers))[
+            "pool"
+        ]
         made = forecast_pools(own, keys, keys.keys() & set(shared), quarters)
         forecasts |= {keys[name]: each for name, each in made.items()}
     return forecasts
@@ -153,10 +182,13 @@ def _usual(fitted: Fitted, forecasts: Mapping[str, Forecast], zone: ZoneInfo) ->
     workload, pools = fitted.workload, fitted.model.pools
     for name, forecast in forecasts.items():
         if days := forecast.unusual:
-            edges = (midnight(day, zone).timestamp() for day in (days.first_day, days.last_day + timedelta(days=1)))
-            is_unusual = pl.col("eligible_at").is_between(*edges) & (pl.col("pool") == name)
+            start = midnight(days.first_day, zone).timestamp()
+            end = midnight(days.last_day + timedelta(days=1), zone).timestamp()
+            is_unusual = pl.col("eligible_at").is_between(start, end) & (pl.col("pool") == name)
             factor = min(days.factor, thresholds.MOST_GROWTH)
-            workload = workload.scaled(pl.when(is_unusual, ~pl.col("is_filler")).then(factor).otherwise(1.0))
+            workload = workload.scaled(
+                pl.when(is_unusual, ~pl.col("is_filler")).then(factor).otherwise(1.0)
+            )
     if len(workload.weeks) > QUARTER_WEEKS + 1:
         return workload.resampled(workload.weeks[-QUARTER_WEEKS:])
     had = fitted.replayed.capacity
@@ -191,4 +223,6 @@ def _replay_errors(fitted: Fitted, judge: Judge) -> dict[Promise, float]:
         return {promise: min(max(share, least), most) for promise, share in shares.items()}
 
     observed, replayed = of_those_that_ran(fitted.observed), of_those_that_ran(fitted.replayed)
-    return {p: max(own / replayed[p], replayed[p] / own) for p, own in observed.items() if p in replayed}
+    return {
+        p: max(own / replayed[p], replayed[p] / own) for p, own in observed.items() if p in replayed
+    }

@@ -45,7 +45,9 @@ def with_ample(site: Situation, base: Option, nodes: Sequence[Node]) -> Option:
     return base.plus({node: _ample(site, node) for node in nodes})
 
 
-def cheapest_mix(goal: Goal, base: Option, nodes: Sequence[Node], cost: Cost | None = None) -> Option:
+def cheapest_mix(
+    goal: Goal, base: Option, nodes: Sequence[Node], cost: Cost | None = None
+) -> Option:
     """`base` with nodes for each promise that nodes can keep. The others may still be missed."""
     site, nodes = goal.situation, useful(goal, nodes, base)
     if not nodes:
@@ -66,7 +68,9 @@ def trimmed(goal: Goal, option: Option, node: Node) -> Option:
         return goal.is_met(option.with_count(node, count))
 
     count, step = option.added.get(node, 0), _count_for(goal.situation, node, FINEST_SHARE)
-    return option.with_count(node, 0 if not count or is_enough(0) else least(min(step, count), count, is_enough, step))
+    return option.with_count(
+        node, 0 if not count or is_enough(0) else least(min(step, count), count, is_enough, step)
+    )
 
 
 def _cost_among(nodes: Sequence[Node]) -> Cost:
@@ -74,7 +78,9 @@ def _cost_among(nodes: Sequence[Node]) -> Cost:
     known = [own / node.size for node in nodes if (own := node.annual_cost) is not None]
     # An unknown price must not win for being unknown.
     dearest = 2 * max(known, default=0) or 1
-    return lambda node: dearest * node.size if node.annual_cost is None else node.annual_cost + 1e-6 * node.size
+    return lambda node: (
+        dearest * node.size if node.annual_cost is None else node.annual_cost + 1e-6 * node.size
+    )
 
 
 def _for_one_resource(goal: Goal, base: Option, nodes: list[Node], cost: Cost) -> Option:
@@ -93,12 +99,17 @@ def _for_one_resource(goal: Goal, base: Option, nodes: list[Node], cost: Cost) -
         return base
     # Enough that the cheapest kind might do alone.
     option = next(own for own in map(with_share, (share * len(nodes), share)) if goal.is_met(own))
-    for node in sorted(reversed(nodes), key=lambda n: (n in on_sale, -cost(n) / (n.size * n.speed))):
+    best_first = sorted(nodes, key=lambda n: (n not in on_sale, cost(n) / (n.size * n.speed)))
+    for node in reversed(best_first):
         option = trimmed(goal, option, node)
 
     for _ in range(MOST_EXCHANGES):
         others = list(_exchanges(option, nodes, on_sale, cost))
-        met = [own for own, is_met in zip(others, side_by_side(goal.is_met, others), strict=True) if is_met]
+        met = [
+            own
+            for own, is_met in zip(others, side_by_side(goal.is_met, others), strict=True)
+            if is_met
+        ]
         if not met:
             break
         option = min(met, key=lambda own: sum(cost(n) * own.added.get(n, 0) for n in nodes))
@@ -107,7 +118,9 @@ def _for_one_resource(goal: Goal, base: Option, nodes: list[Node], cost: Cost) -
     return option
 
 
-def _exchanges(option: Option, nodes: list[Node], on_sale: list[Node], cost: Cost) -> Iterator[Option]:
+def _exchanges(
+    option: Option, nodes: list[Node], on_sale: list[Node], cost: Cost
+) -> Iterator[Option]:
     """The cheaper mixes next to this one. Nodes are whole, so a dearer kind can make one."""
     for old in filter(option.added.get, nodes):
         for new in on_sale:
@@ -126,7 +139,9 @@ def _count_for(site: Situation, node: Node, share: float) -> int:
 def _ample(site: Situation, node: Node) -> int:
     """Twice what the busiest moment asks for, which allows for jobs that do not pack well."""
     pools = [pool for pool in node.serves if pool in site.loads]
-    growth = max([1, *(site.growth(p, n, is_busy=True) for p in pools for n in range(len(site.quarters)))])
+    growth = max(
+        [1, *(site.growth(p, n, is_busy=True) for p in pools for n in range(len(site.quarters)))]
+    )
     peak = sum(max(site.loads[pool].peak, site.loads[pool].widest) for pool in pools)
     most = growth * min(2 * peak, MOST_TIMES_TODAY * site.capacity(*pools))
     return max(1, math.ceil(most / (node.size * min(1, node.speed))))

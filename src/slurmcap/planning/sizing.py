@@ -38,9 +38,11 @@ class Size:
 
 
 def size_pools(history: History, goal: Goal) -> dict[str, Size]:
-    """Of those whose size and use are known. One whose waits are another's overflow needs no more."""
+    """Of those whose size and use are known. One that only takes overflow needs no more."""
     site, predictions = goal.situation, goal.predictions
-    plain = replace(goal, risk=0.5, predict=lambda own: predictions.estimates(predictions.outcome(own, 0), None))
+    plain = replace(
+        goal, risk=0.5, predict=lambda own: predictions.estimates(predictions.outcome(own, 0), None)
+    )
     usual = {name: usual_node(site.model, name, site.costs) for name in site.loads}
     usual = {name: node for name, node in usual.items() if is_sized(site, node)}
     nodes = [
@@ -60,15 +62,23 @@ def size_pools(history: History, goal: Goal) -> dict[str, Size]:
 
     def at(utilization: float) -> Option:
         demand = {name: site.loads[name].mean * site.growth(name, 0) for name in usual}
-        return Option().plus({usual[name]: -can_spare(site, name, demand[name] / utilization) for name in usual})
+        return Option().plus(
+            {usual[name]: -can_spare(site, name, demand[name] / utilization) for name in usual}
+        )
 
     curve = [Option(), bought, needed, *map(at, CURVE_UTILIZATIONS)] if usual else []
     side_by_side(plain.predict, curve)
     return {
         name: Size(
             formula=_by_formula(history, site, name),
-            peak_demand=rules_of_thumb.by_peak_demand(site.loads[name].busy * site.growth(name, 0), node.size),
-            replay=None if name in hopeless else _capacity(site, needed, name) if name in judged else None,
+            peak_demand=rules_of_thumb.by_peak_demand(
+                site.loads[name].busy * site.growth(name, 0), node.size
+            ),
+            replay=None
+            if name in hopeless
+            else _capacity(site, needed, name)
+            if name in judged
+            else None,
             sweep=_sweep(plain, name, curve),
         )
         for name, node in usual.items()
@@ -76,13 +86,15 @@ def size_pools(history: History, goal: Goal) -> dict[str, Size]:
 
 
 def _capacity(site: Situation, option: Option, pool: str) -> float:
-    """That the jobs have: with what is on order for next quarter, and without what serving takes."""
+    """With what is on order for next quarter, and without what serving takes."""
     nodes = option.plus(site.on_order[0]).plus({node: -n for node, n in site.serving.items()}).nodes
-    return site.capacity(pool) + sum(node.size * count for node, count in nodes if node.name == pool)
+    return site.capacity(pool) + sum(
+        node.size * count for node, count in nodes if node.name == pool
+    )
 
 
 def _sweep(plain: Goal, pool: str, curve: list[Option]) -> list[Point]:
-    """By chance a node more can replay a little worse, so no wait is shown above a smaller pool's."""
+    """By chance a node more can replay a little worse, so no wait is above a smaller pool's."""
     site = plain.situation
     own = plain.only([p for p in plain.promises if pool in site.jobs_of(p)["pool"]])
     sizes = sorted({_capacity(site, option, pool): option for option in reversed(curve)}.items())
@@ -103,14 +115,22 @@ def _by_formula(history: History, site: Situation, name: str) -> float | None:
     pool = site.model.pools[name]
     history, promises = history.of(pool.resource), site.judge.promises[pool.resource]
     inputs = history.row("queue_inputs", Inputs, pool=pool_name(name), tier=None)
-    if inputs is None or not promises.targets or not inputs.mean_per_hour * inputs.mean_work_seconds:
+    if (
+        inputs is None
+        or not promises.targets
+        or not inputs.mean_per_hour * inputs.mean_work_seconds
+    ):
         return 0
     # The view spans the whole period, and the forecast starts from a usual quarter.
     load = site.loads[name].mean * site.growth(name, 0)
     growth = load / (inputs.mean_per_hour / HOUR * inputs.mean_work_seconds)
     by_tier = history.by("tier", "queue_inputs", Inputs, pool=pool_name(name))
     tiers = [
-        (site.tiers[tier].priority_rank * (not promises.is_shared), rules_of_thumb.grown(by_tier[tier], growth), target)
+        (
+            site.tiers[tier].priority_rank * (not promises.is_shared),
+            rules_of_thumb.grown(by_tier[tier], growth),
+            target,
+        )
         for tier, target in promises.targets.items()
         if tier in by_tier
     ]

@@ -60,6 +60,9 @@ class Predictor:
     judge: Judge
 
     def run(self, trial: Trial) -> Outcome:
+        return self._outcome(self.predicted(trial))
+
+    def predicted(self, trial: Trial) -> Result:
         jobs = self.workload.jobs
         if not trial.has_filler:
             jobs = jobs.filter(~pl.col("is_filler"))
@@ -73,16 +76,20 @@ class Predictor:
             jobs = workload.jobs.filter(pl.col("user_name").ne_missing(trial.without_user))
             workload = replace(workload, jobs=jobs)
         found = predict(self.model, workload, trial.option.scenario(self.model.settings))
-        return self.outcome(Result.of(replace(found, record=None), is_filler=False))
+        return replace(found, record=None).of(is_filler=False)
 
-    def outcome(self, result: Result) -> Outcome:
+    def _outcome(self, result: Result) -> Outcome:
         hours = (pl.col("lost_hours") + pl.col("overhead_hours")).sum() / result.replays
         return Outcome(
             promises=self.judge.waited(result),
-            resources={own: _figures(result.of(resource=own), self.judge) for own in self.judge.promises},
+            resources={
+                own: _figures(result.of(resource=own), self.judge) for own in self.judge.promises
+            },
             by_pool=_waits_by(result, "pool"),
             utilization={pool: _rounded(result.utilization(pool)) for pool in result.capacity},
-            lost_hours=dict(result.attempts.group_by("pool").agg(hours.round(1)).sort("pool").rows()),
+            lost_hours=dict(
+                result.attempts.group_by("pool").agg(hours.round(1)).sort("pool").rows()
+            ),
         )
 
 
@@ -123,7 +130,9 @@ def _waits_by(result: Result, column: str) -> dict[str, Waits]:
 
 def _waits(rows: pl.DataFrame, replays: int) -> Waits:
     seconds = rows["queued_seconds"].to_numpy()
-    figures = (float(seconds.mean()), achieved_seconds(seconds, 95)) if rows.height else [math.inf] * 2
+    figures = (
+        (float(seconds.mean()), achieved_seconds(seconds, 95)) if rows.height else [math.inf] * 2
+    )
     mean, p95 = (round(own, 1) if math.isfinite(own) else None for own in figures)
     return Waits(round(len(seconds) / replays), mean, p95)
 

@@ -38,42 +38,67 @@ def _by_quarter(plan: Plan, own: PromiseOutlook, first_month: int) -> Chart:
     def first(rows: Sequence[QuarterWait]) -> str:
         return wait(float("inf") if rows[0].seconds is None else rows[0].seconds)
 
-    said = [f"{first(own.observed[-1:])} as measured", f"{first(own.without_change)} next quarter with no change"]
+    said = [
+        f"{first(own.observed[-1:])} as measured",
+        f"{first(own.without_change)} next quarter with no change",
+    ]
     said += [f"{first(own.with_change)} with the change"] if own.with_change else []
     goal = "in question" if plan.is_question else "promised"
     chart = Chart(
         f"The time within which {own.percentile:g}% of {own.jobs} start",
         f"{sentence('; '.join(said))}; against {promised(own.target_seconds)} {goal}.",
-        _dates("Quarter that begins in", {places[name]: each.first_day for name, each in quarters.items()}, "%b %Y"),
+        _dates(
+            "Quarter that begins in",
+            {places[name]: each.first_day for name, each in quarters.items()},
+            "%b %Y",
+        ),
         _waits([row.seconds for row in rows], own.target_seconds),
     )
-    chart.level(Key(f"{promised(own.target_seconds)}, {goal}", palette.MISSED, "dashed"), max(1, own.target_seconds))
+    chart.level(
+        Key(f"{promised(own.target_seconds)}, {goal}", palette.MISSED, "dashed"),
+        max(1, own.target_seconds),
+    )
     for key in sorted(series, key=lambda key: key == MEASURED):
         rows = series[key]
-        chart.dotted_line(key, [places[row.quarter] for row in rows], [_drawn(row.seconds) for row in rows])
+        chart.dotted_line(
+            key, [places[row.quarter] for row in rows], [_drawn(row.seconds) for row in rows]
+        )
     return chart
 
 
 def _by_week(review: Review) -> Chart | None:
     """Of the first promise that was missed, or else the first, or else all jobs."""
     waits = review.waits
-    tier = min(waits.promises, key=lambda name: waits.promises[name].is_met is not False, default=None)
+    tier = min(
+        waits.promises, key=lambda name: waits.promises[name].is_met is not False, default=None
+    )
     weeks = waits.weekly_by_tier.get(tier, []) if tier else waits.weekly
     seconds = [week.achieved_seconds if tier else week.p95_seconds for week in weeks]
     if not (known := [own for own in seconds if own is not None]):
         return None
     promise = review.tiers[tier] if tier else None
-    target = promise and promise.target_seconds
-    jobs = f"“{tier}” " * (tier not in (None, "all")) + f"{review.unit} " * review.has_resources + "jobs"
+    target = promise.target_seconds if promise else None
+    jobs = (
+        f"“{tier}” " * (tier not in (None, "all"))
+        + f"{review.unit} " * review.has_resources
+        + "jobs"
+    )
+    share = promise.target_percentile if promise else 95
     chart = Chart(
-        f"The time within which {promise.target_percentile if promise else 95:g}% of {jobs} started",
+        f"The time within which {share:g}% of {jobs} started",
         f"By week, from {wait(min(known))} to {wait(max(known))}.",
-        _dates("Week that begins on", {week.week.toordinal() // 7: week.week for week in weeks}, "%-d %b"),
+        _dates(
+            "Week that begins on",
+            {week.week.toordinal() // 7: week.week for week in weeks},
+            "%-d %b",
+        ),
         _waits(seconds, target or max(known)),
     )
     if target is not None:
         chart.level(Key(f"{promised(target)}, promised", palette.MISSED, "dashed"), max(1, target))
-    chart.dotted_line(MEASURED, [week.week.toordinal() // 7 for week in weeks], list(map(_drawn, seconds)))
+    chart.dotted_line(
+        MEASURED, [week.week.toordinal() // 7 for week in weeks], list(map(_drawn, seconds))
+    )
     return chart
 
 

@@ -34,7 +34,8 @@ def forecast_pools(
     projects = _by_pool(settings.projects, pools, period.resource)
     covered = {row.day: 0.0 for row in history.rows("daily_demand", _Day)}
     days = {
-        pool: covered | {row.day: row.demand for row in history.rows("daily_demand", _Day, pool=pool)}
+        pool: covered
+        | {row.day: row.demand for row in history.rows("daily_demand", _Day, pool=pool)}
         for pool in pools
     }
     forecasts = {}
@@ -43,7 +44,9 @@ def forecast_pools(
         made = forecast(total, period.first_day, coming, settings.growth_per_year)
         if made is None:
             return {}
-        work = Counter({p: sum(v for d, v in days[p].items() if d >= period.first_day) for p in group})
+        work = Counter(
+            {p: sum(v for d, v in days[p].items() if d >= period.first_day) for p in group}
+        )
         for pool in group:
             own = _share_of(made, work[pool] / work.total() if work.total() else 1 / len(group))
             announced = [each for each in projects[pool] if each.since > max(covered)]
@@ -106,7 +109,9 @@ def _by_pool(
         if not amount_of(project, resource) or not pools:
             continue
         # With both amounts given, the pool can only be one resource's.
-        is_others = project.gpus and project.cpus and resource == "cpu" and project.pool not in pools
+        is_others = (
+            project.gpus and project.cpus and resource == "cpu" and project.pool not in pools
+        )
         pool = project.pool or (next(iter(pools)) if len(pools) == 1 else None)
         if pool in by_pool:
             by_pool[pool].append(project)

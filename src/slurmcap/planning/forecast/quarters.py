@@ -73,7 +73,7 @@ def forecast(
         if growth_per_year is not None:
             years = trend.quarters_to(*_span(quarter)) / 4
             expected = trend.level * (1 + growth_per_year) ** years
-        expected *= is_seasonal and _season(means, latest, ahead) or 1
+        expected *= (is_seasonal and _season(means, latest, ahead)) or 1
         reach = width * math.sqrt(ahead)
         quarters.append(Demand(str(quarter), expected, max(0, expected - reach), expected + reach))
     observed = fmean(demand for day, demand in days.items() if day >= since)
@@ -104,7 +104,7 @@ def _quarterly_means(days: Days, first_month: int) -> dict[Quarter, float]:
 
 
 def _season(means: Mapping[Quarter, float], latest: Quarter, ahead: int) -> float | None:
-    """How demand changed over the same quarters of earlier years, apart from those years' growth."""
+    """How demand changed over the same quarters of earlier years, less those years' growth."""
     step, ratios = ahead % 4, []
     for back in (4, 8):
         start, then, year_on = (means.get(latest.shifted(each - back)) for each in (0, step, 4))

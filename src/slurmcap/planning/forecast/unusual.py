@@ -81,4 +81,6 @@ def _surge(demand: Floats) -> list[int]:
     if not usual or not len(high) or high[-1] == len(demand) - 1:
         return []
     is_large = (demand[high] - usual).sum() >= LEAST_SURGE_SHARE * demand.sum()
-    return list(range(high[0], high[-1] + 1)) * bool(is_large and np.ptp(high) < LONGEST_SURGE_WEEKS)
+    return list(range(high[0], high[-1] + 1)) * bool(
+        is_large and np.ptp(high) < LONGEST_SURGE_WEEKS
+    )

@@ -1,4 +1,4 @@
-"""More nodes: the cheapest mix, the same with a wider margin and with none, and the best that the budget buys."""
+"""More nodes: the cheapest mix, with its margin, a wider one or none, or cut to the budget."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -27,7 +27,9 @@ def in_time(goal: Goal, base: Option) -> list[Node]:
 
     def is_needed(node: Node) -> bool:
         year = predictions.year_of(base.plus({node: 1}))
-        then = replace(goal, predict=lambda own: predictions.estimates(predictions.outcome(own, year), year))
+        then = replace(
+            goal, predict=lambda own: predictions.estimates(predictions.outcome(own, year), year)
+        )
         return any(promise.resource == node.resource for promise in then.at_risk(base))
 
     return list(filter(is_needed, useful(goal, can_be_bought(goal.situation), base)))
@@ -42,7 +44,9 @@ def propose(goal: Goal, base: Option) -> Iterator[Option]:
     elif mix.added and not base.policies and not goal.situation.is_question:
         yield replace(_with_margin(goal, mix), suffix="_with_margin")
         as_likely_as_not = replace(goal, risk=0.5)
-        yield replace(cheapest_mix(as_likely_as_not, base, list(mix.added)), suffix="_without_margin")
+        yield replace(
+            cheapest_mix(as_likely_as_not, base, list(mix.added)), suffix="_without_margin"
+        )
 
 
 def _price(option: Option) -> float:
@@ -54,7 +58,9 @@ def _with_margin(goal: Goal, mix: Option) -> Option:
     predictions = goal.predictions
     busy = predictions.growth(predictions.year_of(mix), is_busy=True)
     cautious = replace(goal, predict=lambda own: predictions.in_year(own, busy))
-    more = cheapest_mix(cautious.only(goal.promises - goal.at_risk(mix).keys()), mix, list(mix.added))
+    more = cheapest_mix(
+        cautious.only(goal.promises - goal.at_risk(mix).keys()), mix, list(mix.added)
+    )
     return more if _is_at_least(more, mix) else mix
 
 
@@ -67,7 +73,9 @@ def _within(goal: Goal, base: Option, nodes: Sequence[Node], budget: float) -> O
     nodes = [node for node in nodes if node.price.once is not None]
     mix = cheapest_mix(goal, base, nodes, lambda node: (node.price.once or 0) + 1e-6 * node.size)
     share = min(1, budget / (_price(mix) or 1))
-    cut = {node: int(count * share) if node.price.once else count for node, count in mix.added.items()}
+    cut = {
+        node: int(count * share) if node.price.once else count for node, count in mix.added.items()
+    }
     rented = {node: count for node, count in cut.items() if not node.price.once}
     single = ({**rented, node: int(budget // once)} for node in nodes if (once := node.price.once))
     mixes = [base.plus(own) for own in (cut, *single)]

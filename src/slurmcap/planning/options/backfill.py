@@ -12,4 +12,6 @@ def propose(goal: Goal) -> Iterator[Policy]:
     if not site.model.policy.backfill_depth:
         lines = ["SchedulerType=sched/backfill"]
         lines += ["SchedulerParameters=bf_interval=30"] * (site.model.settings.conf.bf_interval < 0)
-        yield from_lines(site, "backfill", "let small jobs start in the gaps while large ones wait", lines)
+        yield from_lines(
+            site, "backfill", "let small jobs start in the gaps while large ones wait", lines
+        )

@@ -17,10 +17,14 @@ def from_lines(site: Situation, name: str, title: str, lines: Iterable[str]) -> 
     then = with_policy(today, site.workload.jobs, list(lines))
     known, kept = set(today.rows), {row.key for row in then.rows}
     settings = tuple(row for row in then.rows if row not in known)
-    return Policy(name, title, settings, tuple({row.key: 0 for row in today.rows if row.key not in kept}))
+    return Policy(
+        name, title, settings, tuple({row.key: 0 for row in today.rows if row.key not in kept})
+    )
 
 
-def names_of(site: Situation, column: Literal["qos", "partition_name"], tiers: Sequence[str]) -> Names:
+def names_of(
+    site: Situation, column: Literal["qos", "partition_name"], tiers: Sequence[str]
+) -> Names:
     """Each tier's QOS or partitions, quoted for a line. Empty unless they tell the tiers apart."""
     pairs = {
         (kind.tier, name)

@@ -30,9 +30,13 @@ def propose(goal: Goal) -> Iterator[Policy]:
     title = f"let more urgent jobs interrupt {victim} jobs"
     policy = interrupting(site, "preemption", title, higher, [victim])
 
-    stated = next((t.checkpoint for t in site.config.tiers if t.name == victim and t.checkpoint), None)
+    stated = next(
+        (t.checkpoint for t in site.config.tiers if t.name == victim and t.checkpoint), None
+    )
     saving = stated or USUAL_CHECKPOINT
-    saved = replace(policy, checkpoints=((victim, Checkpoints(saving.every, saving.write, saving.restart)),))
+    saved = replace(
+        policy, checkpoints=((victim, Checkpoints(saving.every, saving.write, saving.restart)),)
+    )
     every = f"save their progress every {duration(saving.every)}"
     if stated or victim in site.model.resuming:
         resumes = f"An interrupted {victim} job carries on from where it last saved its progress."
@@ -40,10 +44,12 @@ def propose(goal: Goal) -> Iterator[Policy]:
         yield from [chosen] * (not _is_in_place(site, higher, victim))
         return
     if not _is_in_place(site, higher, victim):
-        again = f"An interrupted {victim} job goes back in the queue, and starts again from the beginning."
+        again = f"An interrupted {victim} job is queued again, and starts from the beginning."
         yield replace(policy, cautions=(again, *policy.cautions))
     needs = policy.needs or f"{victim} jobs that {every}, which no setting can make them"
-    yield replace(saved, name="preemption_with_checkpoints", title=f"{title}, if those {every}", needs=needs)
+    yield replace(
+        saved, name="preemption_with_checkpoints", title=f"{title}, if those {every}", needs=needs
+    )
 
 
 def interrupting(
@@ -72,7 +78,12 @@ def _terms(site: Situation, tiers: Sequence[str]) -> list[Terms]:
 
 
 def _most_grace(site: Situation, higher: Sequence[str]) -> int:
-    targets = (t.seconds for own in site.judge.promises.values() for n, t in own.targets.items() if n in higher)
+    targets = (
+        t.seconds
+        for own in site.judge.promises.values()
+        for n, t in own.targets.items()
+        if n in higher
+    )
     return int(MOST_GRACE_SHARE * min(targets, default=0))
 
 
@@ -84,7 +95,7 @@ def _is_in_place(site: Situation, higher: Sequence[str], victim: str) -> bool:
 
 
 def _shorter(site: Situation, higher: Sequence[str], victims: Sequence[str]) -> tuple[str, str]:
-    """The words that cut the victims' grace time and their exempt time, where these are too long."""
+    """The words that cut the victims' grace time and exempt time, where these are too long."""
     terms, most = _terms(site, victims), _most_grace(site, higher)
     exempt = f"{most // 3600}:{most // 60 % 60:02}:{most % 60:02}"
     return (
@@ -97,13 +108,20 @@ def _by_qos(site: Situation, higher: Sequence[str], victims: Sequence[str]) -> l
     order = [*higher, *victims]
     if not (names := names_of(site, "qos", order)):
         return []
-    losing, (grace, exempt) = [n for tier in victims for n in names[tier]], _shorter(site, higher, victims)
+    losing, (grace, exempt) = (
+        [n for tier in victims for n in names[tier]],
+        _shorter(site, higher, victims),
+    )
     lines = [] if priorities.is_ranked(site, order) else priorities.by_qos(site, order)
     lines += ["PreemptType=preempt/qos"]
     lines += ["PreemptMode=REQUEUE"] * (site.model.settings.conf.PreemptMode in ("off", "gang"))
-    lines += [f"sacctmgr modify qos {name} set PreemptMode=requeue{grace} {exempt}" for name in losing]
+    lines += [
+        f"sacctmgr modify qos {name} set PreemptMode=requeue{grace} {exempt}" for name in losing
+    ]
     return lines + [
-        f"sacctmgr modify qos {name} set Preempt+={','.join(losing)}" for tier in higher for name in names[tier]
+        f"sacctmgr modify qos {name} set Preempt+={','.join(losing)}"
+        for tier in higher
+        for name in names[tier]
     ]
 
 
@@ -114,7 +132,11 @@ def _by_partition(site: Situation, higher: Sequence[str], victims: Sequence[str]
     (grace, exempt), conf = _shorter(site, higher, victims), site.model.settings.conf
     lines = [*priorities.by_partition(site, order), "PreemptType=preempt/partition_prio", exempt]
     lines += ["PreemptMode=REQUEUE"] * (conf.PreemptMode in ("off", "gang"))
-    lines += [f"PartitionName={name} PreemptMode=REQUEUE{grace}" for tier in victims for name in names[tier]]
-    # Every higher PriorityTier preempts, so the tiers between must be told that they are no victims.
+    lines += [
+        f"PartitionName={name} PreemptMode=REQUEUE{grace}"
+        for tier in victims
+        for name in names[tier]
+    ]
+    # Every higher PriorityTier preempts, so the tiers between must be marked as no victims.
     safe = (name for tier in higher if tier not in site.model.preemptible for name in names[tier])
     return [*filter(None, lines), *(f"PartitionName={name} PreemptMode=OFF" for name in safe)]

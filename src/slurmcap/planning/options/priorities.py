@@ -30,7 +30,7 @@ def propose(goal: Goal) -> Iterator[Policy]:
 
 
 def urgency(site: Situation) -> list[str]:
-    """The tiers that share nodes: the site's first, then the tightest target, then the site's order.
+    """The tiers that share nodes: the site's first, then by target, then in the site's order.
 
     It is empty where nobody has said whose jobs are more urgent.
     """
@@ -43,13 +43,17 @@ def urgency(site: Situation) -> list[str]:
         seconds = np.inf if tier.target_seconds is None else tier.target_seconds
         return name not in listed[:1], seconds, site.model.tiers.index(name)
 
-    return [] if site.is_question or not listed else sorted(sharing & site.tiers.keys(), key=standing)
+    return (
+        [] if site.is_question or not listed else sorted(sharing & site.tiers.keys(), key=standing)
+    )
 
 
 def is_ranked(site: Situation, order: Sequence[str]) -> bool:
     model = site.model
     own, tier = levels(model.settings, model.kinds), np.array([kind.tier for kind in model.kinds])
-    return all(own[tier == first].min() > own[tier == then].max() for first, then in pairwise(order))
+    return all(
+        own[tier == first].min() > own[tier == then].max() for first, then in pairwise(order)
+    )
 
 
 def by_qos(site: Situation, order: Sequence[str]) -> list[str]:
@@ -57,7 +61,12 @@ def by_qos(site: Situation, order: Sequence[str]) -> list[str]:
         return []
     settings, policy = site.model.settings, site.model.policy
     step = max(100, round(divisor(settings, "qos")))
-    others = policy.weight_age + policy.weight_fair_share + policy.weight_partition + abs(policy.weight_size)
+    others = (
+        policy.weight_age
+        + policy.weight_fair_share
+        + policy.weight_partition
+        + abs(policy.weight_size)
+    )
     # One step between tiers must outweigh everything else in a job's priority.
     weight = min(10 ** len(str(round(len(order) * max(1000, others)))), HIGHEST_WEIGHT)
     lines = ["PriorityType=priority/multifactor", f"PriorityWeightQOS={weight}"]
@@ -65,16 +74,24 @@ def by_qos(site: Situation, order: Sequence[str]) -> list[str]:
         lines += [f"sacctmgr modify qos {name} set Priority={step * rank}" for name in names[tier]]
     # PriorityTier outranks every priority, so it must not run against the order.
     tiers = _priority_tiers(site, order)
-    if any(min(tiers[a].values(), default=1) < max(tiers[b].values(), default=1) for a, b in pairwise(order)):
+    if any(
+        min(tiers[a].values(), default=1) < max(tiers[b].values(), default=1)
+        for a, b in pairwise(order)
+    ):
         today = {name: own for each in tiers.values() for name, own in each.items()}
-        lines += [f"PartitionName={shlex.quote(name)} PriorityTier={max(today.values())}" for name in today]
+        lines += [
+            f"PartitionName={shlex.quote(name)} PriorityTier={max(today.values())}"
+            for name in today
+        ]
     return lines
 
 
 def by_partition(site: Situation, order: Sequence[str]) -> list[str]:
     names = names_of(site, "partition_name", order)
     # From today's lowest up, so that they all stay above whatever was below them.
-    lowest = min((own for each in _priority_tiers(site, order).values() for own in each.values()), default=1)
+    lowest = min(
+        (own for each in _priority_tiers(site, order).values() for own in each.values()), default=1
+    )
     return [
         f"PartitionName={name} PriorityTier={min(lowest, HIGHEST_TIER - len(order)) + rank}"
         for rank, tier in enumerate(reversed(order))

@@ -1,6 +1,7 @@
-"""Gathers the options: each policy, those that help together, and the nodes that they leave to buy."""
+"""Gathers the options: each policy, those that help together, and the nodes left to buy."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 
 from slurmcap.errors import SlurmcapError
 from slurmcap.planning.option import Option, Policy
@@ -69,7 +70,7 @@ def hardware_options(goal: Goal, policies: list[Option]) -> list[Option]:
         if goal.situation.allows(name)
     ]
     found = side_by_side(lambda each: list(each[0](goal, each[1])), searches)
-    return [own for own in dict.fromkeys(sum(found, [])) if own.nodes or own.retired_pools]
+    return [own for own in dict.fromkeys(chain(*found)) if own.nodes or own.retired_pools]
 
 
 def _mildest(goal: Goal, strengths: list[Option]) -> Option:

@@ -33,7 +33,9 @@ def propose(goal: Goal) -> Iterator[Policy]:
     # No line can be written that clears a limit which was never listed.
     last = {"raise sixteenfold": 16} if is_inferred else {"lift": 0}
     for verb, factor in {"double": 2, "quadruple": 4, **last}.items():
-        raised = (Setting(row.owner, row.name, row.number * factor, row.tres) for row in places if factor)
+        raised = (
+            Setting(row.owner, row.name, row.number * factor, row.tres) for row in places if factor
+        )
         cautions = (INFERRED,) * is_inferred
         yield Policy("relax_limit", f"{verb} {what}", tuple(dict.fromkeys(raised)), keys, cautions)
 
@@ -42,7 +44,9 @@ def _binding(site: Situation) -> list[Setting]:
     """Of those that still hold."""
     rules = site.explanation.rules
     held, full_anyway = site.explanation.rule_seconds.sum(axis=1).T
-    seconds = (held - full_anyway) * [r.until == np.inf and r.name in LIMITS and r.number > 0 for r in rules]
+    seconds = (held - full_anyway) * [
+        r.until == np.inf and r.name in LIMITS and r.number > 0 for r in rules
+    ]
     order = np.argsort(-seconds, kind="stable")
     is_needed = seconds[order].cumsum() - seconds[order] < NEARLY_ALL * seconds.sum()
     return [rules[place] for place in order[is_needed][:MOST_LIMITS]]
@@ -56,7 +60,12 @@ def _where_it_is_set(site: Situation, limit: Setting) -> list[Setting]:
     if not limit.is_inferred:
         return [limit]
     owner, jobs = limit.owner, site.workload.jobs
-    names = {"qos": owner.qos, "partition_name": owner.partition, "account": owner.account, "user_name": owner.user}
+    names = {
+        "qos": owner.qos,
+        "partition_name": owner.partition,
+        "account": owner.account,
+        "user_name": owner.user,
+    }
     own = jobs.filter(True, **{column: name for column, name in names.items() if name})
     qos = own["qos"].drop_nulls().unique().sort().to_list()
     if owner.place == "qos":
@@ -65,7 +74,9 @@ def _where_it_is_set(site: Situation, limit: Setting) -> list[Setting]:
         name = "MaxTRESPerUser" if limit.tres else "MaxJobsPerUser"
         return [replace(limit, owner=Owner("qos", each), name=name) for each in qos]
     accounts = own["account"].drop_nulls().unique().sort()
-    return [replace(limit, owner=Owner("association", account=a, user=owner.user)) for a in accounts] or [limit]
+    return [
+        replace(limit, owner=Owner("association", account=a, user=owner.user)) for a in accounts
+    ] or [limit]
 
 
 def _most_held_by_one_user(site: Situation, limit: Setting, qos: list[str]) -> float:
@@ -73,7 +84,10 @@ def _most_held_by_one_user(site: Situation, limit: Setting, qos: list[str]) -> f
     jobs = site.workload.jobs.filter(pl.col("qos").is_in(qos))
     jobs = jobs.select("attempt", "qos", amount=1 if column == "jobs" else column).unique("attempt")
     ran = site.observed.attempts.filter("has_run").join(jobs, on="attempt")
-    start_at, amount = pl.col("eligible_at") + pl.col("wait_seconds"), pl.col("amount").cast(pl.Float64)
+    start_at, amount = (
+        pl.col("eligible_at") + pl.col("wait_seconds"),
+        pl.col("amount").cast(pl.Float64),
+    )
     changes = pl.concat(
         ran.select("user_name", "qos", at=at, change=change)
         for at, change in ((start_at, amount), (start_at + pl.col("run_seconds"), -amount))

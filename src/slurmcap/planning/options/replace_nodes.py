@@ -1,4 +1,4 @@
-"""Hardware for sale in the place of an old pool, which saves its running cost and frees its jobs."""
+"""Hardware for sale in the place of an old pool, which saves that pool's running cost."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -26,7 +26,9 @@ def propose(goal: Goal, base: Option) -> Iterator[Option]:
         if not site.missing[node.resource].overturns("retire", pool_name(pool)):
             smaller = fewest(cautious, base, node, most, FINEST_SHARE)
             retired = -dict(smaller.nodes).get(node, 0) * node.size
-            base = smaller if retired >= thresholds.LEAST_RETIRED_SHARE * site.capacity(pool) else base
+            base = (
+                smaller if retired >= thresholds.LEAST_RETIRED_SHARE * site.capacity(pool) else base
+            )
     yield base
 
 
@@ -41,11 +43,14 @@ def can_spare(site: Situation, pool: str, need: float) -> int:
     """The nodes beyond that need. One stays, and so do enough for the widest job."""
     size = site.model.pools[pool].node_size
     serving = sum(count for node, count in site.serving.items() if node.name == pool)
-    return int((site.capacity(pool) - max(need, site.loads[pool].widest, size)) / size + 1e-9) - serving
+    return (
+        int((site.capacity(pool) - max(need, site.loads[pool].widest, size)) / size + 1e-9)
+        - serving
+    )
 
 
 def idle_pools(site: Situation) -> dict[str, int]:
-    """The most nodes that each could lose. None goes from a condo, or while its jobs miss a target."""
+    """The most nodes that each could lose: none of a condo, or while its jobs miss a target."""
     if site.covered_seconds < thresholds.LEAST_RETIRING_SECONDS:
         return {}
     waits = site.observed.attempts.with_columns(tasks=pl.lit(1))
@@ -60,7 +65,11 @@ def idle_pools(site: Situation) -> dict[str, int]:
         own = site.model.pools[pool]
         spare = can_spare(site, pool, load.mean * growth[pool] / thresholds.RETIRING_UTILIZATION)
         is_free = pool not in {*missing, *site.condo_pools} and not site.is_outgrown(pool)
-        if is_free and own.resource in judged and spare * own.node_size >= thresholds.LEAST_RETIRED_SHARE * own.capacity:
+        if (
+            is_free
+            and own.resource in judged
+            and spare * own.node_size >= thresholds.LEAST_RETIRED_SHARE * own.capacity
+        ):
             found[pool] = spare
     return found
 
@@ -69,6 +78,8 @@ def _cautious_growth(site: Situation) -> dict[str, float]:
     if not site.forecasts:
         return dict.fromkeys(site.loads, thresholds.RETIRING_GROWTH_WITHOUT_FORECAST)
     return {
-        pool: max(thresholds.RETIRING_GROWTH, *(site.growth(pool, n, is_busy=True) for n in range(YEAR)))
+        pool: max(
+            thresholds.RETIRING_GROWTH, *(site.growth(pool, n, is_busy=True) for n in range(YEAR))
+        )
         for pool in site.loads
     }

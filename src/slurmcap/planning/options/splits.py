@@ -33,7 +33,9 @@ def propose(goal: Goal) -> Iterator[Policy]:
 
     if 0 < shares(pl.col("size") < SMALL_UNDER)[0] < 1:
         title = f"give jobs of under {SMALL_UNDER} {UNIT[resource]}s nodes of their own"
-        yield Policy("split_by_size", title, needs=NEEDS, split=Split(size=SMALL_UNDER, resource=resource))
+        yield Policy(
+            "split_by_size", title, needs=NEEDS, split=Split(size=SMALL_UNDER, resource=resource)
+        )
 
     # By time limit, as that is all that the scheduler knows of a job's length.
     cuts = {seconds: shares(pl.col("time_limit_seconds") <= seconds) for seconds in SHORT_SECONDS}
@@ -41,6 +43,8 @@ def propose(goal: Goal) -> Iterator[Policy]:
     if most >= FEWEST_SHORT_JOBS:
         # A longer limit that brings few more jobs would only take more nodes from the others.
         seconds = next(own for own, (count, _) in cuts.items() if count >= NEARLY_ALL * most)
-        split = Split(resource=resource, longest_seconds=seconds, share=round(2 * cuts[seconds][1], 3))
+        split = Split(
+            resource=resource, longest_seconds=seconds, share=round(2 * cuts[seconds][1], 3)
+        )
         title = f"keep nodes for jobs that ask for {duration(seconds)} or less"
         yield Policy("split_short_jobs", title, needs=NEEDS, split=split)

@@ -16,15 +16,23 @@ def propose(goal: Goal, base: Option) -> Iterator[Option]:
     site = goal.situation
     first, *others = urgency(site) or [""]
     patient = {*site.model.preemptible, *others[-1:]} - {first}
-    tiers = tuple(t.name for t in site.config.tiers if t.checkpoint and not t.interactive and t.name in patient)
+    tiers = tuple(
+        t.name
+        for t in site.config.tiers
+        if t.checkpoint and not t.interactive and t.name in patient
+    )
 
     def rented(like: Node) -> Node:
         node = usual_node(site.model, like.name, site.costs)
         hourly = prices_of(site.costs[node.resource], pool_name(node.name)).spot_hour
         per_year = None if hourly is None else hourly * YEAR_HOURS * node.size
         price = replace(node.price, once=0.0, per_year=per_year, lead_weeks=None, is_rented=True)
-        return replace(node, partitions=like.partitions, serves=like.serves, spot_tiers=tiers, price=price)
+        return replace(
+            node, partitions=like.partitions, serves=like.serves, spot_tiers=tiers, price=price
+        )
 
     if tiers and not base.policies:
-        nodes = {node.name: rented(node) for node in reversed(site.like_todays) if is_sized(site, node)}
+        nodes = {
+            node.name: rented(node) for node in reversed(site.like_todays) if is_sized(site, node)
+        }
         yield cheapest_mix(goal, base, list(nodes.values()))

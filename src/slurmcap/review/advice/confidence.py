@@ -22,9 +22,12 @@ def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
         odds = "It has no margin, so longer waits are as likely as not."
     else:
         lead = "With no change" if best is nothing else "With this change"
-        odds = f"{lead}, the chance of missing a promise is {words.chance(chance)} in the worst quarter of the year"
+        odds = f"{lead}, the chance of missing a promise is {words.chance(chance)}"
+        odds += " in the worst quarter of the year"
         odds += "." if best is nothing else f"; without it, {words.chance(without)}."
-    doubt = f"It rests on only {counted(max(weeks, 1), 'week')} of history." * (weeks < FEWEST_SURE_WEEKS)
+    doubt = f"It rests on only {counted(max(weeks, 1), 'week')} of history." * (
+        weeks < FEWEST_SURE_WEEKS
+    )
     statement = " ".join(filter(None, [odds, doubt, record]))
     if doubt or chance > 0.5 or (len(tests) >= FEWEST_SURE_TESTS and held < len(tests) / 2):
         return Confidence(level="low", statement=f"Not sure. {statement}")
@@ -34,9 +37,13 @@ def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
 
 
 def track_record(tests: Sequence[PastTest]) -> str:
+    held = sum(own.is_in_range for own in tests)
     if not tests:
         return "There is no earlier quarter here to test the method on."
-    held = sum(own.is_in_range for own in tests)
     if len(tests) == 1:
-        return f"We tested the method on your last quarter, and real waits fell {'inside' if held else 'outside'} its range."
-    return f"We tested the method on your last {len(tests)} quarters, and real waits fell inside its range in {held or 'none'}."
+        side = "inside" if held else "outside"
+        return f"We tested the method on your last quarter. Real waits fell {side} its range."
+    return (
+        f"We tested the method on your last {len(tests)} quarters. Real waits fell inside its "
+        f"predicted range in {held or 'none'}, where four in five is the aim."
+    )

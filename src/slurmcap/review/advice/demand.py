@@ -15,11 +15,11 @@ from slurmcap.units import counted, long_date, number, percent
 
 def describe_forecast(site: Situation, resource: Resource, pools: Sequence[str]) -> Forecast:
     if not pools or not site.forecasts.keys() >= set(pools):
-        settings = site.config.plan
-        unused = ", without the config's growth and projects" * bool(settings.projects or settings.growth_per_year)
-        return Forecast(
-            statement=f"There is no forecast, as that needs {FEWEST_WEEKS} weeks of history. The plan takes the period's work as it was{unused}."
+        statement = (
+            f"There is no forecast, as that needs {FEWEST_WEEKS} weeks of history. The plan takes "
+            "the period's work as it was, with no growth and no new project."
         )
+        return Forecast(statement=statement)
     made = summed([site.forecasts[pool] for pool in pools])
     scored = [own for own in made.past if own.forecast is not None]
     error = repeat_error = None
@@ -32,10 +32,14 @@ def describe_forecast(site: Situation, resource: Resource, pools: Sequence[str])
             f"and repeating the quarter before by {percent(repeat_error)}."
         )
     ahead = made.quarters[0]
+    statement = (
+        f"Demand in {ahead.quarter} should average {counted(ahead.expected, UNIT[resource])} "
+        f"(likely {number(ahead.low)} to {number(ahead.high)}), against {number(made.observed)} "
+        f"now. {record}"
+    )
     return Forecast(
         is_available=True,
-        statement=f"Demand in {ahead.quarter} should average {counted(ahead.expected, UNIT[resource])} "
-        f"(likely {number(ahead.low)} to {number(ahead.high)}), against {number(made.observed)} now. {record}",
+        statement=statement,
         assumptions=_assumptions(site, resource, pools),
         weeks=made.weeks,
         observed=made.observed,
@@ -52,18 +56,21 @@ def _assumptions(site: Situation, resource: Resource, pools: Sequence[str]) -> l
     for made in (site.forecasts[pool] for pool in pools):
         if made.is_seasonal:
             lines.append("It follows the seasons of earlier years, which has proved better here.")
-        if (days := made.unusual) and days.is_surge:
-            lines.append(f"The surge from {long_date(days.first_day)} to {long_date(days.last_day)} is not expected again.")
-        elif days:
-            lines.append(f"Demand has stayed {percent(days.factor - 1)} higher since {long_date(days.last_day)}, which is taken to last.")
+        if days := made.unusual:
+            first, last = long_date(days.first_day), long_date(days.last_day)
+            rise = f"Demand has stayed {percent(days.factor - 1)} higher since {last}"
+            surge = f"The surge from {first} to {last} is not expected again."
+            lines.append(surge if days.is_surge else f"{rise}, which is taken to last.")
     if (growth := settings.growth_per_year) is not None:
-        lines.append(f"Demand {'grows' if growth >= 0 else 'falls'} by {percent(abs(growth))} a year, as the config says.")
+        way = "grows" if growth >= 0 else "falls"
+        lines.append(f"Demand {way} by {percent(abs(growth))} a year, as the config says.")
     for project in settings.projects:
-        if amount := amount_of(project, resource):
+        if not (amount := amount_of(project, resource)):
+            continue
+        if project.since < site.today:
+            lines.append(f"{project.name} began on {project.since}, so it is in the history.")
+        else:
             until = "" if project.until == date.max else f" until {project.until}"
-            lines.append(
-                f"{project.name} adds {counted(amount, UNIT[resource])} from {project.since}{until}, in jobs like today's."
-                if project.since >= site.today
-                else f"{project.name} began on {project.since}, so it is taken to be in the history."
-            )
+            adds = f"adds {counted(amount, UNIT[resource])} from {project.since}{until}"
+            lines.append(f"{project.name} {adds}, in jobs like today's.")
     return list(dict.fromkeys(lines))

@@ -61,7 +61,9 @@ class Stored(BaseModel):
     @property
     def added(self) -> dict[str, float]:
         own = self.recommended
-        found = {} if own is None else own.added or {self.resource: sum(own.capacity_change.values())}
+        found = (
+            {} if own is None else own.added or {self.resource: sum(own.capacity_change.values())}
+        )
         return {resource: amount for resource, amount in found.items() if amount}
 
 
@@ -83,7 +85,9 @@ def follow_up(site: Situation, earlier: Stored, plan: Plan) -> EarlierPlan:
         high=said and said.high,
         observed=observed,
         error_share=said.expected / observed - 1 if said and observed else None,
-        is_within_interval=said.low - 1e-6 <= observed <= said.high + 1e-6 if said and observed is not None else None,
+        is_within_interval=said.low - 1e-6 <= observed <= said.high + 1e-6
+        if said and observed is not None
+        else None,
         statement=" ".join(filter(None, lines)),
     )
 
@@ -95,25 +99,42 @@ def _advised(site: Situation, earlier: Stored) -> str:
     if not site.config.review.anonymize:
         return f"advised: {own.title[:1].lower()}{own.title[1:]}"
     # Its title may have real names in it.
-    parts = [counted(abs(n), f"{'more' if n > 0 else 'fewer'} {r.upper()}") for r, n in earlier.added.items()]
+    parts = [
+        counted(abs(n), f"{'more' if n > 0 else 'fewer'} {r.upper()}")
+        for r, n in earlier.added.items()
+    ]
     return f"advised {listed(parts + ['a change of settings'] * bool(own.commands)) or 'no change'}"
 
 
 def _was_done(site: Situation, earlier: Stored) -> Done | None:
     if earlier.recommended is None or earlier.is_question:
         return None
-    parts = {_of_hardware(site, earlier, resource, amount) for resource, amount in earlier.added.items()}
+    parts = {
+        _of_hardware(site, earlier, resource, amount) for resource, amount in earlier.added.items()
+    }
     if earlier.recommended.commands:
         parts.add(_of_settings(site, earlier.recommended.commands))
     if len(parts) > 1:
-        return "on_order" if parts == {"yes", "on_order"} else "partly" if parts - {"no", "unknown"} else "no"
+        return (
+            "on_order"
+            if parts == {"yes", "on_order"}
+            else "partly"
+            if parts - {"no", "unknown"}
+            else "no"
+        )
     return next(iter(parts), None)
 
 
 def _of_hardware(site: Situation, earlier: Stored, resource: str, advised: float) -> Done:
-    had = sum(own.capacity for own in earlier.pools.values() if (own.resource or earlier.resource) == resource)
+    had = sum(
+        own.capacity
+        for own in earlier.pools.values()
+        if (own.resource or earlier.resource) == resource
+    )
     has = sum(own.capacity for own in site.model.pools.values() if own.resource == resource)
-    ordered = sum(node.size * count for node, count in site.on_order[-1].items() if node.resource == resource)
+    ordered = sum(
+        node.size * count for node, count in site.on_order[-1].items() if node.resource == resource
+    )
     there, coming = (has - had) / advised, (has + ordered - had) / advised
     if coming >= 1 - NOTICED_SHARE:
         return "yes" if there >= 1 - NOTICED_SHARE else "on_order"
@@ -139,7 +160,8 @@ def _outcome(site: Situation, earlier: Stored, was_done: Done | None) -> str:
     if seconds is None or own is None or own.p95_seconds is None:
         return ""
     jobs = f"{UNIT[main]} jobs" if len(site.resources) > 1 else "jobs"
-    return f"Since then, 95% of {jobs} started within {words.wait(seconds)}, where it expected {words.wait(own.p95_seconds)}."
+    real, expected = words.wait(seconds), words.wait(own.p95_seconds)
+    return f"Since then, 95% of {jobs} started within {real}, where it expected {expected}."
 
 
 def _change(earlier: Stored, plan: Plan, was_done: Done | None) -> str:
@@ -150,10 +172,14 @@ def _change(earlier: Stored, plan: Plan, was_done: Done | None) -> str:
     growth = after / before - 1 if before and after else 0
     causes = {
         "the last advice was followed": was_done in ("yes", "partly", "on_order"),
-        f"demand {'rose' if growth > 0 else 'fell'} by {percent(abs(growth))}": abs(growth) >= NOTICED_SHARE,
+        f"demand {'rose' if growth > 0 else 'fell'} by {percent(abs(growth))}": abs(growth)
+        >= NOTICED_SHARE,
         "the promises have changed": earlier.targets not in (None, plan.targets),
-        "the prices have changed": earlier.risk is not None and earlier.price_assumptions != plan.price_assumptions,
-        "the budget or the risk allowed has changed": earlier.risk is not None and (earlier.risk, earlier.budget) != (plan.risk, plan.budget),
+        "the prices have changed": earlier.risk is not None
+        and earlier.price_assumptions != plan.price_assumptions,
+        "the budget or the risk allowed has changed": earlier.risk is not None
+        and (earlier.risk, earlier.budget) != (plan.risk, plan.budget),
     }
     found = [cause for cause, applies in causes.items() if applies]
-    return f"The advice now differs because {listed(found, 5) or 'about as much work came, but in another pattern'}."
+    because = listed(found, 5) or "about as much work came, but in another pattern"
+    return f"The advice now differs because {because}."

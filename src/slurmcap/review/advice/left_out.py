@@ -15,7 +15,10 @@ from slurmcap.units import long_date, percent, times
 NO_ADVICE = "This history cannot support advice"
 # For each: what is lacking, and the way out.
 LACKS: dict[Lack, tuple[str, str]] = {
-    "blocked": ("the data failed a check", "Mend what the checks of data quality report, and run this again."),
+    "blocked": (
+        "the data failed a check",
+        "Mend what the checks of data quality report, and run this again.",
+    ),
     "failed_check": (
         "the simulation of its jobs failed its check against the record",
         "The simulated queue grew without end, and the real one did not. Load the cluster's nodes "
@@ -33,7 +36,10 @@ LACKS: dict[Lack, tuple[str, str]] = {
         "none of its jobs took any time. Export them from sacct, with Start and End",
         "A simulation needs to know how long each job ran.",
     ),
-    "few_jobs": ("too few jobs whose waits count have run", "Waits can be judged from 20 jobs on. Review a longer period."),
+    "few_jobs": (
+        "too few jobs whose waits count have run",
+        "Waits can be judged from 20 jobs on. Review a longer period.",
+    ),
     "short": (
         "it covers less than a week",
         "So short a time may have been unusually busy or quiet. Four weeks allow a forecast.",
@@ -57,7 +63,9 @@ def headline(advice: Advice) -> str:
 
 def deciding_gaps(advice: Advice) -> list[Gap]:
     """Those that kept the plan from a conclusion."""
-    found = [gap for own in advice.left_out.values() if own.reason not in HARMLESS for gap in own.gaps]
+    found = [
+        gap for own in advice.left_out.values() if own.reason not in HARMLESS for gap in own.gaps
+    ]
     return list(dict.fromkeys(found)) or gaps_against_retiring(advice)
 
 
@@ -66,18 +74,27 @@ def gaps_against_retiring(advice: Advice) -> list[Gap]:
     if advice.verdict != "nothing" or not site.allows("retire_nodes"):
         return []
     pools = ((site.model.pools[name].resource, pool_name(name)) for name in idle_pools(site))
-    return [gap for resource, name in pools for gap in site.missing[resource].overturns("retire", name)]
+    return [
+        gap for resource, name in pools for gap in site.missing[resource].overturns("retire", name)
+    ]
 
 
 def in_words(advice: Advice) -> list[tuple[Reason, str]]:
     site = advice.goal.situation
     # A tier's jobs on one kind of node are among the tier's jobs.
-    own = {p: why for p, why in advice.left_out.items() if not p.pool or advice.left_out.get(p._replace(pool="")) != why}
-    lines = [(why.reason, _sentence(site, p, why)) for p, why in own.items() if why.reason != "condo"]
+    own = {
+        p: why
+        for p, why in advice.left_out.items()
+        if not p.pool or advice.left_out.get(p._replace(pool="")) != why
+    }
+    lines: list[tuple[Reason, str]] = [
+        (why.reason, _sentence(site, p, why)) for p, why in own.items() if why.reason != "condo"
+    ]
     if condos := sorted({promise.condo for promise, why in own.items() if why.reason == "condo"}):
         names = listed([f"“{name}”" for name in condos])
         owners = "Its owner decides" if len(condos) == 1 else "Their owners decide"
-        lines.append(("condo", f"The advice leaves out the waits on privately owned hardware ({names}). {owners} whether to add to it."))
+        text = f"The advice leaves out the hardware that belongs to a research group ({names})."
+        lines.append(("condo", f"{text} {owners} whether to add to it."))
     return list(dict.fromkeys(lines))
 
 
@@ -86,33 +103,44 @@ def beyond_hardware(site: Situation, promise: Promise) -> str:
         return "The config rules out adding nodes, and no setting is enough."
     if site.config.hardware:
         return "No hardware that is listed for sale mends that."
-    cause = (
-        "Those jobs had room, and the records do not show what held them back"
-        if unexplained_share(site, promise) > 0.5
-        else "Those jobs wait on limits, outages or particular nodes, or the need passes before an order could come"
+    cause = "Those jobs wait on limits, outages or particular nodes"
+    if unexplained_share(site, promise) > 0.5:
+        cause = "Those jobs had room, and the records do not show what held them back"
+    elif any(site.arrival(node) for node in site.like_todays):
+        cause += ", or the need passes before an order could come"
+    return (
+        f"Twice the hardware that the busiest moment asks for would not do. {cause}: look there, "
+        "or loosen the target."
     )
-    return f"Twice the hardware that the busiest moment asks for would not do. {cause}: look there, or loosen the target."
 
 
 def _sentence(site: Situation, promise: Promise, why: LeftOut) -> str:
     jobs, error = words.jobs(site, promise), site.replay_error.get(promise)
     if why.reason == "evidence":
         return f"There is no advice for {jobs}. {gaps.explained(why.gaps)[0]}"
-    if why.reason == "past":
-        days = (own.unusual for pool in set(site.jobs_of(promise)["pool"]) if (own := site.forecasts.get(pool)))
-        surge = min((own for own in days if own and own.is_surge), key=lambda own: own.first_day, default=None)
-        cause = f"one surge of work, from {long_date(surge.first_day)} to {long_date(surge.last_day)}" if surge else "more work than is expected from now on"
-        return f"The promise to {jobs} was missed through {cause}. If such work will come again, list it under [[plan.projects]]."
     texts: dict[Reason, str] = {
-        "one_user": f"Without the jobs of {why.user}, the target for {jobs} is met. Talk to that user, "
-        "or limit their share, before spending money.",
-        "replay_error": f"The simulation missed the real waits of {jobs}{f' by {times(error)}' if error else ''}, too far to "
-        "size a purchase. Slurm's limits and node events would help: `slurmcap collect`.",
-        "never_started": f"The {jobs} that started did so in time, but others queued past the target and "
-        "never started. No shortage explains that: `slurmcap why` shows what holds a job.",
-        "outgrown": f"The work expected of {jobs} is over ten times today's, so today's jobs cannot stand in for it.",
-        "unexplained": f"{percent(unexplained_share(site, promise))} of the long waits of {jobs} had no cause "
-        "that the records show, so more hardware might not shorten them.",
-        "close": f"The promise to {jobs} was kept, but narrowly, and nothing that was tried makes it safer.",
+        "past": f"The promise to {jobs} was missed through {_past_work(site, promise)}. If such "
+        "work will come again, list it under [[plan.projects]].",
+        "one_user": f"Without the jobs of {why.user}, the target for {jobs} is met. Talk to that "
+        "user, or limit their share, before spending money.",
+        "replay_error": f"The simulation missed the real waits of {jobs} by "
+        f"{times(error) if error else 'far'}, too much to size a purchase. Slurm's limits and node "
+        "events would help: `slurmcap collect`.",
+        "never_started": f"The {jobs} that started did so in time, but others queued past the "
+        "target and never started. No lasting shortage explains that: `slurmcap why` shows what "
+        "holds a job.",
+        "outgrown": f"The work expected of {jobs} is over ten times today's, so today's jobs "
+        "cannot stand in for it.",
+        "unexplained": f"{percent(unexplained_share(site, promise))} of the long waits of {jobs} "
+        "had no cause that the records show, so more hardware might not shorten them.",
+        "close": f"The promise to {jobs} was kept, but is at risk, and nothing that could be "
+        "bought or set makes it safer.",
     }
     return sentence(texts[why.reason])
+
+
+def _past_work(site: Situation, promise: Promise) -> str:
+    for pool in sorted(set(site.jobs_of(promise)["pool"]) & site.forecasts.keys()):
+        if (days := site.forecasts[pool].unusual) and days.is_surge:
+            return f"one surge, from {long_date(days.first_day)} to {long_date(days.last_day)}"
+    return "more work than is expected from now on"

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from slurmcap.analysis.prices import YEAR_HOURS
 from slurmcap.phrases import UNIT, listed, sentence
 from slurmcap.planning.option import Node
 from slurmcap.planning.planner import Advice
@@ -21,23 +22,35 @@ def price_assumptions(site: Situation) -> list[str]:
     kinds: dict[str, list[str]] = {}
     for node in site.for_sale if site.config.hardware else site.like_todays:
         kinds.setdefault(_price(site, node), []).append(node.price.name)
-    return [text if len(kinds) == 1 and not site.for_sale else f"{listed(sorted(set(own)))}: {text}" for text, own in kinds.items()]
+    return [
+        text if len(kinds) == 1 and not site.for_sale else f"{listed(sorted(set(own)))}: {text}"
+        for text, own in kinds.items()
+    ]
 
 
 def _price(site: Situation, node: Node) -> str:
     price, currency = node.price, site.config.cost.currency
     each, per = ("node", 1) if node.for_sale else (UNIT[node.resource], node.size)
     if node.annual_cost is None:
-        key = "`price` under [[hardware]]" if node.for_sale else f"`{node.resource}_hour` or `purchase` under [cost]"
+        key = (
+            "`price` under [[hardware]]"
+            if node.for_sale
+            else f"`{node.resource}_hour` or `purchase` under [cost]"
+        )
         return f"No price is set, so there are no money figures. Set {key}."
     if price.is_rented:
-        return f"Rented at {money((price.per_year or 0) / per / 8760, currency)} a {each}-hour, around the clock."
-    running = "a running cost that is not known" if price.per_year is None else f"{money(price.per_year / per, currency)} a year to run"
-    text = f"{money((price.once or 0) / per, currency)} a {each}, taken to last {counted(node.life_years or 0, 'year')}, and {running}."
-    text += f" It takes {counted(price.lead_weeks, 'week')} to arrive." if price.lead_weeks else ""
-    if node.for_sale:
-        text += " Its speed is the site's own figure." if node.for_sale.speed else " It is taken to be no faster than today's nodes."
-    return text
+        hourly = money((price.per_year or 0) / per / YEAR_HOURS, currency)
+        return f"Rented at {hourly} a {each}-hour, around the clock."
+    running = "a running cost that is not known"
+    if price.per_year is not None:
+        running = f"{money(price.per_year / per, currency)} a year to run"
+    once, life = money((price.once or 0) / per, currency), counted(node.life_years or 0, "year")
+    text = f"{once} a {each}, taken to last {life}, and {running}."
+    if price.lead_weeks:
+        text += f" It takes {counted(price.lead_weeks, 'week')} to arrive."
+    if node.for_sale and node.for_sale.speed:
+        return f"{text} Its speed is the site's own figure."
+    return f"{text} It is taken to be no faster than today's nodes." if node.for_sale else text
 
 
 def failed_checks(quality: Quality) -> list[str]:
@@ -48,20 +61,31 @@ def failed_checks(quality: Quality) -> list[str]:
 
 def notes(advice: Advice, serving: Serving | None) -> list[str]:
     site = advice.goal.situation
-    lines = [_on_order(site), _not_on_sale(site), _interactive(site), _filler(advice), *_unjudged(site)]
+    lines = [
+        _on_order(site),
+        _not_on_sale(site),
+        _interactive(site),
+        _filler(advice),
+        *_unjudged(site),
+    ]
     if site.serving:
-        lines.append(f"For serving that does not run as Slurm jobs, it sets aside {words.hardware(site, site.serving)}.")
+        hardware = words.hardware(site, site.serving)
+        lines.append(f"For serving that does not run as Slurm jobs, it sets aside {hardware}.")
     if serving and (failed := [name for name, own in serving.workloads.items() if own.problem]):
         lines.append(f"The plan leaves out {listed(failed)}, which could not be sized for serving.")
     if ruled_out := site.config.plan.rule_out:
-        lines.append(f"The config rules out {listed([f'`{name}`' for name in ruled_out], most=99)}.")
+        lines.append(
+            f"The config rules out {listed([f'`{name}`' for name in ruled_out], most=99)}."
+        )
     return [line for line in lines if line]
 
 
 def _on_order(site: Situation) -> str:
     last = site.on_order[-1]
     more, fewer = ({node: n for node, n in last.items() if sign * n > 0} for sign in (1, -1))
-    changes = [words.hardware(site, own, word) for own, word in ((more, "more "), (fewer, "fewer ")) if own]
+    changes = [
+        words.hardware(site, own, word) for own, word in ((more, "more "), (fewer, "fewer ")) if own
+    ]
     since = words.start(site, site.on_order.index(last))
     return f"From {since}, the config's [[capacity]] has {listed(changes)}." if changes else ""
 
@@ -69,14 +93,12 @@ def _on_order(site: Situation) -> str:
 def _not_on_sale(site: Situation) -> str:
     if site.config.hardware:
         unused = len(site.config.hardware) - len(site.for_sale)
-        return f"Of the hardware for sale, {counted(unused, 'type')} would join no partition whose jobs the centre buys for." * bool(unused)
-    names = [
-        node.price.name
-        for node in site.like_todays
-        if node.price.lead_weeks is None
-        and any(own.price.lead_weeks is not None for own in site.like_todays if own.resource == node.resource)
-    ]
-    return f"No `lead_weeks` is set for {listed(sorted(set(names)))}, so that is bought only if nothing else will do." * bool(names)
+        text = "of the hardware for sale would join no partition whose jobs the centre buys for."
+        return f"{counted(unused, 'type')} {text}" if unused else ""
+    with_lead = {node.resource for node in site.like_todays if node.price.lead_weeks is not None}
+    without = (node for node in site.like_todays if node.price.lead_weeks is None)
+    names = listed(sorted({node.price.name for node in without if node.resource in with_lead}))
+    return names and f"No `lead_weeks` is set for {names}, so it is bought only as a last resort."
 
 
 def _interactive(site: Situation) -> str:
@@ -94,17 +116,27 @@ def _interactive(site: Situation) -> str:
 
 def _filler(advice: Advice) -> str:
     tiers = listed([name for name, tier in advice.goal.situation.tiers.items() if tier.is_filler])
-    delay = "They make others wait" if advice.goal.predictions.is_filler_in_the_way else "They delay no other job"
-    return f"The {tiers} jobs only soak up idle time, so they do not count as demand. {delay}." * bool(tiers)
+    whom = "other jobs" if advice.goal.predictions.is_filler_in_the_way else "no other job"
+    return tiers and f"The {tiers} jobs are filler, so they are no demand. They delay {whom}."
 
 
 def _unjudged(site: Situation) -> list[str]:
     promised = {name for own in site.judge.promises.values() for name in own.targets}
-    unpromised = [name for name, tier in site.tiers.items() if not tier.is_filler and name not in promised]
-    few = [] if site.judge.promises[site.resources[0]].is_shared else sorted(promised - {own.name for own in site.recorded})
-    gone = sorted(set(site.workload.jobs.filter("is_arrival", ~pl.col("is_filler"))["pool"]) - site.loads.keys())
+    unpromised = [
+        name for name, tier in site.tiers.items() if not tier.is_filler and name not in promised
+    ]
+    few = (
+        []
+        if site.judge.promises[site.resources[0]].is_shared
+        else sorted(promised - {own.name for own in site.recorded})
+    )
+    gone = sorted(
+        set(site.workload.jobs.filter("is_arrival", ~pl.col("is_filler"))["pool"])
+        - site.loads.keys()
+    )
     return [
-        f"No target is set for {listed(unpromised)}, so those waits decide nothing." * bool(unpromised),
+        f"No target is set for {listed(unpromised)}, so those waits decide nothing."
+        * bool(unpromised),
         f"With under {FEWEST_JOBS} jobs, no target is judged for {listed(few)}." * bool(few),
         f"Nothing is bought for {listed(gone)}, which has no hardware of its own now." * bool(gone),
     ]

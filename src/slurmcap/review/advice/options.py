@@ -21,8 +21,13 @@ from slurmcap.units import duration, money, percent
 # A smaller rise in a mean wait is chance, or is felt by nobody.
 NOTICED_FACTOR, NOTICED_TARGET_SHARE = 1.2, 0.02
 MOST_NAMED = 3
+_SPOT_PRICE = "a price for spot nodes: `spot_hour` under [cost]"
 _GROUPS = {"tier": "“{}” jobs", "job_class": "{} jobs", "account": "the jobs of account {}"}
-_SUFFIXES = {"_with_margin": ", for a wider safety margin", "_without_margin": ", with no safety margin", "_within_budget": ", within the budget"}
+_SUFFIXES = {
+    "_with_margin": ", for a wider safety margin",
+    "_without_margin": ", with no safety margin",
+    "_within_budget": ", within the budget",
+}
 
 
 def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> schema.Option:
@@ -33,7 +38,9 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
     for node, count in node_counts(site, option).items():
         by_pool[node.price.name if node.for_sale else node.name] += node.size * count
         by_resource[node.resource] += node.size * count
-    ordered = sum(n.size * count for n, count in site.on_order[own.first].items() if n.resource == main)
+    ordered = sum(
+        n.size * count for n, count in site.on_order[own.first].items() if n.resource == main
+    )
     change = change_between(site.model.settings, option.settings(site.model.settings))
     p95 = overall_p95(site, own)
     return schema.Option(
@@ -53,7 +60,8 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
         purchase_cost=own.money.once,
         running_cost_change=own.money.running,
         annual_cost_change=own.money.annual,
-        annual_cost_change_if_rented=known_sum(_rent(site, n, c) for n, c in option.added.items()) or None,
+        annual_cost_change_if_rented=known_sum(_rent(site, n, c) for n, c in option.added.items())
+        or None,
         annual_cost=known_sum([_annual_cost_today(site), own.money.annual]),
         waits_by_tier={
             tier: schema.TierWaits(**vars(waits), is_met=_is_met(site, own, tier))
@@ -65,7 +73,9 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
         lost_hours=sum(own.outcome.lost_hours.get(pool, 0) for pool in site.pools_of(main)),
         growth_absorbed=growth_absorbed,
         requirements=[*_requirements(own), *notes_in_words(change)],
-        who_waits_longer=_who_waits_longer(site, own) if option.policies or not option.added and option.nodes else [],
+        who_waits_longer=_who_waits_longer(site, own)
+        if option.policies or (not option.added and option.nodes)
+        else [],
         commands=change.apply.commands,
         undo_commands=change.undo.commands,
     )
@@ -78,15 +88,18 @@ def overall_p95(site: Situation, own: Weighed) -> odds.Estimate | None:
     if seconds is None:
         return None
     error = max((each for p, each in site.replay_error.items() if p.resource == main), default=1)
-    return odds.estimate(site.pulled(main, seconds), seconds if recorded is None else recorded, error, own.first)
+    return odds.estimate(
+        site.pulled(main, seconds), seconds if recorded is None else recorded, error, own.first
+    )
 
 
 def why_not(advice: Advice, own: Weighed) -> str | None:
     site, chosen = advice.goal.situation, advice.recommended
     if own.objection == "budget":
-        return f"It costs more than the budget of {money(site.config.plan.budget, site.config.cost.currency)}."
+        budget = money(site.config.plan.budget, site.config.cost.currency)
+        return f"It costs more than the budget of {budget}."
     if own.objection == "needs":
-        return f"It needs {own.option.needs or 'a price for spot nodes: `spot_hour` under [cost]'}."
+        return f"It needs {own.option.needs or _SPOT_PRICE}."
     if own.objection == "risk":
         promise = max(own.chances, key=own.chances.__getitem__)
         if site.is_question:
@@ -103,14 +116,19 @@ def why_not(advice: Advice, own: Weighed) -> str | None:
     if own.money.annual is None or chosen.money.annual is None:
         return "It leaves more hardware to pay for."
     is_for_lost_work = own.money.annual <= chosen.money.annual
-    return "It costs more, counting the work that it interrupts." if is_for_lost_work else "It costs more."
+    return (
+        "It costs more, counting the work that it interrupts."
+        if is_for_lost_work
+        else "It costs more."
+    )
 
 
 def _is_left_missing(advice: Advice, own: Weighed) -> bool:
     """Where the advice covers nothing that is at risk, an option must not seem to mend the rest."""
     target = advice.goal.situation.judge.target
     return advice.recommended is None and any(
-        why.reason in ("never_started", "past") or own.estimates[promise].seconds > target(promise).seconds
+        why.reason in ("never_started", "past")
+        or not own.estimates[promise].is_within(target(promise).seconds)
         for promise, why in advice.left_out.items()
         if why.reason != "condo" and promise in own.estimates
     )
@@ -118,7 +136,7 @@ def _is_left_missing(advice: Advice, own: Weighed) -> bool:
 
 def _is_met(site: Situation, own: Weighed, tier: str) -> bool | None:
     verdicts = [
-        each.seconds <= site.judge.target(promise).seconds
+        each.is_within(site.judge.target(promise).seconds)
         for promise, each in own.estimates.items()
         if (promise.resource, promise.name) == (site.resources[0], tier) and not promise.condo
     ]
@@ -138,10 +156,14 @@ def _rent(site: Situation, node: Node, count: int) -> float | None:
 
 def _annual_cost_today(site: Situation) -> float | None:
     main = site.resources[0]
-    rates = {pool: hourly_rate(site.costs[main], pool_name(pool), main) for pool in site.pools_of(main)}
+    rates = {
+        pool: hourly_rate(site.costs[main], pool_name(pool), main) for pool in site.pools_of(main)
+    }
     if site.missing[main].overturns("buy"):
         return None
-    return known_sum(None if rate is None else rate * YEAR_HOURS * site.capacity(p) for p, rate in rates.items())
+    return known_sum(
+        None if rate is None else rate * YEAR_HOURS * site.capacity(p) for p, rate in rates.items()
+    )
 
 
 def _requirements(own: Weighed) -> list[str]:
@@ -156,8 +178,12 @@ def _who_waits_longer(site: Situation, own: Weighed) -> list[str]:
     """Against doing nothing. Tiers come first, as they hold the promises."""
     lines, users, all_users = [], set[str](), set[str]()
     for resource in site.resources:
-        before, after = (each.resources[resource].mean_seconds for each in (own.without, own.outcome))
-        tightest = min((t.seconds for t in site.judge.promises[resource].targets.values()), default=0)
+        before, after = (
+            each.resources[resource].mean_seconds for each in (own.without, own.outcome)
+        )
+        tightest = min(
+            (t.seconds for t in site.judge.promises[resource].targets.values()), default=0
+        )
         rises = {
             group: (then, now)
             for group, now in after.items()
@@ -168,9 +194,13 @@ def _who_waits_longer(site: Situation, own: Weighed) -> list[str]:
         all_users |= {name for column, name in after if column == "user_name"}
         # Groups that are the same jobs are named once.
         named: dict[tuple[float, float], str] = {}
-        for column, name in sorted(rises, key=lambda g: (g[0] != "tier", rises[g][0] - rises[g][1])):
+        for column, name in sorted(
+            rises, key=lambda g: (g[0] != "tier", rises[g][0] - rises[g][1])
+        ):
             if column in _GROUPS:
-                named.setdefault(rises[column, name], _GROUPS[column].format(name).replace("“all”", "all"))
+                named.setdefault(
+                    rises[column, name], _GROUPS[column].format(name).replace("“all”", "all")
+                )
         on = f" on {resource.upper()}s" * (len(site.resources) > 1)
         lines += [
             f"{sentence(who)} would wait {duration(now)} on average{on}, up from {duration(then)}."

@@ -11,10 +11,11 @@ from slurmcap.planning import odds, planner
 from slurmcap.planning.planner import HARMLESS, Advice, Lack
 from slurmcap.planning.preparation import Evidence, earlier_waits, read_situation
 from slurmcap.review import gaps
-from slurmcap.review.advice import left_out, notes, options, pools, recommendation
+from slurmcap.review.advice import alternatives, left_out, notes, options, pools, reasons
 from slurmcap.review.advice.confidence import confidence
 from slurmcap.review.advice.demand import describe_forecast
 from slurmcap.review.advice.earlier import Stored, follow_up
+from slurmcap.review.advice.headline import headline
 from slurmcap.review.schema.plan import Confidence, Forecast, FullAgain, PastTest, Plan
 from slurmcap.scenarios.workers import Workers
 from slurmcap.serving.demand import measure_serving
@@ -45,51 +46,72 @@ def write_plan(
         return plan
     with workers() as run_all:
         advice = planner.make_plan(history, site, run_all, count, lack)
-        described = [options.describe(advice, *each) for each in zip(advice.options, advice.growth_absorbed, strict=True)]
+        described = [
+            options.describe(advice, *each)
+            for each in zip(advice.options, advice.growth_absorbed, strict=True)
+        ]
         by_pool = {name: pools.describe_pool(advice, name) for name in site.loads}
         said = {} if lack else _sentences(advice, tests)
 
     promises, deciding = site.judge.promises[main], left_out.deciding_gaps(advice)
-    shared = next(iter(promises.targets.values())) if promises.is_shared and promises.targets else None
-    best, missing = described[advice.options.index(advice.best)], [g for own in site.missing.values() for g in own.gaps]
+    shared = (
+        next(iter(promises.targets.values())) if promises.is_shared and promises.targets else None
+    )
+    best, missing = (
+        described[advice.options.index(advice.best)],
+        [g for own in site.missing.values() for g in own.gaps],
+    )
     has_no_evidence = not advice.goal.promises and any(site.missing[main].overturns("advice"))
     plan = plan.model_copy(
         update={
             "target": shared and _in_words(shared),
             "is_question": site.is_question,
-            "targets": {n: _in_words(t) for own in site.judge.promises.values() for n, t in own.targets.items()},
+            "targets": {
+                n: _in_words(t)
+                for own in site.judge.promises.values()
+                for n, t in own.targets.items()
+            },
             "verdict": advice.verdict,
             "recommended": best if advice.recommended else None,
             "closest": best if advice.verdict == "unreachable" else None,
             "options": [] if has_no_evidence else described,
-            "promises": [pools.describe_promise(advice, own, waits, zone) for own in recommendation.most_at_risk(advice)],
+            "promises": [
+                pools.describe_promise(advice, own, waits, zone)
+                for own in reasons.most_at_risk(advice)
+            ],
             "sizing": pools.summed_sizing([by_pool[name].sizing for name in site.pools_of(main)]),
             "forecast": describe_forecast(site, main, site.pools_of(main)),
             "pools": by_pool,
             "price_assumptions": notes.price_assumptions(site),
-            "notes": [*gaps.in_full([g for g in missing if g not in deciding]), *plan.notes, *notes.notes(advice, serving)],
+            "notes": [
+                *gaps.in_full([g for g in missing if g not in deciding]),
+                *plan.notes,
+                *notes.notes(advice, serving),
+            ],
             **said,
         }
     )
     if deciding:
         plan.recommendation += f" {gaps.what_to_export(deciding)}"
         plan.reasons += gaps.in_full(deciding)[1:]
-    plan.previous = earlier and follow_up(site, earlier, plan)
+    plan.previous = follow_up(site, earlier, plan) if earlier else None
     return plan
 
 
 def _sentences(advice: Advice, tests: list[PastTest]) -> dict[str, object]:
     is_advice = advice.recommended is not None or advice.verdict == "unreachable"
     return {
-        "recommendation": recommendation.headline(advice),
-        "reasons": recommendation.reasons(advice),
+        "recommendation": headline(advice),
+        "reasons": reasons.reasons(advice),
         "confidence": confidence(advice, tests),
         "order_by": advice.order_by if is_advice else None,
-        "until_then": recommendation.until_then(advice),
+        "until_then": reasons.until_then(advice),
         "full_again": _full_again(advice),
-        "left_out": [line for reason, line in left_out.in_words(advice) if is_advice or reason in HARMLESS],
-        "why_not_cheaper": recommendation.why_not_cheaper(advice),
-        "interrupts": recommendation.interrupts(advice),
+        "left_out": [
+            line for reason, line in left_out.in_words(advice) if is_advice or reason in HARMLESS
+        ],
+        "why_not_cheaper": alternatives.why_not_cheaper(advice),
+        "interrupts": alternatives.interrupts(advice),
     }
 
 
@@ -102,7 +124,7 @@ def _full_again(advice: Advice) -> FullAgain | None:
         p95_seconds=p95 and round(p95.seconds, 1),
         meets_targets=own.is_met,
         policy=own.policy and own.policy.name,
-        statement=recommendation.full_again(advice, own),
+        statement=reasons.full_again(advice, own),
     )
 
 
@@ -124,7 +146,9 @@ def _in_words(target: Target) -> str:
     return f"{target.percentile:g}% start within {duration(target.seconds)}"
 
 
-def _without_advice(history: History, evidence: Evidence, lack: Lack, tests: list[PastTest]) -> Plan:
+def _without_advice(
+    history: History, evidence: Evidence, lack: Lack, tests: list[PastTest]
+) -> Plan:
     period, config = history.period, history.config
     cause, way_out = left_out.LACKS[lack]
     return Plan(

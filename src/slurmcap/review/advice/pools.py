@@ -29,14 +29,20 @@ def describe_pool(advice: Advice, name: str) -> PoolPlan:
     sizing = Sizing()
     if size:
         plain = next((own.option for own in advice.options if own.option.name == "add_nodes"), None)
-        bought = sum(node.size * n for node, n in plain.added.items() if node.name == name) if plain else 0
+        bought = (
+            sum(node.size * n for node, n in plain.added.items() if node.name == name)
+            if plain
+            else 0
+        )
         sizing = Sizing(
             today=pool.capacity,
             formula=size.formula,
             peak_demand=size.peak_demand,
             replay=size.replay,
             spare=max(0, pool.capacity + bought - size.replay) if bought and size.replay else 0,
-            serving=sum(node.size * count for node, count in site.serving.items() if node.name == name),
+            serving=sum(
+                node.size * count for node, count in site.serving.items() if node.name == name
+            ),
         )
     is_bought_for = any(name in node.serves for node in advice.best.option.added)
     return PoolPlan(
@@ -47,7 +53,11 @@ def describe_pool(advice: Advice, name: str) -> PoolPlan:
         sizing=sizing,
         forecast=describe_forecast(site, pool.resource, [name]),
         sweep=[SweepPoint.model_validate(own) for own in size.sweep] if size else [],
-        runs_out=None if ahead is None else "now" if is_missed and not ahead else str(site.quarters[ahead]),
+        runs_out=None
+        if ahead is None
+        else "now"
+        if is_missed and not ahead
+        else str(site.quarters[ahead]),
         order_by=advice.order_by if is_bought_for else None,
     )
 
@@ -60,7 +70,9 @@ def summed_sizing(sizings: list[Sizing]) -> Sizing:
 def _verdict(advice: Advice, name: str, promises: list[Promise], *, is_at_risk: bool) -> str:
     site, option = advice.goal.situation, advice.best.option
     change = sum(n.size * count for n, count in node_counts(site, option).items() if n.name == name)
-    reasons = {advice.left_out[own].reason for own in promises if own in advice.left_out} - {*HARMLESS}
+    reasons = {advice.left_out[own].reason for own in promises if own in advice.left_out} - {
+        *HARMLESS
+    }
     if advice.recommended and change:
         return "buy" if change > 0 else "retire"
     if reasons or (advice.verdict == "no_advice" and not advice.left_out):
@@ -72,7 +84,9 @@ def _verdict(advice: Advice, name: str, promises: list[Promise], *, is_at_risk: 
     return "policy" if is_at_risk and option.policies else "nothing"
 
 
-def describe_promise(advice: Advice, promise: Promise, waits: pl.DataFrame, zone: ZoneInfo) -> PromiseOutlook:
+def describe_promise(
+    advice: Advice, promise: Promise, waits: pl.DataFrame, zone: ZoneInfo
+) -> PromiseOutlook:
     site, target = advice.goal.situation, advice.goal.situation.judge.target(promise)
 
     def predicted(quarters: dict[int, Estimates]) -> list[QuarterWait]:
@@ -99,14 +113,23 @@ def describe_promise(advice: Advice, promise: Promise, waits: pl.DataFrame, zone
     )
 
 
-def _observed(site: Situation, promise: Promise, waits: pl.DataFrame, zone: ZoneInfo) -> list[QuarterWait]:
+def _observed(
+    site: Situation, promise: Promise, waits: pl.DataFrame, zone: ZoneInfo
+) -> list[QuarterWait]:
     """The year up to the period, which itself counts the jobs that never started too."""
     own, found = waits.filter(site.judge.jobs_of(promise)), []
     for back in range(odds.YEAR, 1, -1):
         quarter = site.quarters[0].shifted(-back)
-        bounds = (moment.timestamp() for moment in quarter.bounds(zone))
-        seconds = own.filter(pl.col("eligible_at").is_between(*bounds, closed="left"))["wait_seconds"]
+        start, end = (moment.timestamp() for moment in quarter.bounds(zone))
+        seconds = own.filter(pl.col("eligible_at").is_between(start, end, closed="left"))[
+            "wait_seconds"
+        ]
         if len(seconds) >= FEWEST_JOBS:
             percentile = float(np.percentile(seconds, site.judge.target(promise).percentile))
             found.append(QuarterWait(quarter=str(quarter), seconds=percentile))
-    return [*found, QuarterWait(quarter=str(site.quarters[0].shifted(-1)), seconds=site.recorded[promise].seconds)]
+    return [
+        *found,
+        QuarterWait(
+            quarter=str(site.quarters[0].shifted(-1)), seconds=site.recorded[promise].seconds
+        ),
+    ]

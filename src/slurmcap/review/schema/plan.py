@@ -57,8 +57,12 @@ class Sizing(Schema):
     today: float | None = None
     formula: float | None = None
     peak_demand: float | None = None
-    replay: float | None = Field(None, description="Null where no amount is enough, or none is known to be.")
-    spare: float = Field(0, description="What `add_nodes` buys beyond that, for the risk and the year.")
+    replay: float | None = Field(
+        None, description="Null where no amount is enough, or none is known to be."
+    )
+    spare: float = Field(
+        0, description="What `add_nodes` buys beyond that, for the risk and the year."
+    )
     serving: float = 0
 
 
@@ -145,7 +149,9 @@ class PastTest(Schema):
 
 class EarlierPlan(Schema):
     made_for: str
-    was_done: Literal["yes", "partly", "on_order", "no", "unknown"] | None = about("Null if it advised no change.")
+    was_done: Literal["yes", "partly", "on_order", "no", "unknown"] | None = about(
+        "Null if it advised no change."
+    )
     expected: float | None = about("The demand that it forecast for this period.")
     low: float | None
     high: float | None
@@ -164,7 +170,9 @@ class Plan(Schema):
     risk: float
     budget: float | None
     target: str | None = Field(None, description="Where one target stands for all jobs.")
-    is_question: bool = Field(False, description="Nobody set that target, so this is an answer and not advice.")
+    is_question: bool = Field(
+        False, description="Nobody set that target, so this is an answer and not advice."
+    )
     targets: dict[str, str] = Field(default_factory=dict, description="By tier.")
 
     verdict: str
@@ -174,15 +182,21 @@ class Plan(Schema):
     order_by: date | None = None
     until_then: str | None = None
     full_again: FullAgain | None = None
-    left_out: list[str] = Field(default_factory=list, description="What the advice does not cover, and why.")
+    left_out: list[str] = Field(
+        default_factory=list, description="What the advice does not cover, and why."
+    )
     why_not_cheaper: str | None = None
     interrupts: str | None = None
     previous: EarlierPlan | None = None
 
     recommended: Option | None = None
-    closest: Option | None = Field(None, description="Where no option qualifies: the best that the money buys.")
+    closest: Option | None = Field(
+        None, description="Where no option qualifies: the best that the money buys."
+    )
     options: list[Option] = Field(default_factory=list, description="Doing nothing comes first.")
-    promises: list[PromiseOutlook] = Field(default_factory=list, description="The most at risk comes first.")
+    promises: list[PromiseOutlook] = Field(
+        default_factory=list, description="The most at risk comes first."
+    )
     sizing: Sizing = Sizing()
     forecast: Forecast
     pools: dict[str, PoolPlan] = Field(default_factory=dict)

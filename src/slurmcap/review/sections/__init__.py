@@ -23,6 +23,7 @@ IN_ORDER = {
     "scenarios": Scope.CENTRE,
     "forecast": Scope.MAIN,
     "sizing": Scope.MAIN,
+    "track_record": Scope.MAIN,
     "drift": Scope.EACH,
     "usage": Scope.EACH,
     "condos": Scope.CENTRE,

@@ -49,7 +49,8 @@ def _finding(plan: Plan) -> Finding:
     if (earlier := plan.previous) and earlier.observed is not None:
         details.append(
             f"The plan of {earlier.made_for} expected {number(earlier.expected)} (likely "
-            f"{number(earlier.low)} to {number(earlier.high)}). It came to {number(earlier.observed)}."
+            f"{number(earlier.low)} to {number(earlier.high)}). "
+            f"It came to {number(earlier.observed)}."
         )
     return Finding(headline, details)
 

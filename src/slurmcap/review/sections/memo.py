@@ -77,14 +77,16 @@ def write_memo(history: History, review: Review, sections: Sections) -> Memo:
         reasons=reasons,
         has_slurm_lines=bool(best and best.commands),
         chart=memo_chart(review, config.first_month),
-        since_last=plan and plan.previous and plan.previous.statement,
+        since_last=plan.previous.statement if plan and plan.previous else None,
         promises=promises[:MOST_PROMISES],
         more_promises=len(promises[MOST_PROMISES:]),
-        scope=plan and " ".join(plan.left_out) or None,
+        scope=(plan and " ".join(plan.left_out)) or None,
         who_used=f"{departments.finding.headline}." if departments and departments.tables else None,
-        alternatives_heading="Why nothing cheaper" if plan and plan.verdict == "buy" else "What it saves and costs",
+        alternatives_heading="Why nothing cheaper"
+        if plan and plan.verdict == "buy"
+        else "What it saves and costs",
         alternatives=_alternatives(plan) if plan else [],
-        confidence=plan and plan.confidence.statement,
+        confidence=plan.confidence.statement if plan else None,
         notes=list(config.review.notes.get(review.period, ())),
         exclusions=[
             text
@@ -97,12 +99,14 @@ def write_memo(history: History, review: Review, sections: Sections) -> Memo:
 
 
 def _advice(plan: Plan) -> tuple[str, list[str]]:
-    later = [plan.until_then, plan.full_again and plan.full_again.statement]
+    later = [plan.until_then, plan.full_again.statement if plan.full_again else None]
     return plan.recommendation, [*plan.reasons, *filter(None, later)]
 
 
 def _alternatives(plan: Plan) -> list[str]:
-    losers = plan.recommended.who_waits_longer[:1] if plan.recommended and not plan.is_question else []
+    losers = (
+        plan.recommended.who_waits_longer[:1] if plan.recommended and not plan.is_question else []
+    )
     return [line for line in (plan.why_not_cheaper, plan.interrupts, *losers) if line]
 
 

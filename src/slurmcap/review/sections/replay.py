@@ -8,10 +8,10 @@ from slurmcap.cluster.settings.wording import describe_owner
 from slurmcap.model.accuracy import Accuracy, WeekScore, miss_factor
 from slurmcap.model.uncertainty import PredictedStats
 from slurmcap.phrases import listed
-from slurmcap.review.replay_wording import cautions, failed_check
 from slurmcap.review import palette
 from slurmcap.review.axis import Axis, week_axis, week_places
 from slurmcap.review.chart import Chart, Key
+from slurmcap.review.replay_wording import cautions, failed_check
 from slurmcap.review.results import Review
 from slurmcap.review.section import Finding, Section
 from slurmcap.review.table import RATIO, SECONDS, TEXT, Column, Table, as_json, with_ratio

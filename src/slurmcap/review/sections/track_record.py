@@ -29,9 +29,10 @@ def build(history: History, review: Review) -> Section | None:
         return times(geometric_mean(max(ratio, 1 / ratio) for ratio in ratios))
 
     held = sum(own.is_in_range for own in tests)
-    headline = f"Real waits fell inside the predicted range in {held} of {counted(len(tests), 'past quarter')}"
+    quarters = counted(len(tests), "past quarter")
+    headline = f"Real waits fell inside the predicted range in {held} of {quarters}"
     detail = (
-        f"The prediction was typically off by {typical_miss('predicted_seconds')}, and repeating the "
-        f"quarter before by {typical_miss('repeated_seconds')}."
+        f"The prediction was typically off by {typical_miss('predicted_seconds')}, and repeating "
+        f"the quarter before by {typical_miss('repeated_seconds')}."
     )
     return Section("Track record", Finding(headline, [detail], held < len(tests) / 2), [table])
