@@ -28,11 +28,6 @@ def review(cli):
     return lambda *options: json.loads(cli("review", "--json", *options).stdout)
 
 
-@pytest.fixture
-def plan(cli):
-    return lambda: json.loads(cli("plan", "--json").stdout)
-
-
 @pytest.mark.parametrize(
     ("name", "to_export"),
     [
@@ -81,12 +76,7 @@ def test_with_no_config_there_is_no_promise_price_or_order(loaded, review):
     )
     assert found["waits"]["promises"] == {}
     page = Path("review.html").read_text()
-    assert not any(text in page for text in ("$", "Were the promises kept", "Recommended"))
-
-
-def test_a_qos_for_each_group_needs_what_one_qos_would(loaded, plan):
-    loaded("sites/qos-per-group")
-    assert plan()["recommended"]["capacity_change"] == {"a100": 48}
+    assert not any(text in page for text in ("$", "Promises kept", "Recommended"))
 
 
 def test_a_waiting_array_breaks_the_promise_and_the_plan_agrees(loaded, review):

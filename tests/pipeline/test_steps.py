@@ -115,7 +115,7 @@ def test_a_plan_is_not_reused_once_anything_behind_it_has_changed(planned, tmp_p
         lambda: suite.write_text("expectations: [] "),
         lambda: requests.write_text("2"),
         lambda: (code / "planner.py").write_text("pass"),
-        lambda: kept.write_text(kept.read_text().replace('"capacity": 8', '"capacity": 9')),
+        lambda: kept.write_text(kept.read_text().replace('"capacity":8', '"capacity":9')),
         lambda: kept.write_bytes(kept.read_bytes()[:500] + b"\xff"),
     ]
     for change in changes:

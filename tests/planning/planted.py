@@ -2,6 +2,7 @@
 
 import heapq
 import json
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from unittest.mock import patch
@@ -59,6 +60,24 @@ def schedule(asks, gpus, cap=None):
     return asks
 
 
+def in_turns(users, jobs_each, gpus, hours=8, days=89, seed=0):
+    """Each user keeps so many jobs queued or running, and submits one as soon as another ends."""
+    random = np.random.default_rng(seed)
+    asks, free_at = [], [0] * gpus
+    coming = [(n, f"user{n % users}") for n in range(users * jobs_each)]
+    while coming[0][0] < days * DAY:
+        at, user = heapq.heappop(coming)
+        start, run = max(at, heapq.heappop(free_at)), int(random.gamma(4, hours * HOUR / 4)) + 1
+        asks.append(Ask(at, run, user, start=start))
+        heapq.heappush(free_at, start + run)
+        heapq.heappush(coming, (start + run, user))
+    return asks
+
+
+def p95(asks):
+    return np.percentile([ask.start - ask.at for ask in asks], 95)
+
+
 def export(folder, asks):
     lines = [
         job(
@@ -90,3 +109,13 @@ def plan(*options):
     """Without the checks of the data, which are slow and have tests of their own."""
     with patch("slurmcap.pipeline.reviewing.validate", return_value=Quality("passed", [])):
         return json.loads(run_cli("plan", "--json", *options).stdout)
+
+
+def with_config(options, text, replacing=""):
+    """The same database, under a config that has `text` in the place of `replacing`, or as well."""
+    today = options[-1].read_text()
+    changed = today.replace(replacing, text) if replacing else today + text
+    assert changed != today
+    path = options[-1].with_name(f"{zlib.crc32(changed.encode())}.toml")
+    path.write_text(changed)
+    return [*options[:-1], path]

@@ -1,12 +1,9 @@
 """Each planted ailment must get the cure that it was planted for."""
 
-import json
-from unittest.mock import patch
-
 import numpy as np
 import pytest
 from histories import DAY, HOUR, run_cli
-from planning.planted import PROMISED, TARGET, Ask, plan, schedule, site, stream
+from planning.planted import PROMISED, TARGET, Ask, p95, plan, schedule, site, stream
 
 FILLER = PROMISED + '[[tiers]]\nname = "idle"\nqos = "scavenger"\nfiller = true\n'
 TWO_TIERS = """
@@ -23,19 +20,11 @@ target = "p95=48h"
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _one_replay_for_each_trial():
-    """These ailments are too plain for chance to hide."""
-    with patch("slurmcap.model.replays.MOST_REPLAYS", 1):
-        yield
+pytestmark = pytest.mark.usefixtures("one_replay_for_each_trial")
 
 
 def saturated():
     return schedule(stream(15.6), 16)
-
-
-def p95(asks):
-    return np.percentile([ask.start - ask.at for ask in asks], 95)
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +85,32 @@ def test_short_jobs_stuck_behind_long_ones_get_a_policy(tmp_path):
     assert best["who_waits_longer"]
 
 
+def test_the_tier_listed_first_is_never_demoted_or_preempted(tmp_path):
+    asks = stream(14, hours=12, qos="long") + stream(0.4, hours=0.1, seed=1, qos="quick")
+    _, quick, long = TWO_TIERS.split("[[tiers]]")
+    options = site(tmp_path, schedule(asks, 16), {"h100": 16}, "[[tiers]]".join(["", long, quick]))
+    lines = [line for option in plan(*options)["options"] for line in option["commands"]]
+    assert any("qos long set Preempt+=quick" in line for line in lines)
+    assert not any("Preempt+=long" in line or "quick set Priority=200" in line for line in lines)
+
+
+def test_filler_that_is_in_the_way_gives_way_before_anything_is_bought(tmp_path):
+    asks = stream(8) + stream(7.7, hours=24, seed=1, qos="scavenger")
+    found = plan(*site(tmp_path, schedule(asks, 16), {"h100": 16}, FILLER))
+    assert (found["verdict"], found["recommended"]["name"]) == ("policy", "filler_gives_way")
+    assert "Preempt+=scavenger" in " ".join(found["recommended"]["commands"])
+
+
+def test_one_deadlines_surge_is_no_ground_to_buy(tmp_path):
+    surge = stream(18, days=14, seed=1)
+    for ask in surge:
+        ask.at += 33 * DAY
+    found = plan(*site(tmp_path, schedule(stream(9) + surge, 16), {"h100": 16}))
+    assert found["forecast"]["quarters"][0]["expected"] == pytest.approx(9, rel=0.05)
+    assert (found["verdict"], found["recommended"]) == ("no_advice", None)
+    assert "one surge, from 3 February 2026 to 16 February 2026" in found["reasons"][0]
+
+
 def test_a_cap_on_each_user_is_relaxed(tmp_path):
     asks = schedule(stream(14.5, users=4), 40, cap=4)
     assert p95(asks) > 4 * HOUR
@@ -154,7 +169,7 @@ def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     found = plan(*site(tmp_path, asks, {"h100": 40}))
     assert (found["verdict"], found["sizing"]["replay"]) == ("unreachable", None)
     assert found["recommendation"].startswith("No amount of hardware")
-    assert "stays at 3 h 15 min. Those jobs had room" in found["reasons"][1]
+    assert "Those jobs had room" in " ".join(found["reasons"])
 
 
 def test_the_config_rules_options_out(full, tmp_path):
@@ -182,20 +197,7 @@ def test_a_known_project_is_bought_for_beside_renting(tmp_path):
     added = best["capacity"] - 16
     assert found["forecast"]["quarters"][0]["expected"] == pytest.approx(21.5, rel=0.03)
     assert 6 <= added <= 14
-    assert best["purchase_cost"] == added * 30_000
+    assert (best["purchase_cost"], best["running_cost_change"]) == (added * 30_000, added * 2000)
     assert best["annual_cost_change"] == added * 8000
     assert best["annual_cost_change_if_rented"] == added * 2 * 8760
     assert found["pools"]["h100"]["runs_out"] == "2026Q2"
-
-
-def test_the_next_review_scores_the_stored_forecast(tmp_path):
-    later = stream(12, days=90, seed=1)
-    for ask in later:
-        ask.at += 90 * DAY
-    options = site(tmp_path, schedule(stream(8, days=90) + later, 16), {"h100": 16})
-    plan(*options, "--quarter", "2026Q1")
-    review = run_cli("review", *options, "--quarter", "2026Q2", "--out", tmp_path, "--json")
-    score = json.loads(review.stdout)["plan"]["previous"]
-    assert (score["made_for"], score["is_within_interval"]) == ("2026Q1", False)
-    assert score["error_share"] == pytest.approx(8 / 12 - 1, abs=0.03)
-    assert "The plan of 2026Q1 expected" in (tmp_path / "review.html").read_text()

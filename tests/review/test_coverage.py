@@ -14,11 +14,12 @@ from slurmcap.analysis.comparison import compare
 from slurmcap.analysis.measures import measure
 from slurmcap.assets import asset_dir
 from slurmcap.config import Config
-from slurmcap.planning.demand.forecast import forecast_pools
+from slurmcap.planning.forecast.pools import forecast_pools
 from slurmcap.quality.checks import validate
 from slurmcap.warehouse import settings
 from slurmcap.warehouse.history import attach_history, open_period
 from slurmcap.warehouse.period import Selection
+from slurmcap.warehouse.quarters import Quarter
 
 CONFIG = Config.model_validate({"timezone": "UTC", "capacity": [{"gpus": 64}]})
 # Through 2026Q1, a job of 3 hours every 6 hours: a demand of half a GPU.
@@ -52,7 +53,7 @@ def warned(history):
 def test_a_stray_old_row_is_no_growth(data, tmp_path):
     with default_period(tmp_path, data / "sites/stray-old-row/exports") as history:
         assert covered_days(history)[0] == "2026-07-01"
-        forecast = forecast_pools(history, ["a100"])["a100"]
+        forecast = forecast_pools(history, ["a100"], (), [Quarter(2026, 4)])["a100"]
         assert forecast.quarters[0].expected == pytest.approx(forecast.observed)
         assert "job 1000 of 2025-07-01" in warned(history)
 
@@ -70,7 +71,9 @@ def test_an_outage_is_no_fall_in_demand(data, tmp_path, file, evidence):
     with default_period(tmp_path, data / "sites/outage/exports" / file) as history:
         assert history.period.label == "2026Q3"
         assert values(history, "checked_period", "covered_share")[0] > 0.99
-        assert forecast_pools(history, ["a100"])["a100"].observed == pytest.approx(38, rel=0.05)
+        assert forecast_pools(history, ["a100"], (), [Quarter(2026, 4)])[
+            "a100"
+        ].observed == pytest.approx(38, rel=0.05)
         assert f"to 2026-08-26, when {evidence}" in warned(history)
 
 

@@ -54,7 +54,7 @@ class Stored(BaseModel):
     pools: dict[str, _Pool] = Field(default_factory=dict)
     forecast: _Forecast
     targets: dict[str, str] | None = None
-    price_assumptions: list[str] | None = None
+    prices: dict[str, float | None] = Field(default_factory=dict)
     risk: float | None = None
     budget: float | None = None
 
@@ -168,18 +168,27 @@ def _change(earlier: Stored, plan: Plan, was_done: Done | None) -> str:
     then, now = earlier.recommended, plan.recommended
     if (then and then.title) == (now and now.title) and earlier.verdict == plan.verdict:
         return "The advice is the same." if then else ""
-    before, after = earlier.forecast.observed, plan.forecast.observed
+    added = now.added if now else {}
+    before, after = (
+        max((own.expected for own in each.quarters), default=0)
+        for each in (earlier.forecast, plan.forecast)
+    )
     growth = after / before - 1 if before and after else 0
+    # Less work is no reason to buy more.
+    more = added.get(plan.resource, 0) - earlier.added.get(plan.resource, 0)
+    is_for_demand = abs(growth) >= NOTICED_SHARE and growth * more >= 0
+    new = [own.upper() for own in added if own not in earlier.added and earlier.added]
+    limits = earlier.risk is not None and (earlier.risk, earlier.budget) != (plan.risk, plan.budget)
     causes = {
         "the last advice was followed": was_done in ("yes", "partly", "on_order"),
-        f"demand {'rose' if growth > 0 else 'fell'} by {percent(abs(growth))}": abs(growth)
-        >= NOTICED_SHARE,
+        f"{percent(abs(growth))} {'more' if growth > 0 else 'less'} work is expected": is_for_demand,
         "the promises have changed": earlier.targets not in (None, plan.targets),
-        "the prices have changed": earlier.risk is not None
-        and earlier.price_assumptions != plan.price_assumptions,
-        "the budget or the risk allowed has changed": earlier.risk is not None
-        and (earlier.risk, earlier.budget) != (plan.risk, plan.budget),
+        "the prices have changed": any(
+            plan.prices.get(k, own) != own for k, own in earlier.prices.items()
+        ),
+        "the budget or the risk allowed has changed": limits,
     }
     found = [cause for cause, applies in causes.items() if applies]
-    because = listed(found, 5) or "about as much work came, but in another pattern"
-    return f"The advice now differs because {because}."
+    found = found or ["it rests on the latest quarter's jobs, whose busy spells were different"]
+    found += [f"{unit} jobs are now at risk too" for unit in new]
+    return f"The advice now differs because {', and '.join(found)}."

@@ -82,6 +82,7 @@ def write_plan(
             "sizing": pools.summed_sizing([by_pool[name].sizing for name in site.pools_of(main)]),
             "forecast": describe_forecast(site, main, site.pools_of(main)),
             "pools": by_pool,
+            "prices": notes.prices(site),
             "price_assumptions": notes.price_assumptions(site),
             "notes": [
                 *gaps.in_full([g for g in missing if g not in deciding]),

@@ -203,5 +203,8 @@ class Plan(Schema):
     track_record: list[PastTest] = Field(
         default_factory=list, description="Each past quarter's p95, as the one before predicted it."
     )
+    prices: dict[str, float | None] = Field(
+        default_factory=dict, description="Of what can be bought: a year, for one GPU or CPU."
+    )
     price_assumptions: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)

@@ -10,7 +10,7 @@ class Scope(Enum):
     """What a section covers, where a site has both GPU jobs and CPU jobs."""
 
     CENTRE = auto()  # Both at once. It finds them in `review.resources` and `history.of`.
-    MAIN = auto()  # Only the main resource, which the plan is for.
+    MAIN = auto()  # Only the main resource.
     EACH = auto()  # It is built for each resource.
 
 
@@ -19,7 +19,7 @@ IN_ORDER = {
     "causes": Scope.EACH,
     "ledger": Scope.EACH,
     "departments": Scope.CENTRE,
-    "options": Scope.MAIN,
+    "options": Scope.CENTRE,
     "scenarios": Scope.CENTRE,
     "forecast": Scope.MAIN,
     "sizing": Scope.MAIN,

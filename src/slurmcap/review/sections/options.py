@@ -52,11 +52,13 @@ def _costs(plan: Plan, option: Option) -> list[str]:
 
 
 def _in_sight(plan: Plan) -> list[Option]:
-    """The best, doing nothing, and then the likeliest of those that are free and that are not."""
+    """The best and doing nothing, then the safest that costs less and the safest that is free."""
+    best = plan.recommended or plan.closest or plan.options[0]
     by_odds = sorted(plan.options[1:], key=lambda own: own.year_miss_probability or 0)
-    free = [own for own in by_odds if not own.capacity_change and not own.is_recommended]
-    wanted = [plan.recommended or plan.closest, plan.options[0], *free[:1], *plan.options]
-    return list({id(own): own for own in wanted if own}.values())[:MOST_IN_SIGHT]
+    free = [own for own in by_odds if not own.capacity_change and own != best]
+    smaller = [own for own in by_odds if 0 < sum(own.added.values()) < sum(best.added.values())]
+    wanted = [best, plan.options[0], *smaller[:1], *free[:1], *plan.options]
+    return list({own.title: own for own in wanted}.values())[:MOST_IN_SIGHT]
 
 
 def _costs_table(plan: Plan) -> Table:
@@ -108,4 +110,4 @@ def _finding(plan: Plan) -> Finding:
     if plan.is_question:
         return Finding(f"{count} would have {plan.target}")
     headline = f"{count} would keep the chance of a missed promise within {percent(plan.risk)}"
-    return Finding(headline, is_concern=not _is_safe(plan, plan.options[0]))
+    return Finding(headline, is_concern=not safe)
