@@ -37,8 +37,8 @@ from slurmcap.warehouse.snapshot import take_snapshot
 
 FACTORS = (0.7, 1.5, 3.0)
 WEIGHTS = list(product((0.0, 0.15, 0.3, 0.5), (0.0, 0.15, 0.3)))  # of the second half, and the year
-# These are never recommended, so they change no score.
-CONFIG = Config(plan={"rule_out": ["split", "time_limits"]})
+# This is never recommended, so it changes no score.
+CONFIG = Config(plan={"rule_out": ["time_limits"]})
 
 
 @dataclass(frozen=True)

@@ -116,7 +116,7 @@ def test_a_cap_on_each_user_is_relaxed(tmp_path):
     assert p95(asks) > 4 * HOUR
     best = plan(*site(tmp_path, asks, {"h100": 40}))["recommended"]
     assert (best["name"], best["capacity"]) == ("relax_limit", 40)
-    assert any(line.startswith("sacctmgr modify") for line in best["commands"])
+    assert any(line.startswith("sacctmgr -i modify") for line in best["commands"])
 
 
 def test_an_oversized_cluster_retires_and_saves_only_what_it_runs_for(tmp_path):

@@ -32,8 +32,15 @@ class Split:
     job_classes: tuple[str, ...] = ()  # the jobs to set apart; without any, those under `size`
     size: float = 4
     resource: Resource = "gpu"  # that `size` counts
-    longest_seconds: float | None = None  # in place of `size`: the jobs with no longer a time limit
     share: float | None = None  # of each pool; by default those jobs' share of its work
+
+
+@dataclass(frozen=True)
+class ShortJobs:
+    """Keeps the first nodes of some pools for the jobs with no longer a time limit than this."""
+
+    longest_seconds: float
+    nodes: tuple[tuple[str, int], ...]  # by pool
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,7 @@ class Scenario:
     spot_nodes: Mapping[str, int] = field(default_factory=dict)
     spot_tiers: tuple[str, ...] = ()
     split: Split | None = None
+    short_jobs: ShortJobs | None = None
 
     # A factor on the work of an account, a department or ALL_WORK. The narrowest named holds.
     growth: Mapping[str, float] = field(default_factory=dict)

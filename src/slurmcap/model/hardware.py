@@ -18,8 +18,9 @@ from slurmcap.model.model import Model, Pool
 from slurmcap.model.node_choice import node_choice
 from slurmcap.model.workload import WORK
 
-# Who may use a node: any job of an undivided pool, one side of a split, or the spot tiers.
-SHARED, APART, REST, SPOT = range(4)
+# Who may use a node: any job of an undivided pool, one side of a split, the spot tiers,
+# or short jobs.
+SHARED, APART, REST, SPOT, SHORT = range(5)
 
 
 def whole_nodes(pool: Pool, amount: float) -> int:
@@ -98,12 +99,18 @@ class _Draft:
         if least + most > total:
             return
         count = min(max(round(share * total), least), total - most)
+        for node in own:
+            self.use[node] = REST
+        self.set_aside(own, count, APART)
+
+    def set_aside(self, own: list[int], count: int, use: int) -> None:
+        """The first nodes, or so many of a flat pool's GPUs."""
         if self.is_flat:
-            self.capacity[own[0]] = self.unit(own[0], total - count)
-            own = self.grow(own[0], count, APART) + own
-            count = 1
-        for place, node in enumerate(own):
-            self.use[node] = APART if place < count else REST
+            self.capacity[own[0]] = self.unit(own[0], max(0, self.size(own[0]) - count))
+            self.grow(own[0], count, use)
+        else:
+            for node in own[:count]:
+                self.use[node] = use
 
 
 def changed_hardware(
@@ -112,7 +119,8 @@ def changed_hardware(
     """The model with the scenario's nodes and pools, and the jobs with their node sets there."""
     jobs = jobs.with_columns(is_apart=_is_apart(scenario.split))
     changes = scenario.add_nodes, scenario.copies, scenario.retire, scenario.spot_nodes
-    if not (any(changes) or scenario.split):
+    short = scenario.short_jobs
+    if not (any(changes) or scenario.split or short):
         return model, jobs
     nodes, count = model.cluster.nodes, len(model.node_names)
     draft = _Draft(
@@ -133,6 +141,8 @@ def changed_hardware(
             draft.grow(pool.nodes[0], spot, SPOT)
         if scenario.split and own:
             _split(draft, own, jobs.filter(pool=name), scenario.split)
+        if short and own and (kept := dict(short.nodes).get(name)):
+            draft.set_aside(own, kept, SHORT)
 
     jobs = _moved_off(jobs, draft.removed, model.from_at)
     had = node_sets(nodes)
@@ -140,7 +150,8 @@ def changed_hardware(
         jobs, had, ints(draft.like), ints(draft.capacity), retired, draft.types
     )
     may_use_spot = jobs["tier"].is_in(list(scenario.spot_tiers)).to_numpy()
-    wishes = np.column_stack([choice, jobs["is_apart"].to_numpy(), may_use_spot])
+    is_short = jobs["time_limit_seconds"].to_numpy() <= (short.longest_seconds if short else -1)
+    wishes = np.column_stack([choice, jobs["is_apart"].to_numpy(), may_use_spot, is_short])
     distinct, node_set = np.unique(wishes, axis=0, return_inverse=True)
     cluster = _built(draft, _sets(draft, allowed[distinct[:, 0]], distinct))
     return replace(draft.model, cluster=cluster), jobs.with_columns(node_set=node_set)
@@ -184,10 +195,7 @@ def _is_apart(split: Split | None) -> pl.Expr:
         return pl.col("job_class").is_in(list(split.job_classes))
     if split is None:
         return pl.lit(False)
-    is_small = pl.col("size") < split.size
-    if split.longest_seconds:
-        is_small = (pl.col("time_limit_seconds") <= split.longest_seconds).fill_null(False)
-    return is_small & (pl.col("resource") == split.resource)
+    return (pl.col("size") < split.size) & (pl.col("resource") == split.resource)
 
 
 def _split(draft: _Draft, own: list[int], jobs: pl.DataFrame, split: Split) -> None:
@@ -206,8 +214,8 @@ def _split(draft: _Draft, own: list[int], jobs: pl.DataFrame, split: Split) -> N
 
 def _sets(draft: _Draft, allowed: Bools, wishes: Ints) -> Bools:
     use = ints(draft.use)
-    is_apart, may_use_spot = bools(wishes[:, 1:2]), bools(wishes[:, 2:3])
-    allowed &= (use != SPOT) | may_use_spot
+    is_apart, may_use_spot, is_short = (bools(wishes[:, [place]]) for place in (1, 2, 3))
+    allowed &= ((use != SPOT) | may_use_spot) & ((use != SHORT) | is_short)
     own_side = allowed & (use != np.where(is_apart, REST, APART))
     # A partition that lies wholly on the other side is left as it was.
     return bools(np.where(own_side.any(axis=1, keepdims=True), own_side, allowed))

@@ -37,11 +37,10 @@ class Weighed:
 
 def weigh(goal: Goal, option: Option) -> Weighed:
     site, predictions = goal.situation, goal.predictions
-    first = max(year[0] for year in predictions.year_of(option).values())
+    first = predictions.first_of(option)
     outcome, without = predictions.outcome(option, first), predictions.outcome(Option(), first)
     money, budget = money_of(site, option, outcome, without), site.config.plan.budget
     estimates = predictions.in_quarter(option, first)
-    at_first = goal.chances(estimates)
     is_unpriced_spot = any(node.spot_tiers and node.annual_cost is None for node in option.added)
     objections: dict[Objection, bool] = {
         "budget": budget is not None and (money.once or 0) > budget,
@@ -54,14 +53,17 @@ def weigh(goal: Goal, option: Option) -> Weighed:
         outcome=outcome,
         estimates=estimates,
         without=without,
-        # A likely miss is likeliest soon, and an unlikely one late.
-        chances={
-            p: max(own, at_first.get(p, 0)) for p, own in goal.chances(goal.predict(option)).items()
-        },
+        chances=year_chances(goal, option),
         shortfall=goal.shortfall(option),
         money=money,
         objection=next((name for name, applies in objections.items() if applies), None),
     )
+
+
+def year_chances(goal: Goal, option: Option) -> dict[Promise, float]:
+    """A likely miss is likeliest in the year's first quarter, and an unlikely one in its last."""
+    first = goal.chances(goal.predictions.in_quarter(option, goal.predictions.first_of(option)))
+    return {p: max(own, first.get(p, 0)) for p, own in goal.chances(goal.predict(option)).items()}
 
 
 def costs(options: Sequence[Weighed]) -> list[float]:

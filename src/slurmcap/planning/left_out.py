@@ -25,7 +25,7 @@ Reason = Literal[
     "past",  # the miss came with work that the forecast does not expect again
     "one_user",
     "unexplained",  # most of the long waits have no known cause
-    "close",  # it is kept, and nothing that was tried makes that surer
+    "close",  # it is kept, and nothing is known to make that surer
 ]
 
 
@@ -77,15 +77,18 @@ def before_buying(goal: Goal, policies: list[Option]) -> dict[Promise, LeftOut]:
         target = site.judge.target(promise).seconds
         is_met = goal.predict(Option())[promise].is_within(target)
         gaps = _gaps(site, promise, "unreachable" if promise in beyond_nodes else "buy")
-        if is_met and site.recorded[promise].seconds <= target and promise in beyond_nodes:
+        is_off = site.replay_error.get(promise, 1) > thresholds.MOST_REPLAY_ERROR
+        is_unexplained = unexplained_share(site, promise) > 0.5
+        is_kept = is_met and site.recorded[promise].seconds <= target
+        if is_kept and (promise in beyond_nodes or is_off or is_unexplained):
             found[promise] = LeftOut("close")
         elif gaps:
             found[promise] = LeftOut("evidence", gaps=gaps)
-        elif site.replay_error.get(promise, 1) > thresholds.MOST_REPLAY_ERROR:
+        elif is_off:
             found[promise] = LeftOut("replay_error")
         elif user := _deciding_user(goal, promise):
             found[promise] = LeftOut("one_user", user)
-        elif promise not in beyond_nodes and unexplained_share(site, promise) > 0.5:
+        elif is_unexplained and promise not in beyond_nodes:
             found[promise] = LeftOut("unexplained")
     return found
 

@@ -10,6 +10,7 @@ from slurmcap.cluster.scenario import (
     Checkpoints,
     NodeType,
     Scenario,
+    ShortJobs,
     Split,
     TierPolicy,
 )
@@ -61,6 +62,10 @@ class Policy:
     cautions: tuple[str, ...] = ()  # what an admin should know before applying it
     # What no line of Slurm's can bring about. Such a policy is shown, and never recommended.
     needs: str | None = None
+    # For what is no setting: a reservation.
+    commands: tuple[str, ...] = ()
+    undo_commands: tuple[str, ...] = ()
+    short_jobs: ShortJobs | None = None
     split: Split | None = None
     checkpoints: tuple[tuple[str, Checkpoints], ...] = ()
     time_limit_factor: float | None = None
@@ -127,6 +132,7 @@ class Option:
             spot_nodes=dict(spot),
             spot_tiers=next((node.spot_tiers for node in self.added if node.spot_tiers), ()),
             split=next((own.split for own in policies if own.split), None),
+            short_jobs=next((own.short_jobs for own in policies if own.short_jobs), None),
             settings=None if then is today else then,
             policy=next((own.by_tier for own in policies if own.by_tier), TierPolicy()),
             assumptions=Assumptions(

@@ -33,6 +33,8 @@ HARMLESS: tuple[Reason, ...] = ("condo", "close")
 @dataclass(frozen=True)
 class Advice:
     goal: Goal  # of the promises that the advice covers
+    # Of those whose odds are stated: also the close ones, and all where nothing is recommended.
+    stated: Goal
     verdict: Verdict
     left_out: dict[Promise, LeftOut]
     options: list[Weighed]  # doing nothing first, then the cheapest first
@@ -67,7 +69,7 @@ def make_plan(
     policies = policy_options(goal) if goal.promises else []
     sized, excluded = goal, excluded | left_out.before_buying(goal, policies)
     goal = goal.only(goal.promises - excluded.keys())
-    is_all_well = all(own.reason in HARMLESS for own in excluded.values())
+    is_all_well = all(own.reason == "condo" for own in excluded.values())
     hardware = [own for own in hardware_options(goal, policies) if own.added or is_all_well]
 
     # 3. Predict each.
@@ -85,15 +87,22 @@ def make_plan(
         *sorted(others, key=lambda own: (bool(own.objection), costs[id(own)], own.size)),
     ]
 
+    recommended = chosen if verdict in ("buy", "policy", "retire", "nothing") else None
+    stated = {
+        promise
+        for promise, own in excluded.items()
+        if own.reason == "close" or (recommended is None and own.reason != "condo")
+    }
     without_change = outlook.by_quarter(goal, Option(), 0, YEAR)
     is_late = best.first > 0 and outlook.first_at_risk(goal, without_change) == 0
     meanwhile = outlook.until_then(goal, policies) if is_late else None
     return Advice(
         goal=goal,
+        stated=goal.only(goal.promises | stated),
         verdict=verdict,
         left_out=excluded,
         options=options,
-        recommended=chosen if verdict in ("buy", "policy", "retire", "nothing") else None,
+        recommended=recommended,
         best=best,
         growth_absorbed=side_by_side(lambda own: outlook.growth_absorbed(goal, own), options),
         without_change=without_change,

@@ -80,6 +80,10 @@ class Predictions:
             years[resource] = range(first, first + (1 if site.is_question else YEAR))
         return years
 
+    def first_of(self, option: Option) -> int:
+        """The first quarter in which all of it is in place."""
+        return max(year[0] for year in self.year_of(option).values())
+
     def in_quarter(self, option: Option, ahead: int) -> Estimates:
         """By chance less work can replay a little worse, so no wait is above its year's worst."""
         quarter = dict.fromkeys(self.situation.resources, range(ahead, ahead + 1))

@@ -14,7 +14,8 @@ from slurmcap.planning.options import (
     relax_limit,
     replace_nodes,
     retire_nodes,
-    splits,
+    short_jobs,
+    small_jobs,
     spot,
     time_limits,
 )
@@ -27,7 +28,8 @@ POLICIES: tuple[tuple[str, Callable[[Goal], Iterable[Policy]]], ...] = (
     ("backfill", backfill.propose),
     ("priorities", priorities.propose),
     ("preemption", preemption.propose),
-    ("split", splits.propose),
+    ("split", short_jobs.propose),
+    ("split", small_jobs.propose),
     ("time_limits", time_limits.propose),
 )
 # Each is given the best policy, or doing nothing, and gives it back with other nodes.

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from slurmcap.planning.choice import year_chances
 from slurmcap.planning.planner import Advice
 from slurmcap.review.advice import words
 from slurmcap.review.schema.plan import Confidence, PastTest
@@ -14,10 +15,12 @@ FEWEST_SURE_WEEKS, FEWEST_SURE_TESTS = 7, 2
 def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
     site, best, nothing = advice.goal.situation, advice.best, advice.options[0]
     record = track_record(tests)
-    if advice.verdict in ("no_advice", "one_user") or not best.chances:
+    if advice.verdict in ("no_advice", "one_user") or not advice.stated.promises:
         return Confidence(level="none", statement=f"No option is recommended. {record}")
     weeks, held = math.floor(site.covered_seconds / WEEK), sum(own.is_in_range for own in tests)
-    chance, without = (max(own.chances.values()) for own in (best, nothing))
+    chance, without = (
+        max(year_chances(advice.stated, own.option).values(), default=0) for own in (best, nothing)
+    )
     if site.is_question:
         odds = "It has no margin, so longer waits are as likely as not."
     else:

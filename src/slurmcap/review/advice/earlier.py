@@ -179,9 +179,10 @@ def _change(earlier: Stored, plan: Plan, was_done: Done | None) -> str:
     is_for_demand = abs(growth) >= NOTICED_SHARE and growth * more >= 0
     new = [own.upper() for own in added if own not in earlier.added and earlier.added]
     limits = earlier.risk is not None and (earlier.risk, earlier.budget) != (plan.risk, plan.budget)
+    direction = "more" if growth > 0 else "less"
     causes = {
         "the last advice was followed": was_done in ("yes", "partly", "on_order"),
-        f"{percent(abs(growth))} {'more' if growth > 0 else 'less'} work is expected": is_for_demand,
+        f"{percent(abs(growth))} {direction} work is expected": is_for_demand,
         "the promises have changed": earlier.targets not in (None, plan.targets),
         "the prices have changed": any(
             plan.prices.get(k, own) != own for k, own in earlier.prices.items()

@@ -39,6 +39,8 @@ def _purchase(advice: Advice) -> str:
 
 
 def _no_change(advice: Advice) -> str:
+    if advice.stated.promises != advice.goal.promises:
+        return "Buy nothing yet: the promises were kept, but with little to spare."
     if any(advice.goal.situation.on_order):
         return "Buy nothing more: with the hardware that is on order, the promises should be kept."
     if left_out.gaps_against_retiring(advice):

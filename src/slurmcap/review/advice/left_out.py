@@ -133,8 +133,8 @@ def _sentence(site: Situation, promise: Promise, why: LeftOut) -> str:
         "cannot stand in for it.",
         "unexplained": f"{percent(unexplained_share(site, promise))} of the long waits of {jobs} "
         "had no cause that the records show, so more hardware might not shorten them.",
-        "close": f"The promise to {jobs} was kept, but is at risk, and nothing that could be "
-        "bought or set makes it safer.",
+        "close": f"The promise to {jobs} was kept, but is at risk. The records do not show "
+        "that any hardware or setting would make it safer.",
     }
     return sentence(texts[why.reason])
 

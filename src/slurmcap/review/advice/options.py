@@ -31,9 +31,9 @@ _SUFFIXES = {
 
 
 def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> schema.Option:
-    goal, option = advice.goal, own.option
-    site, main = goal.situation, goal.situation.resources[0]
-    figures, chances = own.outcome.resources[main], goal.chances(own.estimates)
+    site, option = advice.goal.situation, own.option
+    main, in_year = site.resources[0], choice.year_chances(advice.stated, option)
+    figures, chances = own.outcome.resources[main], advice.stated.chances(own.estimates)
     by_pool, by_resource = defaultdict[str, float](float), defaultdict[str, float](float)
     for node, count in node_counts(site, option).items():
         by_pool[node.price.name if node.for_sale else node.name] += node.size * count
@@ -52,11 +52,11 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
         capacity=site.capacity(*site.pools_of(main)) + ordered + by_resource.get(main, 0),
         capacity_change=dict(by_pool),
         added=dict(by_resource),
-        meets_targets=max(chances.values(), default=0) <= 0.5 and not _is_left_missing(advice, own),
+        meets_targets=max(chances.values(), default=0) <= 0.5 and not _is_left_missing(advice),
         p95_seconds=p95 and round(p95.seconds, 1),
         p95_range_seconds=p95 and p95.range_seconds,
         sla_miss_probability=_rounded(max(chances.values(), default=None)),
-        year_miss_probability=_rounded(max(own.chances.values(), default=None)),
+        year_miss_probability=_rounded(max(in_year.values(), default=None)),
         purchase_cost=own.money.once,
         running_cost_change=own.money.running,
         annual_cost_change=own.money.annual,
@@ -76,8 +76,11 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
         who_waits_longer=_who_waits_longer(site, own)
         if option.policies or (not option.added and option.nodes)
         else [],
-        commands=change.apply.commands,
-        undo_commands=change.undo.commands,
+        commands=[*change.apply.commands, *(c for p in option.policies for c in p.commands)],
+        undo_commands=[
+            *change.undo.commands,
+            *(c for p in option.policies for c in p.undo_commands),
+        ],
     )
 
 
@@ -123,15 +126,10 @@ def why_not(advice: Advice, own: Weighed) -> str | None:
     )
 
 
-def _is_left_missing(advice: Advice, own: Weighed) -> bool:
-    """Where the advice covers nothing that is at risk, an option must not seem to mend the rest."""
-    target = advice.goal.situation.judge.target
-    return advice.recommended is None and any(
-        why.reason in ("never_started", "past")
-        or not own.estimates[promise].is_within(target(promise).seconds)
-        for promise, why in advice.left_out.items()
-        if why.reason != "condo" and promise in own.estimates
-    )
+def _is_left_missing(advice: Advice) -> bool:
+    """No option is known to mend a miss that the prediction does not have."""
+    reasons = {own.reason for own in advice.left_out.values()}
+    return advice.recommended is None and bool(reasons & {"never_started", "past"})
 
 
 def _is_met(site: Situation, own: Weighed, tier: str) -> bool | None:

@@ -15,8 +15,8 @@ SHORTEST_WAIT = 2 * MINUTE  # that a prediction names
 
 
 def most_at_risk(advice: Advice) -> list[Promise]:
-    """With no change: the promises that the advice covers, the worst first."""
-    goal, year = advice.goal, advice.goal.predict(advice.options[0].option)
+    """With no change: the promises whose odds are stated, the worst first."""
+    goal, year = advice.stated, advice.goal.predict(advice.options[0].option)
     target = goal.situation.judge.target
     covered = sorted(goal.promises & year.keys())
     return sorted(covered, key=lambda own: -year[own].deviations_over(target(own).seconds))
@@ -29,7 +29,7 @@ def reasons(advice: Advice) -> list[str]:
         return []
     if advice.verdict in ("nothing", "retire"):
         return _all_is_well(advice)
-    worst, *others = promises
+    worst, *others = (own for own in promises if own in advice.goal.promises)
     lines = [_with_no_change(advice, worst)]
     lines += [_at_best(advice) if advice.verdict == "unreachable" else _with_change(advice, worst)]
     # A second resource that is bought for needs a reason of its own.
@@ -46,7 +46,7 @@ def _all_is_well(advice: Advice) -> list[str]:
     if advice.verdict == "retire":
         more = percent(RETIRING_GROWTH - 1)
         lines.append(f"What is left would still do with at least {more} more work.")
-    elif not site.is_question:
+    elif not site.is_question and advice.stated.promises == goal.promises:
         last = min(year[-1] for year in goal.predictions.year_of(nothing.option).values())
         lines.append(f"That should do at least until the end of {words.end(site, last)}.")
     return lines
