@@ -21,7 +21,7 @@ def test_the_review_gives_shares_a_verdict_and_who_decides_it(cli, tmp_path):
         "limit": 0, "reserved": 0, "down": 0, "full": 1, "fragmented": 0, "behind": 0,
         "unexplained": 0,
     }  # fmt: skip
-    assert review["findings"]["causes"]["headline"] == "The h100 pool is short of capacity"
+    assert review["findings"]["causes"]["headline"] == "The h100 hardware is short of capacity"
     assert review["pools"]["a100"]["causes"]["verdict"]["verdict"] == "healthy"
     page = (tmp_path / "review.html").read_text()
     assert "without the waits of user &lt;b&gt;hog it is healthy" in page

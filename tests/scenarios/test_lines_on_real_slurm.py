@@ -17,11 +17,17 @@ import pytest
 from collect.lab import eventually, started
 from histories import HEADER, HOUR, START, opened, stamp
 
+from slurmcap.analysis.causes import explain
+from slurmcap.analysis.recorded import read_recorded
 from slurmcap.analysis.recorded.settings import read_settings
-from slurmcap.cluster.scenario import Scenario
+from slurmcap.cluster.scenario import Scenario, ShortJobs
 from slurmcap.collect import commands
 from slurmcap.model.fitting import fit
 from slurmcap.model.replays import replay_jobs
+from slurmcap.planning.option import Option
+from slurmcap.planning.options import preemption, priorities, short_jobs
+from slurmcap.planning.options.lines import from_lines
+from slurmcap.planning.preparation import Evidence, read_situation
 from slurmcap.scenarios.lines import change_between, with_policy
 from slurmcap.sources.stamp import Stamp, format_stamp
 
@@ -64,6 +70,12 @@ POLICIES = {
         "sacctmgr modify user bo partition='' set MaxJobs=-1 GrpJobs=2",
     ],
 }
+# For the policies that the plan writes itself: tiers that a QOS tells apart, or a partition.
+TIERS = {
+    "qos": ({"qos": "high"}, {"qos": ["normal", "low"]}),
+    "partition": ({"partition": "other"}, {"partition": "gpu"}),
+}
+PLANNED = [f"{policy} by {way}" for way in TIERS for policy in ("priorities", "preemption")]
 
 
 class Job(NamedTuple):
@@ -75,6 +87,7 @@ class Job(NamedTuple):
     gpus: int
     wait_hours: int = 0  # in the record
     ends: bool = False  # before the look
+    minutes: int = 660  # its time limit
 
 
 # The jobs, then their states today and under the policy.
@@ -103,6 +116,15 @@ TRIALS = {
         ["RUNNING", "PENDING"],
         ["PREEMPTED", "RUNNING"],
     ),
+    "short jobs": (
+        [
+            Job("ada", "normal", "other", 2),
+            Job("ada", "normal", "gpu", 2, minutes=602),
+            Job("bo", "normal", "gpu", 2, minutes=600),
+        ],
+        ["RUNNING", "RUNNING", "RUNNING"],
+        ["RUNNING", "PENDING", "RUNNING"],
+    ),
 }
 TRIAL_HOURS, LOOK_HOUR = 48, 5
 ACCOUNTS = {"ada": "vision", "bo": "speech"}
@@ -118,18 +140,18 @@ def record():
             node, kind = NODES[job.partition]
             tres = f"cpu=1,node=1,gres/gpu={job.gpus}"
             cells = [at + 1, at + 1, "test", job.user, ACCOUNTS[job.user], job.partition, job.qos]
-            cells += ["COMPLETED", *(stamp(hour * HOUR) for hour in hours), 660, node, tres]
+            cells += ["COMPLETED", *(stamp(hour * HOUR) for hour in hours), job.minutes, node, tres]
             lines.append("|".join(map(str, [*cells, f"{tres},gres/gpu:{kind}={job.gpus}", "x"])))
     return "\n".join(lines) + "\n"
 
 
-def replayed_states(fitted, settings, name):
+def replayed_states(site, scenario, name):
     first_at = START.timestamp() + list(TRIALS).index(name) * TRIAL_HOURS * HOUR
     look_at = first_at + LOOK_HOUR * HOUR
-    attempts = replay_jobs(fitted.model, fitted.workload, Scenario(settings=settings)).attempts
+    attempts = replay_jobs(site.model, site.workload, scenario).attempts
     started_at = pl.col("eligible_at") + pl.col("wait_seconds")
     state = (
-        pl.when(started_at > look_at)
+        pl.when(started_at.is_null() | (started_at > look_at))
         .then(pl.lit("PENDING"))
         .when(started_at + pl.col("run_seconds") > look_at)
         .then(pl.lit("RUNNING"))
@@ -154,7 +176,7 @@ def real_states(lab, jobs, expected):
 
     for job in jobs:
         options = (f"--qos={job.qos}", f"--partition={job.partition}", f"--gres=gpu:{job.gpus}")
-        ids.append(lab.submit(job.user, *options, script="sleep 600"))
+        ids.append(lab.submit(job.user, *options, f"--time={job.minutes}", script="sleep 600"))
         if len(ids) == 1:
             eventually(lambda: are(["RUNNING"]), "the first job")
     for own, job in zip(ids, jobs, strict=True):
@@ -216,6 +238,23 @@ class Listings:
         return at.timestamp() + 1
 
 
+def situation(folder, files, way):
+    urgent, other = TIERS[way]
+    tiers = [{"name": "urgent", "target": "p95=5m", **urgent}, {"name": "other", **other}]
+    with opened(folder, files, {"tiers": tiers}) as history:
+        evidence = Evidence(None, explain(history, read_recorded(history)), fit(history), {})
+        return read_situation(history, evidence, None, None)
+
+
+def planned_settings(site, way):
+    rank = priorities.by_qos if way == "qos" else priorities.by_partition
+    for policy in (
+        from_lines(site, "priorities", "", rank(site, ["urgent", "other"])),
+        preemption.interrupting(site, "preemption", "", ["urgent"], ["other"]),
+    ):
+        yield f"{policy.name} by {way}", Option((policy,)).settings(site.model.settings)
+
+
 @pytest.fixture(scope="module")
 def run(require, tmp_path_factory):
     """For each policy, the settings and the jobs' states: those expected, and Slurm's."""
@@ -225,12 +264,22 @@ def run(require, tmp_path_factory):
     with started(require, folder, site) as lab:
         listings = Listings(lab, tmp_path_factory.mktemp("listings"))
         listings.collect()
-        with opened(tmp_path_factory.mktemp("today"), [*listings.files, jobs]) as history:
-            fitted = fit(history)
-        today = fitted.model.settings
+        files = [*listings.files, jobs]
+        sites = {way: situation(tmp_path_factory.mktemp(way), files, way) for way in TIERS}
+        site = sites["qos"]
+        # Those by QOS come first: undoing one by partition leaves each its own PreemptMode=OFF.
+        changed = dict(planned_settings(site, "qos"))
+        today = site.model.settings
         for name, policy in POLICIES.items():
             given = policy if isinstance(policy, dict) else {"lines": policy}
-            then = with_policy(today, fitted.workload.jobs, **given)
+            changed[name] = with_policy(today, site.workload.jobs, **given)
+        changed |= planned_settings(sites["partition"], "partition")
+
+        def try_jobs(name, side, scenario):
+            replayed = replayed_states(site, scenario, name)
+            states[name, side] = (replayed, real_states(lab, TRIALS[name][0], replayed))
+
+        for name, then in changed.items():
             change = change_between(today, then)
             for side, lines, settings in (
                 ("apply", change.apply, then),
@@ -239,14 +288,21 @@ def run(require, tmp_path_factory):
                 apply(lab, conf, lines)
                 expected[name, side] = (settings, listings.collect())
                 if name in TRIALS:
-                    replayed = replayed_states(fitted, settings, name)
-                    states[name, side] = (replayed, real_states(lab, TRIALS[name][0], replayed))
+                    try_jobs(name, side, Scenario(settings=settings))
+
+        kept = short_jobs.policy(site, ShortJobs(10 * HOUR, (("h100", 1),)))
+        for side, [line], scenario in (
+            ("apply", kept.commands, Option((kept,)).scenario(today)),
+            ("undo", kept.undo_commands, Scenario()),
+        ):
+            lab.run("sh", "-c", line)
+            try_jobs("short jobs", side, scenario)
     with opened(tmp_path_factory.mktemp("all"), [*listings.files, jobs]) as history:
         return expected, read_settings(history), states
 
 
 @pytest.mark.parametrize("side", ["apply", "undo"])
-@pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.parametrize("name", [*POLICIES, *PLANNED])
 def test_slurm_then_lists_the_settings_that_were_replayed(run, name, side):
     expected, collected, _ = run
     settings, at = expected[name, side]

@@ -49,7 +49,7 @@ def test_the_year_to_date_is_its_quarters(found):
 
 def test_departments_stand_beside_their_shares(university_history):
     section = departments.build(university_history, REVIEW)
-    assert section.finding.headline.startswith("Department cs had 28% of all use, bio 22%")
+    assert section.finding.headline.startswith("Department cs had 28% of all use, bio had 22%")
     assert "New in this year: cs03." in section.finding.details
     shares = {row["Department"]: row["Fair share (%)"] for row in section.json["department_use"]}
     assert (shares.pop("cs"), list(shares.values())) == (30, [10] * 7)

@@ -9,7 +9,7 @@ from slurmcap.config import Resource, load_scenarios
 from slurmcap.config.scenarios import ScenarioFile
 from slurmcap.errors import SlurmcapError
 from slurmcap.own_files import write_text
-from slurmcap.pipeline.replaying import REPLAYING
+from slurmcap.pipeline.replaying import say_replaying
 from slurmcap.pipeline.site import Site
 from slurmcap.warehouse.period import Selection
 from slurmcap.warehouse.snapshot import Snapshot, take_snapshot
@@ -39,7 +39,7 @@ def compare(site: Site, selection: Selection, file: Path | None, page: Path) -> 
             )
         if mistakes := read_questions(history, asked, model, workload).mistakes:
             raise SlurmcapError("\n\n".join(mistakes))
-        site.progress(REPLAYING)
+        say_replaying(site)
 
     site.progress("Reading the period")
     with take_snapshot(site.db, site.config, selection) as data, data.open() as history:

@@ -17,14 +17,20 @@ if TYPE_CHECKING:
     from slurmcap.model.accuracy import Backtest
     from slurmcap.model.simulation import Question, Simulation
 
-REPLAYING = "Replaying the jobs (the first time takes half a minute, to compile the simulator)"
+
+def say_replaying(site: Site) -> None:
+    from slurmcap.cluster.jit import is_missing_from_cache
+    from slurmcap.replay import engine
+
+    slow = " (the first time takes half a minute, to compile the simulator)"
+    site.progress(f"Replaying the jobs{slow * is_missing_from_cache(engine)}")
 
 
 def simulate(site: Site, selection: Selection, question: "Question") -> "Simulation":
     from slurmcap.model import simulation
 
     with open_period(site.db, site.config, selection) as history:
-        site.progress(REPLAYING)
+        say_replaying(site)
         return simulation.simulate(history, question)
 
 
@@ -38,7 +44,7 @@ def backtest(site: Site, selection: Selection, fit: str | None) -> "Backtest":
         if fit:
             earlier = replace(earlier, quarter=fit, first_day=None, last_day=None)
         with data.open(earlier) as seen:
-            site.progress(REPLAYING)
+            say_replaying(site)
             return accuracy.backtest(seen, unseen, compare(unseen))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from slurmcap.config import Resource, Target
 from slurmcap.pipeline.comparing import compare_scenarios
-from slurmcap.pipeline.replaying import REPLAYING, open_earlier
+from slurmcap.pipeline.replaying import open_earlier, say_replaying
 from slurmcap.pipeline.site import Runner, Site, call
 from slurmcap.quality.results import Quality
 from slurmcap.warehouse.history import open_period
@@ -106,7 +106,7 @@ def explain_and_replay(
                 own = history.of(resource)
                 explained[resource] = summarise(own, recorded, explanation)
                 missing[resource] = find_missing_evidence(own, recorded, explanation, target)
-        site.progress(REPLAYING)
+        say_replaying(site)
         fitted = fit(history, recorded, explanation)
     return Evidence(quality, explanation, fitted, missing), explained
 

@@ -182,7 +182,8 @@ def _finding(review: Review) -> Finding:
         if pool.causes and pool.causes.verdict
     }
     names = {
-        name: f"the {name} pool" if len(review.pools) > 1 else "the cluster" for name in verdicts
+        name: f"the {name} hardware" if len(review.pools) > 1 else "the cluster"
+        for name in verdicts
     }
     unhealthy = [name for name, own in verdicts.items() if own.verdict != HEALTHY]
     details = [_reason_for_verdict(review, name, verdicts[name]) for name in unhealthy[:4]]
@@ -217,7 +218,7 @@ def _headline(verdicts: dict[str, Verdict], names: dict[str, str]) -> str:
     def clause(verdict: str) -> str:
         pools = [name for name, own in verdicts.items() if own.verdict == verdict]
         if len(pools) > 1:
-            return f"the {listed(pools)} pools are {verdict}"
+            return f"the {listed(pools)} hardware is {verdict}"
         return f"{names[pools[0]]} is {verdict}" if pools else ""
 
     short, held = clause(SHORT), clause(HELD_BACK)

@@ -275,7 +275,8 @@ def _headline(shown: _Shown) -> str:
     (first, use), *others = list(shown.largest_first(known).items())[:3]
     what = "all use" if shown.basis == "billing_hours" else f"the {shown.basis_name}"
     lead = f"{shown.noun} {first} had {percent(shown.share(span, use))} of {what}"
-    return listed([lead, *(f"{name} {percent(shown.share(span, use))}" for name, use in others)])
+    rest = (f"{name} had {percent(shown.share(span, use))}" for name, use in others)
+    return listed([lead, *rest])
 
 
 def _details(shown: _Shown) -> Iterator[str]:
