@@ -36,7 +36,7 @@ from slurmcap.warehouse.history import open_period
 from slurmcap.warehouse.snapshot import take_snapshot
 
 FACTORS = (0.7, 1.5, 3.0)
-WEIGHTS = list(product((0.0, 0.15, 0.3, 0.5), (0.0, 0.15, 0.3)))  # of the second half, and the year
+WEIGHTS = (0.0, 0.15, 0.3, 0.5)  # of the second half
 # This is never recommended, so it changes no score.
 CONFIG = Config(plan={"rule_out": ["time_limits"]})
 
@@ -50,14 +50,13 @@ class Case:
     pulls: dict  # by WEIGHTS
     plans: dict  # by FACTORS
 
-    def seconds(self, weights):
+    def seconds(self, weight):
         """Next quarter's p95. Where the replay failed its check, only the record is left."""
-        options, shipped = self.plans[1.5].options, (thresholds.LATE_WEIGHT, thresholds.YEAR_WEIGHT)
-        plain = options[0].p95_seconds / self.pulls[shipped] if options else self.last
-        return plain * self.pulls[weights]
+        options, shipped = self.plans[1.5].options, self.pulls[thresholds.LATE_WEIGHT]
+        return (options[0].p95_seconds / shipped if options else self.last) * self.pulls[weight]
 
-    def error(self, weights):
-        return abs(math.log(self.seconds(weights) / self.later[0]))
+    def error(self, weight):
+        return abs(math.log(self.seconds(weight) / self.later[0]))
 
 
 def cut_off(trace, end, folder):
@@ -107,9 +106,9 @@ def planned(trace, selection, end, later):
                 plans = {k: plan(Target(percentile=95, seconds=round(k * last))) for k in FACTORS}
                 waits, model = read_table(history, "earlier_attempts"), evidence.fitted.model
     pulls = {}
-    for late, year in WEIGHTS:
-        with patch.multiple(thresholds, LATE_WEIGHT=late, YEAR_WEIGHT=year):
-            pulls[late, year] = odds.pull(waits, model.from_at, model.to_at)
+    for weight in WEIGHTS:
+        with patch.object(thresholds, "LATE_WEIGHT", weight):
+            pulls[weight] = odds.pull(waits, model.from_at, model.to_at)
     return Case(trace.name, selection.quarter, last, later, pulls, plans)
 
 
@@ -133,20 +132,19 @@ def cases_of(trace, kept):
 
 
 def constants_for(cases):
-    weights = min(WEIGHTS, key=lambda own: fmean(case.error(own) for case in cases))
-    return weights, np.quantile(
-        [case.error(weights) for case in cases], 0.8
-    ) / odds.DEVIATIONS_IN_RANGE
+    weight = min(WEIGHTS, key=lambda own: fmean(case.error(own) for case in cases))
+    reach = float(np.quantile([case.error(weight) for case in cases], 0.8))
+    return weight, reach / odds.DEVIATIONS_IN_RANGE
 
 
-def scores(case, weights, deviation):
-    seconds, real = case.seconds(weights), case.later[0]
+def scores(case, weight, deviation):
+    seconds, real = case.seconds(weight), case.later[0]
     with patch.object(thresholds, "QUARTER_DEVIATION", deviation):
         estimate = odds.estimate(seconds, case.last, 1, 0)
     low, high = estimate.range_seconds
     missed = {k: real > k * case.last for k in FACTORS}
     return {
-        "miss": case.error(weights),
+        "miss": case.error(weight),
         "repeating": abs(math.log(case.last / real)),
         "in range": low <= real <= high,
         "Brier": fmean((estimate.chance_over(k * case.last) - missed[k]) ** 2 for k in FACTORS),
@@ -161,6 +159,17 @@ def print_scores(name, rows):
     misses = f"{math.exp(mean['miss']):10.3f}{math.exp(mean['repeating']):11.3f}"
     chances = f"{mean['in range']:10.0%}{mean['Brier']:8.4f}{mean['one line']:10.4f}"
     print(f"{name:12}{len(rows):6}{misses}{chances}")
+
+
+def print_as_stated(cases):
+    """The chances that the plans themselves gave. These constants were chosen on all clusters."""
+    pairs = [
+        (options[0].sla_miss_probability, case.later[0] > k * case.last)
+        for case, k in product(cases, FACTORS)
+        if (options := case.plans[k].options)
+    ]
+    brier = fmean((chance - is_missed) ** 2 for chance, is_missed in pairs)
+    print(f"Brier score of the {len(pairs)} chances that the plans stated: {brier:.4f}")
 
 
 def print_verdicts(cases):
@@ -220,6 +229,7 @@ def main(kept):
         everything += rows
     print_scores("All", everything)
     print("Best on all:", constants_for(cases))
+    print_as_stated(cases)
     print_verdicts(cases)
     print_lasting(cases)
     print_swings(cases)

@@ -16,6 +16,15 @@ def test_the_chance_agrees_with_the_range():
     assert [own.chance_over(at) for at in (low, 10 * HOUR, high)] == pytest.approx([0.9, 0.5, 0.1])
 
 
+def test_the_chances_are_those_of_laplaces_distribution():
+    drawn = np.random.default_rng(0).laplace(size=400_000)
+    drawn /= drawn.std()
+    for deviations in (-3, -0.5, 1):
+        chance = odds.chance_for(deviations)
+        assert chance == pytest.approx((drawn < deviations).mean(), abs=0.002)
+        assert odds.deviations_for(chance) == pytest.approx(deviations)
+
+
 def test_a_year_ahead_is_twice_as_unsure_as_next_quarter():
     next_quarter, in_a_year = (odds.estimate(HOUR, HOUR, 1, ahead).deviation for ahead in (0, 3))
     assert in_a_year == pytest.approx(2 * next_quarter)
@@ -42,7 +51,7 @@ def test_a_past_quarter_is_predicted_without_seeing_it():
     assert tests[1].predicted.seconds == pytest.approx(2 * HOUR)
 
 
-def test_a_calm_quarter_after_a_bad_one_is_pulled_towards_its_year():
-    start = START.timestamp() + 90 * DAY
-    found = odds.pull(quarters_of(4, 2), start, start + 91 * DAY)
-    assert math.log(found) == pytest.approx(thresholds.YEAR_WEIGHT * math.log(2), abs=1e-3)
+def test_a_quarter_that_ends_calmly_is_pulled_towards_its_second_half():
+    start = START.timestamp()
+    found = odds.pull(quarters_of(4, 2), start, start + 180 * DAY)
+    assert math.log(found) == pytest.approx(thresholds.LATE_WEIGHT * math.log(1 / 2), abs=1e-3)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,15 +12,28 @@ from slurmcap.planning import thresholds
 from slurmcap.warehouse.quarters import Quarter
 
 YEAR = 4  # quarters
-DEVIATIONS_IN_RANGE = NormalDist().inv_cdf((1 + COVERAGE) / 2)
-# A half of a quarter, or a year, that differs by more than this had another cluster or other users.
-MOST_PULL = math.log(3)
+# A half of a quarter that differs by more than this had another cluster or other users.
+MOST_PULL = 3
 FEWEST_JOBS = 100  # for a percentile of a past quarter, or of its half
+
+
+# Most quarters are much like the last, and a few are nothing like it. Laplace's distribution has
+# such tails, where the normal one would call those few impossible.
+def chance_for(deviations: float) -> float:
+    tail = math.exp(-math.sqrt(2) * abs(deviations)) / 2
+    return tail if deviations < 0 else 1 - tail
+
+
+def deviations_for(chance: float) -> float:
+    return math.copysign(math.log(2 * min(chance, 1 - chance)), chance - 0.5) / math.sqrt(2)
+
+
+DEVIATIONS_IN_RANGE = deviations_for((1 + COVERAGE) / 2)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A wait whose logarithm is normal, but for the scheduler's own delay."""
+    """A wait, and the standard deviation of its logarithm beyond the scheduler's own delay."""
 
     seconds: float
     deviation: float
@@ -45,7 +57,7 @@ class Estimate:
         return math.log(ratio) / self.deviation
 
     def chance_over(self, target_seconds: float) -> float:
-        return NormalDist().cdf(self.deviations_over(target_seconds))
+        return chance_for(self.deviations_over(target_seconds))
 
 
 def estimate(seconds: float, recorded: float, replay_error: float, ahead: int) -> Estimate:
@@ -57,22 +69,15 @@ def estimate(seconds: float, recorded: float, replay_error: float, ahead: int) -
 
 
 def pull(waits: pl.DataFrame, from_at: float, to_at: float) -> float:
-    """The factor on a period's waits that moves them towards its second half's and its year's.
+    """The factor on a period's waits that moves them towards those of its second half.
 
     `waits` has `eligible_at` and `wait_seconds`. Only what had started by `to_at` is used.
     """
-    whole, length = _p95(waits, from_at, to_at, to_at), to_at - from_at
-    others = {
-        from_at + length / 2: thresholds.LATE_WEIGHT,
-        to_at - YEAR * length: thresholds.YEAR_WEIGHT,
-    }
-    total = 0.0
-    for since, weight in others.items():
-        if whole is not None and (other := _p95(waits, since, to_at, to_at)) is not None:
-            total += weight * float(
-                np.clip(math.log((other + 1) / (whole + 1)), -MOST_PULL, MOST_PULL)
-            )
-    return math.exp(total)
+    whole, late = (_p95(waits, since, to_at, to_at) for since in (from_at, (from_at + to_at) / 2))
+    if whole is None or late is None:
+        return 1.0
+    ratio = min(max((late + 1) / (whole + 1), 1 / MOST_PULL), MOST_PULL)
+    return math.pow(ratio, thresholds.LATE_WEIGHT)
 
 
 @dataclass(frozen=True)

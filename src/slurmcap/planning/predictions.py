@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from threading import Lock
 from typing import Self, TypeVar
 
@@ -172,7 +171,7 @@ class Goal:
 
     def at_risk(self, option: Option) -> dict[Promise, float]:
         """By how many standard deviations each is over the risk that is allowed."""
-        allowed, target = NormalDist().inv_cdf(self.risk), self.situation.judge.target
+        allowed, target = odds.deviations_for(self.risk), self.situation.judge.target
         over = (
             (promise, own.deviations_over(target(promise).seconds) - allowed)
             for promise, own in self.predict(option).items()

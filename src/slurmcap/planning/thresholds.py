@@ -24,11 +24,11 @@ MOST_BACKLOG_SHARE = 0.05
 
 # ---- The odds. benchmarks/odds.py chooses these, and scores each cluster on the others' choice.
 
-# Next quarter's waits are the last one's, moved so far towards its second half's and its year's.
-LATE_WEIGHT, YEAR_WEIGHT = 0.3, 0.15
+# Next quarter's waits are the last one's, moved so far towards its second half's.
+LATE_WEIGHT = 0.3
 # The standard deviation of the logarithm of next quarter's wait. It grows with the square root of
 # the quarters ahead, for the year over which that could be measured.
-QUARTER_DEVIATION = 0.47
+QUARTER_DEVIATION = 0.48
 # So much of a wait is the scheduler's own delay, which is the same in a busy quarter.
 STEADY_SECONDS = MINUTE
 
