@@ -129,6 +129,10 @@ def _type(field: dict[str, Any]) -> str:
     if "$ref" in field:
         name = field["$ref"].rpartition("/")[2]
         return f"[{name}](#{name.lower()})"
+    if "anyOf" in field:
+        return " or ".join(map(_type, field["anyOf"]))
+    if "prefixItems" in field:
+        return "`[low, high]`"
     if "items" in field:
         return f"list of {_type(field['items'])}"
     if "additionalProperties" in field:

@@ -110,3 +110,8 @@ def test_billing_hours_that_format_3_did_not_store_are_unknown_until_loaded_agai
     assert "2 attempts of 2026 would go" in cli("statements", "--year", 2026, status=1).stderr
     load(*ran)
     assert sum(float(charge) for _, charge in stated()) == (2 + 1 + 1) * 5 * 2
+
+
+def test_billing_hours_that_format_4_stored_are_kept(cli):
+    unpack(HERE / "4", Path())
+    assert values("select sum(billing_hours) from usage") == [(9 * 2 + 5 * 1,)]
