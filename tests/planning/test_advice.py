@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from histories import DAY, HOUR, run_cli
-from planning.planted import PROMISED, TARGET, Ask, p95, plan, schedule, site, stream
+from planning.planted import PROMISED, TARGET, Ask, p95, plan, schedule, site, stream, with_config
 
 FILLER = PROMISED + '[[tiers]]\nname = "idle"\nqos = "scavenger"\nfiller = true\n'
 TWO_TIERS = """
@@ -114,18 +114,28 @@ def test_one_deadlines_surge_is_no_ground_to_buy(tmp_path):
 def test_a_cap_on_each_user_is_relaxed(tmp_path):
     asks = schedule(stream(14.5, users=4), 40, cap=4)
     assert p95(asks) > 4 * HOUR
-    best = plan(*site(tmp_path, asks, {"h100": 40}))["recommended"]
+    options = site(tmp_path, asks, {"h100": 40})
+    best = plan(*options)["recommended"]
     assert (best["name"], best["capacity"]) == ("relax_limit", 40)
     assert any(line.startswith("sacctmgr -i modify") for line in best["commands"])
+
+    # Once the limit is listed as higher, the same line would lower it.
+    (tmp_path / "qos.txt").write_text("Name|Priority|MaxTRESPU\nnormal|0|gres/gpu=32\n")
+    run_cli("ingest", tmp_path / "qos.txt", *options)
+    assert plan(*options)["recommended"]["commands"] == []
 
 
 def test_an_oversized_cluster_retires_and_saves_only_what_it_runs_for(tmp_path):
     owned = TARGET + "[cost]\npurchase = 30000\nlife_years = 5\nrunning_per_year = 2000\n"
-    found = plan(*site(tmp_path, schedule(stream(10), 64), {"h100": 64}, owned))
+    options = site(tmp_path, schedule(stream(10), 64), {"h100": 64}, owned)
+    found = plan(*options)
     best = found["recommended"]
     assert found["verdict"] == "retire"
     assert 13 <= best["capacity"] <= 24
     assert best["annual_cost_change"] == (best["capacity"] - 64) * 2000
+
+    done = f'[[capacity]]\npool = "h100"\ngpus = {best["capacity"]}\nsince = 2026-04-01\n'
+    assert plan(*with_config(options, done))["verdict"] == "nothing"
 
 
 def test_a_healthy_cluster_buys_nothing(tmp_path):

@@ -72,6 +72,15 @@ def test_seasons_are_followed_where_they_have_proved_better():
     assert [own.expected for own in made.quarters] == pytest.approx([150, 100, 50, 100], rel=0.1)
 
 
+@pytest.mark.parametrize("growth", [1.0, 1.2])
+def test_a_busy_season_at_the_start_of_the_last_year_is_no_falling_trend(growth):
+    days = up_to_new_year([0] * 1095)
+    demands = [(175 if day.month <= 3 else 100) * growth ** (day.year - 2026) for day in days]
+    first, *_, last = forecast_of(noisy(np.array(demands))).quarters[:4]
+    assert first.expected == pytest.approx(175 * growth, rel=0.12)
+    assert last.expected == pytest.approx(100 * growth, rel=0.08)
+
+
 def test_one_odd_quarter_a_year_ago_is_no_season():
     days = up_to_new_year([0] * 1095)
     made = forecast_of(

@@ -45,6 +45,38 @@ def test_late_hardware_is_sized_for_the_year_after_it_comes(full, needed):
     assert "by 14 May 2026: $" in found["recommendation"]
 
 
+def test_an_order_that_can_wait_is_not_said_to_help_before_it_comes(tmp_path):
+    project = '[[plan.projects]]\nname = "Vision"\ngpus = 12\nsince = 2027-01-10\n'
+    config = OWNED + "lead_weeks = 4\n" + project
+    found = plan(*site(tmp_path, schedule(stream(8, hours=8), 16), {"h100": 16}, config))
+    assert found["order_by"] == "2026-12-04"
+    assert "from January 2027" in found["reasons"][1]
+    assert "“Vision”" in found["reasons"][-1]
+
+
+def test_one_surge_late_in_the_quarter_buys_nothing(tmp_path):
+    surge = stream(14, hours=8, days=14, seed=1)
+    for ask in surge:
+        ask.at += 54 * DAY
+    asks = schedule(stream(9, hours=8) + surge, 16)
+    found = plan(*site(tmp_path, asks, {"h100": 16}, OWNED))
+    assert p95(schedule(stream(9, hours=8), 16)) < HOUR < 10 * HOUR < p95(asks)
+    assert (found["recommended"], "one surge" in found["reasons"][0]) == (None, True)
+
+
+def test_a_budget_that_cannot_mend_one_pool_buys_no_more_than_the_other_needs(tmp_path):
+    asks = [schedule(stream(15.3, hours=8, gpu_type=name), 16) for name in ("h100", "a100")]
+    prices = "".join(
+        f'[[cost.pools]]\npool = "{name}"\npurchase = {price}\nlife_years = 5\n'
+        for name, price in (("h100", 90_000), ("a100", 1000))
+    )
+    config = TARGET + prices + "[plan]\nbudget = 80000\n"
+    found = plan(*site(tmp_path, asks[0] + asks[1], {"h100": 16, "a100": 16}, config))
+    whole = next(own for own in found["options"] if own["name"] == "add_nodes")
+    assert found["closest"]["capacity_change"].keys() == {"a100"}
+    assert found["closest"]["capacity_change"]["a100"] <= whole["capacity_change"]["a100"]
+
+
 def test_nothing_is_ordered_for_work_that_is_over_before_it_could_come(tmp_path):
     project = '[[plan.projects]]\nname = "x"\ngpus = 10\nsince = 2026-04-15\nuntil = 2026-06-15\n'
     config = OWNED + "lead_weeks = 20\n" + project
@@ -97,6 +129,9 @@ def test_old_nodes_are_replaced_where_they_cost_more_to_run_than_new_ones_to_buy
     best = plan(*with_config(full, fast))["recommended"]
     assert (best["name"], best["capacity_change"]) == ("replace_nodes", {"b200": 8, "h100": -16})
     assert (best["purchase_cost"], best["running_cost_change"]) == (80_000, 2 * 1000 - 16 * 2000)
+
+    unknown = with_config(with_config(full, fast), "#", "running_per_year = 2000")
+    assert "replace_nodes" not in [own["name"] for own in plan(*unknown)["options"]]
 
 
 def test_hardware_on_order_may_be_of_a_kind_that_is_for_sale(full):

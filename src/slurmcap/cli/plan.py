@@ -68,8 +68,11 @@ def _print_advice(plan: "Plan") -> None:
     ]
     for line in filter(None, lines):
         say(f"  {line}")
-    if best := plan.recommended or plan.closest:
-        _print_lines("To apply it (slurmcap changes nothing)", best.commands)
+    best = plan.recommended or plan.closest
+    for own in plan.to_apply:
+        when = "it" if own == best else "until the hardware is in use"
+        _print_lines(f"To apply {when} (slurmcap changes nothing)", own.commands)
+    if best:
         _print_lines("Bear in mind", [*best.requirements, *best.who_waits_longer])
 
 
@@ -86,7 +89,8 @@ def _print_options(plan: "Plan") -> None:
         ]
 
     say()
-    header = ["Option", "From", "p95 wait", "Chance of a miss", "In a year", "Once", "A year"]
+    wait = f"p95 wait, {plan.resource.upper()} jobs"
+    header = ["Option", "From", wait, "Chance of a miss", "In a year", "Once", "A year"]
     print_table(header, [row(option) for option in plan.options])
     lines = [f"{own.name}: {own.title}. {own.why_not or ''}".strip() for own in plan.options]
     _print_lines("Options", lines)

@@ -10,7 +10,7 @@ from slurmcap.planning.odds import YEAR
 from slurmcap.planning.option import Option
 from slurmcap.planning.predictions import Estimates, Goal, side_by_side
 from slurmcap.planning.search import least
-from slurmcap.planning.thresholds import FULL_UTILIZATION
+from slurmcap.planning.thresholds import FULL_UTILIZATION, LEAST_HELP
 from slurmcap.planning.trial import Outcome
 
 GROWTHS = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1.0)
@@ -56,10 +56,21 @@ def order_by(goal: Goal, option: Option) -> date | None:
     return min(days, default=None)
 
 
+def in_use(goal: Goal, best: Weighed, ordered_on: date | None) -> int:
+    """The first whole quarter with all of its nodes, if they are ordered on that day."""
+    site = goal.situation
+    return max([best.first, *(site.arrival(node, ordered_on) for node in best.option.added)])
+
+
 def until_then(goal: Goal, policies: Sequence[Option]) -> Option:
     """The best for next quarter, for which no new node is in time."""
     next_quarter = replace(goal, predict=lambda own: goal.predictions.in_quarter(own, 0))
-    helpful = (own for own in policies if not own.needs and next_quarter.helps(own, Option()))
+
+    def chance(option: Option) -> float:
+        return max(goal.chances(next_quarter.predict(option)).values())
+
+    usable = (own for own in policies if not own.needs and next_quarter.helps(own, Option()))
+    helpful = (own for own in usable if chance(own) <= chance(Option()) - LEAST_HELP)
     return min(
         [Option(), *helpful], key=lambda own: (next_quarter.shortfall(own), len(own.policies))
     )
@@ -100,11 +111,8 @@ def full_again(goal: Goal, weighed: Weighed, policies: Sequence[Option]) -> Full
             retired = site.capacity(*option.retired_pools) / len(option.added)
             share = (count * node.size * node.speed - retired) / site.capacity(*pools)
             more |= {pool: more.get(pool, 0) + share for pool in pools}
-    growth = {
-        pool: 1 + share
-        for pool, share in more.items()
-        if 1 + share > site.growth(pool, weighed.first)
-    }
+    expected = goal.predictions.growth(goal.predictions.year_of(option))
+    growth = {pool: 1 + share for pool, share in more.items() if 1 + share > expected.get(pool, 1)}
     if not growth:
         return None
     then = _expected(goal, weighed.first, growth)

@@ -44,9 +44,9 @@ class Advice:
     without_change: dict[int, Estimates]  # by how far ahead
     with_best: dict[int, Estimates]
     order_by: date | None
-    until_then: (
-        Weighed | None
-    )  # where next quarter is at risk, and the best is not in place by then
+    in_use: int  # how far ahead the best is in place, if it is ordered on that day
+    # Where next quarter is at risk, and the best is not in place by then.
+    until_then: Weighed | None
     full_again: outlook.FullAgain | None
     sizes: dict[str, Size]
 
@@ -94,6 +94,8 @@ def make_plan(
         if own.reason == "close" or (recommended is None and own.reason != "condo")
     }
     without_change = outlook.by_quarter(goal, Option(), 0, YEAR)
+    order_by = outlook.order_by(goal, best.option)
+    in_use = outlook.in_use(goal, best, order_by)
     is_late = best.first > 0 and outlook.first_at_risk(goal, without_change) == 0
     meanwhile = outlook.until_then(goal, policies) if is_late else None
     return Advice(
@@ -106,8 +108,9 @@ def make_plan(
         best=best,
         growth_absorbed=side_by_side(lambda own: outlook.growth_absorbed(goal, own), options),
         without_change=without_change,
-        with_best=outlook.by_quarter(goal, best.option, best.first, max(YEAR, best.first + 1)),
-        order_by=outlook.order_by(goal, best.option),
+        with_best=outlook.by_quarter(goal, best.option, best.first, max(YEAR, in_use + 1)),
+        order_by=order_by,
+        in_use=in_use,
         until_then=next((own for own in options if own.option == meanwhile), None),
         full_again=None if site.is_question else outlook.full_again(goal, best, policies),
         sizes=size_pools(history, sized),

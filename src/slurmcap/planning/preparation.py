@@ -85,6 +85,8 @@ def read_situation(
     known = [*like_todays, *usual.values(), *listed]
 
     earlier, from_at = earlier_waits(history, judge), max(model.from_at, model.to_at - 14 * WEEK)
+    # A surge or a rise is allowed for in the work, and must not count again in the waits.
+    evened = {model.pools[name].resource for name, own in forecasts.items() if own.unusual}
     owned = {
         name
         for own in measure_condos(history)
@@ -104,7 +106,10 @@ def read_situation(
         costs=costs,
         recorded=judge.waited(fitted.observed),
         replay_error=_replay_errors(fitted, judge),
-        pull={r: odds.pull(earlier.filter(resource=r), from_at, model.to_at) for r in resources},
+        pull={
+            r: 1 if r in evened else odds.pull(earlier.filter(resource=r), from_at, model.to_at)
+            for r in resources
+        },
         today=last_day + timedelta(days=1),
         quarters=quarters,
         loads=dict(sorted(loads.items(), key=lambda each: -each[1].mean)),

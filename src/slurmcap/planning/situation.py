@@ -115,10 +115,10 @@ class Situation:
         steady = seconds if self.is_question else min(seconds, thresholds.STEADY_SECONDS)
         return steady + (seconds - steady) * self.pull[resource] if seconds > steady else seconds
 
-    def arrival(self, node: Node) -> int:
-        """The first whole quarter for which a node that is ordered today is there."""
+    def arrival(self, node: Node, ordered_on: date | None = None) -> int:
+        """The first whole quarter for which a node is there. By default it is ordered today."""
         weeks = 0 if self.is_question else node.price.lead_weeks or 0
-        day = self.today + timedelta(weeks=weeks)
+        day = (ordered_on or self.today) + timedelta(weeks=weeks)
         return next(n for n, quarter in enumerate(self.quarters) if quarter.first_day >= day)
 
     def settled(self, resource: Resource) -> int:

@@ -36,7 +36,7 @@ STEADY_SECONDS = MINUTE
 
 # Scaling drops or repeats whole days of a user's work, which is too coarse for less than this.
 LEAST_GROWTH = 0.02
-# A policy helps if it takes this much off a wait that is too long. Less can be chance.
+# A policy helps if it takes this much off a wait that is too long, or off the chance of a miss.
 LEAST_HELP = 0.1
 # Filler delays the others if they wait this many times longer with it than without.
 FILLER_HARM = 1.3

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from statistics import fmean, geometric_mean
 
 from slurmcap.model.uncertainty import COVERAGE
-from slurmcap.planning.forecast.trend import QUARTER_WEEKS, Days, Trend, fit_trend
+from slurmcap.planning.forecast.trend import QUARTER_WEEKS, TREND_WEEKS, Days, Trend, fit_trend
 from slurmcap.planning.forecast.unusual import UnusualDays, find_unusual_days
 from slurmcap.warehouse.quarters import Quarter
 
@@ -64,6 +64,7 @@ def forecast(
     trend, unusual = _trend(days, since, last_day + ONE_DAY, evens_out=not is_seasonal)
     if trend is None:
         return None
+    trend = _year_on_year(trend, means, latest) if is_seasonal else trend
 
     misses = [(own.forecast - own.observed) ** 2 for own in past if own.forecast is not None]
     width = trend.half_width(COVERAGE) * max(trend.noise, math.sqrt(fmean(misses or [0])))
@@ -113,6 +114,14 @@ def _season(means: Mapping[Quarter, float], latest: Quarter, ahead: int) -> floa
     return geometric_mean(ratios) if ratios else None
 
 
+def _year_on_year(trend: Trend, means: Mapping[Quarter, float], latest: Quarter) -> Trend:
+    """A line through one year takes its seasons for a trend, so compare like quarters instead."""
+    pairs = ((means.get(latest.shifted(-n)), means.get(latest.shifted(-n - 4))) for n in range(4))
+    changes = [now / then - 1 for now, then in pairs if now and then]
+    is_steady = changes and min(changes) * max(changes) > 0
+    return replace(trend, slope=trend.level * fmean(changes) / TREND_WEEKS if is_steady else 0.0)
+
+
 def _past_quarters(days: Days, means: Mapping[Quarter, float]) -> tuple[list[PastQuarter], bool]:
     """Each as it would have been forecast, and whether seasons have by now proved better."""
     past, errors = [], list[tuple[float, float]]()
@@ -132,7 +141,7 @@ def _past_quarters(days: Days, means: Mapping[Quarter, float]) -> tuple[list[Pas
             continue
         said = plain = evened.expected(*_span(quarter))
         if season := _season(means, before, 1):
-            seasonal = whole.expected(*_span(quarter)) * season
+            seasonal = _year_on_year(whole, means, before).expected(*_span(quarter)) * season
             said = seasonal if is_seasonal() else plain
             errors.append((abs(seasonal - observed), abs(plain - observed)))
         past.append(PastQuarter(str(quarter), observed, said, whole.level))

@@ -1,5 +1,6 @@
 """More nodes: the cheapest mix, with its margin, a wider one or none, or cut to the budget."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -69,19 +70,25 @@ def _is_at_least(option: Option, other: Option) -> bool:
 
 
 def _within(goal: Goal, base: Option, nodes: Sequence[Node], budget: float) -> Option:
-    """The mix with the lowest price, cut down to the budget, or all of it spent on one kind."""
+    """The mix with the lowest price, with less of every kind or of one; or all on one kind."""
     nodes = [node for node in nodes if node.price.once is not None]
     mix = cheapest_mix(goal, base, nodes, lambda node: (node.price.once or 0) + 1e-6 * node.size)
-    share = min(1, budget / (_price(mix) or 1))
+    share, over = min(1, budget / (_price(mix) or 1)), max(0, _price(mix) - budget)
     cut = {
         node: int(count * share) if node.price.once else count for node, count in mix.added.items()
     }
     rented = {node: count for node, count in cut.items() if not node.price.once}
     single = ({**rented, node: int(budget // once)} for node in nodes if (once := node.price.once))
     mixes = [base.plus(own) for own in (cut, *single)]
+    mixes += [
+        mix.plus({node: -math.ceil(over / once)})
+        for node, count in mix.added.items()
+        if (once := node.price.once) and once * count >= over
+    ]
     shortfalls = side_by_side(goal.shortfall, mixes)
     best = min(zip(mixes, shortfalls, strict=True), key=lambda own: (own[1], _price(own[0])))[0]
     # A budget can be far more than one kind of node can usefully take.
-    for node in best.added if goal.is_met(best) else ():
-        best = trimmed(goal, best, node)
+    kept, wanted = goal.only(goal.promises - goal.at_risk(best).keys()), useful(goal, nodes, best)
+    for node in best.added:
+        best = best if node in wanted else trimmed(kept, best, node)
     return best

@@ -15,5 +15,5 @@ def propose(goal: Goal) -> Iterator[Policy]:
     fillers = [tier for tier in site.model.tiers if tier in marked and tier not in first]
     others = [tier for tier in site.model.tiers if tier not in marked]
     if goal.predictions.is_filler_in_the_way and fillers and others:
-        title = f"let all other jobs interrupt {listed(fillers)} jobs"
+        title = f"let all other jobs interrupt {listed([f'“{own}”' for own in fillers])} jobs"
         yield interrupting(site, "filler_gives_way", title, others, fillers)

@@ -27,7 +27,7 @@ def propose(goal: Goal) -> Iterator[Policy]:
     if not (priorities.is_ranked(site, order) or site.allows("priorities")):
         return
     *higher, victim = order
-    title = f"let more urgent jobs interrupt {victim} jobs"
+    title = f"let more urgent jobs interrupt “{victim}” jobs"
     policy = interrupting(site, "preemption", title, higher, [victim])
 
     stated = next(

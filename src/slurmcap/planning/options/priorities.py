@@ -22,7 +22,7 @@ def propose(goal: Goal) -> Iterator[Policy]:
     site, order = goal.situation, urgency(goal.situation)
     if len(order) < 2 or is_ranked(site, order):
         return
-    title = f"start jobs in order of urgency, {order[0]} jobs first"
+    title = f"start jobs in order of urgency, “{order[0]}” jobs first"
     if lines := by_qos(site, order) or by_partition(site, order):
         yield from_lines(site, "priorities", title, lines)
     else:

@@ -1,6 +1,7 @@
 """Gathers the options: each policy, those that help together, and the nodes left to buy."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import chain
 
 from slurmcap.errors import SlurmcapError
@@ -58,7 +59,7 @@ def policy_options(goal: Goal) -> list[Option]:
         if is_apart and not policy.needs and goal.helps(option, Option()):
             helpful.append(policy)
     together = (Option(tuple(own)) for own in (helpful[:2], helpful) if len(own) > 1)
-    return [*singles, *dict.fromkeys(together)]
+    return _with_fewer_policies(goal, [*singles, *together])
 
 
 def hardware_options(goal: Goal, policies: list[Option]) -> list[Option]:
@@ -72,7 +73,22 @@ def hardware_options(goal: Goal, policies: list[Option]) -> list[Option]:
         if goal.situation.allows(name)
     ]
     found = side_by_side(lambda each: list(each[0](goal, each[1])), searches)
-    return [own for own in dict.fromkeys(chain(*found)) if own.nodes or own.retired_pools]
+    return _with_fewer_policies(goal, [o for o in chain(*found) if o.nodes or o.retired_pools])
+
+
+def _with_fewer_policies(goal: Goal, options: list[Option]) -> list[Option]:
+    """Adds each combination that meets the goal again, without the policies that it can spare."""
+
+    def fewest(option: Option) -> Option:
+        for policy in reversed(option.policies) if goal.is_met(option) else ():
+            rest = replace(option, policies=tuple(own for own in option.policies if own != policy))
+            option = rest if rest.policies and goal.is_met(rest) else option
+        return option
+
+    by_name = {own.name: own for own in dict.fromkeys(options)}
+    for own in side_by_side(fewest, list(by_name.values())):
+        by_name.setdefault(own.name, own)
+    return list(by_name.values())
 
 
 def _mildest(goal: Goal, strengths: list[Option]) -> Option:

@@ -8,6 +8,7 @@ import polars as pl
 
 from slurmcap.cluster.settings import Owner, Setting
 from slurmcap.cluster.settings.fields import LIMITS, split_tres
+from slurmcap.cluster.settings.value import TODAY
 from slurmcap.cluster.settings.wording import describe_limit
 from slurmcap.planning.option import Policy
 from slurmcap.planning.predictions import Goal
@@ -20,6 +21,10 @@ INFERRED = (
     "The limit is inferred from the schedule. See where it is really set, with `sacctmgr show qos` "
     "and `sacctmgr show assoc`, and change it there."
 )
+LISTED_HIGHER = (
+    "The listing that was loaded has a higher limit than the schedule shows. If it has been raised "
+    "since, there is nothing more to do. If not, look in `sacctmgr show assoc`."
+)
 
 
 def propose(goal: Goal) -> Iterator[Policy]:
@@ -30,6 +35,12 @@ def propose(goal: Goal) -> Iterator[Policy]:
     what += f" (and {counted(len(binding) - 1, 'other')})" * (len(binding) > 1)
     keys, is_inferred = tuple(row.key for row in binding), any(row.is_inferred for row in binding)
     places = [own for row in binding for own in _where_it_is_set(site, row)]
+    # A line for a limit that is listed as higher already would lower it.
+    listed = {row.key: row for row in site.model.settings.rows if row.holds_at(TODAY)}
+    places = [own for own in places if not _is_listed_higher(own, listed.get(own.key))]
+    if not places:
+        yield Policy("relax_limit", f"see that {what} is gone", (), keys, (LISTED_HIGHER,))
+        return
     # No line can be written that clears a limit which was never listed.
     last = {"raise sixteenfold": 16} if is_inferred else {"lift": 0}
     for verb, factor in {"double": 2, "quadruple": 4, **last}.items():
@@ -38,6 +49,10 @@ def propose(goal: Goal) -> Iterator[Policy]:
         )
         cautions = (INFERRED,) * is_inferred
         yield Policy("relax_limit", f"{verb} {what}", tuple(dict.fromkeys(raised)), keys, cautions)
+
+
+def _is_listed_higher(limit: Setting, listed: Setting | None) -> bool:
+    return listed is not None and listed.source == "loaded" and listed.number > limit.number
 
 
 def _binding(site: Situation) -> list[Setting]:

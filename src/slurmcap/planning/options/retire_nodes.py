@@ -40,13 +40,12 @@ def fewest(goal: Goal, option: Option, node: Node, most: int, finest_share: floa
 
 
 def can_spare(site: Situation, pool: str, need: float) -> int:
-    """The nodes beyond that need. One stays, and so do enough for the widest job."""
+    """The nodes beyond that need, and those that are to go. The widest job must still fit."""
     size = site.model.pools[pool].node_size
     serving = sum(count for node, count in site.serving.items() if node.name == pool)
-    return (
-        int((site.capacity(pool) - max(need, site.loads[pool].widest, size)) / size + 1e-9)
-        - serving
-    )
+    changes = (sum(n.size * c for n, c in own.items() if n.name == pool) for own in site.on_order)
+    left = site.capacity(pool) + min(0, *changes)
+    return max(0, int((left - max(need, site.loads[pool].widest, size)) / size + 1e-9) - serving)
 
 
 def idle_pools(site: Situation) -> dict[str, int]:

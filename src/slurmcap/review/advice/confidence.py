@@ -27,6 +27,7 @@ def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
         lead = "With no change" if best is nothing else "With this change"
         odds = f"{lead}, the chance of missing a promise is {words.chance(chance)}"
         odds += " in the worst quarter of the year"
+        odds += " after delivery" * bool(best.first)
         odds += "." if best is nothing else f"; without it, {words.chance(without)}."
     doubt = f"It rests on only {counted(max(weeks, 1), 'week')} of history." * (
         weeks < FEWEST_SURE_WEEKS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from slurmcap.config import Resource
-from slurmcap.phrases import UNIT
+from slurmcap.phrases import UNIT, listed
 from slurmcap.planning.forecast.pools import amount_of, summed
 from slurmcap.planning.forecast.trend import FEWEST_WEEKS
 from slurmcap.planning.odds import YEAR
@@ -48,6 +48,23 @@ def describe_forecast(site: Situation, resource: Resource, pools: Sequence[str])
         past=[PastQuarter.model_validate(own) for own in made.past],
         error_share=error,
         repeat_error_share=repeat_error,
+    )
+
+
+def other_work(site: Situation) -> list[str]:
+    """For the memo: the work that the advice adds to the record's, or takes from it."""
+    surges = [
+        own.unusual for own in site.forecasts.values() if own.unusual and own.unusual.is_surge
+    ]
+    coming = [own.name for own in site.config.plan.projects if own.since >= site.today]
+    lines = [
+        f"This leaves out the surge of work from {long_date(own.first_day)} to "
+        f"{long_date(own.last_day)}, which is not expected again."
+        for own in surges[:1]
+    ]
+    names = listed([f"“{name}”" for name in coming])
+    return lines + [f"This allows for the coming work of {names}."] * bool(
+        coming and site.forecasts
     )
 
 

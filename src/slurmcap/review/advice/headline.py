@@ -41,7 +41,7 @@ def _purchase(advice: Advice) -> str:
 def _no_change(advice: Advice) -> str:
     if advice.stated.promises != advice.goal.promises:
         return "Buy nothing yet: the promises were kept, but with little to spare."
-    if any(advice.goal.situation.on_order):
+    if any(count > 0 for count in advice.goal.situation.on_order[-1].values()):
         return "Buy nothing more: with the hardware that is on order, the promises should be kept."
     if left_out.gaps_against_retiring(advice):
         return "Buy nothing, and retire nothing yet."

@@ -97,8 +97,8 @@ def _on_order(site: Situation) -> str:
     changes = [
         words.hardware(site, own, word) for own, word in ((more, "more "), (fewer, "fewer ")) if own
     ]
-    since = words.start(site, site.on_order.index(last))
-    return f"From {since}, the config's [[capacity]] has {listed(changes)}." if changes else ""
+    counts = "A change counts from the first whole quarter after its date."
+    return f"The config's [[capacity]] has {listed(changes)} to come. {counts}" if changes else ""
 
 
 def _not_on_sale(site: Situation) -> str:

@@ -107,13 +107,16 @@ def why_not(advice: Advice, own: Weighed) -> str | None:
         promise = max(own.chances, key=own.chances.__getitem__)
         if site.is_question:
             return f"Too many {words.jobs(site, promise)} would still wait longer."
+        chance, limit = words.chance(own.chances[promise]), percent(advice.goal.risk)
+        over = f"{chance}, where the limit is" if chance != f"about {limit}" else "just over"
         return (
-            f"The chance of missing the promise to {words.jobs(site, promise)} is "
-            f"{words.chance(own.chances[promise])}, where the limit is {percent(advice.goal.risk)}."
+            f"The chance of missing the promise to {words.jobs(site, promise)} is {over} {limit}."
         )
     if chosen is None or own is chosen:
         return None
     ours, theirs = choice.costs([chosen, own])
+    if (own.money.annual is None) != (chosen.money.annual is None) and theirs <= ours:
+        return "Its cost is not known, and it is no smaller a change."
     if theirs <= ours + SAME_COST_SHARE * abs(ours):
         return "It costs about the same, and is no smaller a change."
     if own.money.annual is None or chosen.money.annual is None:

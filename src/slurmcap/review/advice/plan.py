@@ -106,7 +106,8 @@ def _sentences(advice: Advice, tests: list[PastTest]) -> dict[str, object]:
         "reasons": reasons.reasons(advice),
         "confidence": confidence(advice, tests),
         "order_by": advice.order_by if is_advice else None,
-        "until_then": reasons.until_then(advice),
+        "until_then": (meanwhile := reasons.until_then(advice)),
+        "until_then_option": meanwhile and advice.until_then and advice.until_then.option.name,
         "full_again": _full_again(advice),
         "left_out": [
             line for reason, line in left_out.in_words(advice) if is_advice or reason in HARMLESS

@@ -21,7 +21,7 @@ from slurmcap.review.schema.plan import PoolPlan, PromiseOutlook, QuarterWait, S
 def describe_pool(advice: Advice, name: str) -> PoolPlan:
     site, size = advice.goal.situation, advice.sizes.get(name)
     pool = site.model.pools[name]
-    promises = [own for own in site.recorded if name in site.jobs_of(own)["pool"]]
+    promises = [own for own in site.recorded if not own.condo and name in site.jobs_of(own)["pool"]]
     # Where a pool's own jobs are judged, it is not to blame for the tier's other jobs.
     promises = [own for own in promises if own.pool or own._replace(pool=name) not in promises]
     ahead = outlook.first_at_risk(advice.goal.only(promises), advice.without_change)

@@ -8,6 +8,7 @@ from slurmcap.planning.promises import Promise
 from slurmcap.planning.situation import Situation
 from slurmcap.planning.thresholds import RETIRING_GROWTH
 from slurmcap.review.advice import left_out, words
+from slurmcap.review.advice.demand import other_work
 from slurmcap.units import HOUR, MINUTE, number, percent
 
 NOTICED_GROWTH = 0.05
@@ -28,18 +29,20 @@ def reasons(advice: Advice) -> list[str]:
     if not (promises := most_at_risk(advice)):
         return []
     if advice.verdict in ("nothing", "retire"):
-        return _all_is_well(advice)
+        return [*_all_is_well(advice), *other_work(advice.goal.situation)]
     worst, *others = (own for own in promises if own in advice.goal.promises)
     lines = [_with_no_change(advice, worst)]
     lines += [_at_best(advice) if advice.verdict == "unreachable" else _with_change(advice, worst)]
     # A second resource that is bought for needs a reason of its own.
     bought = {node.resource for node in advice.best.option.added} - {worst.resource}
-    return lines + [_with_no_change(advice, own) for own in others if own.resource in bought][:1]
+    lines += [_with_no_change(advice, own) for own in others if own.resource in bought][:1]
+    return lines + other_work(advice.goal.situation)
 
 
 def _all_is_well(advice: Advice) -> list[str]:
     goal, nothing = advice.goal, advice.options[0]
-    site, main, lines = goal.situation, goal.situation.resources[0], []
+    site, lines = goal.situation, []
+    main = next((node.resource for node, _ in advice.best.option.nodes), site.resources[0])
     utilization = nothing.outcome.resources[main].utilization
     if utilization is not None and not site.missing[main].overturns("utilization"):
         lines.append(f"The expected work fills {percent(utilization)} of the {UNIT[main]}s.")
@@ -83,9 +86,9 @@ def _with_no_change(advice: Advice, promise: Promise) -> str:
 
 
 def _with_change(advice: Advice, promise: Promise) -> str:
-    site, best = advice.goal.situation, advice.best
-    since = f"from {words.start(site, best.first)} " if best.first else ""
-    wait = words.wait(max(best.estimates[promise].seconds, SHORTEST_WAIT))
+    site, first = advice.goal.situation, advice.in_use
+    since = f"from {words.start(site, first)} " if first else ""
+    wait = words.wait(max(advice.with_best[first][promise].seconds, SHORTEST_WAIT))
     share = f"{site.judge.target(promise).percentile:g}%"
     return f"With this change, {since}{share} of them should start within {wait}."
 
@@ -113,15 +116,19 @@ def until_then(advice: Advice) -> str | None:
     goal, own = advice.goal, advice.until_then
     if own is None or goal.situation.is_question or advice.verdict in ("one_user", "no_advice"):
         return None
-    chance = words.chance(max(goal.chances(goal.predictions.in_quarter(own.option, 0)).values()))
-    lead = f"Until the hardware is in use, by {words.start(goal.situation, advice.best.first)},"
+    odds = max(goal.chances(goal.predictions.in_quarter(own.option, 0)).values())
+    chance = words.chance(odds)
+    lead = f"Until the hardware is in use, by {words.start(goal.situation, advice.in_use)},"
     if own.option.policies:
         action = words.action(goal.situation, own.option)
-        return f"{lead} {action}. The chance of a miss next quarter is then {chance}."
-    return (
-        f"{lead} no change of settings helps, so warn users: the chance of a miss next quarter is "
-        f"{chance}."
-    )
+        text = f"{lead} {action}. The chance of a miss next quarter is then {chance}."
+    else:
+        text = f"{lead} warn users: the chance of a miss next quarter is {chance}."
+    # The order's date is the last that will do for a whole quarter, and no reason to wait for it.
+    leads = sorted({weeks for node in advice.best.option.added if (weeks := node.price.lead_weeks)})
+    span = " to ".join(f"{own:g}" for own in dict.fromkeys(leads[:1] + leads[-1:]))
+    sooner = f" Delivery takes {span} weeks, so an earlier order ends that sooner."
+    return text + sooner * bool(leads and odds > goal.risk)
 
 
 def full_again(advice: Advice, own: outlook.FullAgain) -> str:
@@ -138,11 +145,12 @@ def full_again(advice: Advice, own: outlook.FullAgain) -> str:
     if own.policy:
         titles = [each.title for each in own.policy.policies if each not in best.option.policies]
         return f"{lead} To keep it then, {', and '.join(titles)}."
+    if (room := advice.growth_absorbed[advice.options.index(best)]) is None:
+        return lead
     load = sum(
         site.loads[p].mean * site.growth(p, best.first) for p in site.pools_of(promise.resource)
     )
-    load *= 1 + (advice.growth_absorbed[advice.options.index(best)] or 0)
-    hours = number(words.roughly(load * site.quarter_seconds / HOUR))
+    hours = number(words.roughly(load * (1 + room) * site.quarter_seconds / HOUR))
     return (
         f"{lead} To keep it then, set quotas that add up to about {hours} "
         f"{UNIT[promise.resource]}-hours a quarter."

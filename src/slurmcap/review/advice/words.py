@@ -79,7 +79,7 @@ def jobs(site: Situation, promise: Promise) -> str:
     tier = "" if promise.name == "all" else f"“{promise.name}” "
     unit = f"{UNIT[promise.resource]} " * (len(site.resources) > 1)
     where = f" on the {model_name(promise.pool)} nodes" * bool(promise.pool)
-    return f"{tier}{unit}jobs{where}"
+    return f"{tier + unit or 'all '}jobs{where}"
 
 
 def hardware(site: Situation, counts: Mapping[Node, float], more: str = "") -> str:

@@ -181,6 +181,7 @@ class Plan(Schema):
     confidence: Confidence
     order_by: date | None = None
     until_then: str | None = None
+    until_then_option: str | None = Field(None, description="The name of the option that it names.")
     full_again: FullAgain | None = None
     left_out: list[str] = Field(
         default_factory=list, description="What the advice does not cover, and why."
@@ -208,3 +209,11 @@ class Plan(Schema):
     )
     price_assumptions: list[str] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+
+    @property
+    def to_apply(self) -> list[Option]:
+        """The options whose Slurm lines the advice names: for now, and for good."""
+        meanwhile = [own for own in self.options if own.name == self.until_then_option]
+        best = self.recommended or self.closest
+        found = {tuple(own.commands): own for own in (*meanwhile, best) if own and own.commands}
+        return list(found.values())

@@ -71,11 +71,10 @@ def write_memo(history: History, review: Review, sections: Sections) -> Memo:
         headline = f"{headline} {gaps.what_to_export(decisive)}"
         reasons = [*reasons, *gaps.explained(decisive)[:1]]
     departments = sections[review.resource].get("departments")
-    best = plan and (plan.recommended or plan.closest)
     return Memo(
         headline=headline,
         reasons=reasons,
-        has_slurm_lines=bool(best and best.commands),
+        has_slurm_lines=bool(plan and plan.to_apply),
         chart=memo_chart(review, config.first_month),
         since_last=plan.previous.statement if plan and plan.previous else None,
         promises=promises[:MOST_PROMISES],
