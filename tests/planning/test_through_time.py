@@ -67,10 +67,10 @@ def test_one_surge_late_in_the_quarter_buys_nothing(tmp_path):
 def test_a_budget_that_cannot_mend_one_pool_buys_no_more_than_the_other_needs(tmp_path):
     asks = [schedule(stream(15.3, hours=8, gpu_type=name), 16) for name in ("h100", "a100")]
     prices = "".join(
-        f'[[cost.pools]]\npool = "{name}"\npurchase = {price}\nlife_years = 5\n'
+        f'[[cost.pools]]\npool = "{name}"\npurchase = {price}\n'
         for name, price in (("h100", 90_000), ("a100", 1000))
     )
-    config = TARGET + prices + "[plan]\nbudget = 80000\n"
+    config = OWNED + prices + "[plan]\nbudget = 80000\n"
     found = plan(*site(tmp_path, asks[0] + asks[1], {"h100": 16, "a100": 16}, config))
     whole = next(own for own in found["options"] if own["name"] == "add_nodes")
     assert found["closest"]["capacity_change"].keys() == {"a100"}
@@ -130,7 +130,7 @@ def test_old_nodes_are_replaced_where_they_cost_more_to_run_than_new_ones_to_buy
     assert (best["name"], best["capacity_change"]) == ("replace_nodes", {"b200": 8, "h100": -16})
     assert (best["purchase_cost"], best["running_cost_change"]) == (80_000, 2 * 1000 - 16 * 2000)
 
-    unknown = with_config(with_config(full, fast), "#", "running_per_year = 2000")
+    unknown = with_config(with_config(full, fast), TARGET, OWNED)
     assert "replace_nodes" not in [own["name"] for own in plan(*unknown)["options"]]
 
 
