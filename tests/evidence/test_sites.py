@@ -71,9 +71,8 @@ def test_with_no_config_there_is_no_promise_price_or_order(loaded, review):
     loaded("defaults/newer-listing")
     Path("slurmcap.toml").unlink()
     found = review()
-    assert (
-        found["memo"]["headline"] == "To start 95% within 2 hours would take 2 more nodes (8 GPUs)."
-    )
+    # Served in order of arrival, these jobs' p95 is 12 hours on today's 8 GPUs, and 0 on 12.
+    assert found["memo"]["headline"].endswith("95% within 2 hours would take 1 more node (4 GPUs).")
     assert found["waits"]["promises"] == {}
     page = Path("review.html").read_text()
     assert not any(text in page for text in ("$", "Promises kept", "Recommended"))

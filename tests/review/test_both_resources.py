@@ -49,14 +49,14 @@ def test_the_json_has_each_resource_and_the_main_one_on_top(reviewed):
 def test_the_memo_and_the_mail_judge_each_kind_apart(reviewed):
     _, page, _ = reviewed
     assert {each.label: each.is_met for each in page.memo.promises} == {
-        "GPU jobs, owners": False,
-        "GPU jobs, shared": False,
-        "CPU jobs, owners": False,
-        "CPU jobs, shared": True,
+        "“owners” GPU jobs": False,
+        "“shared” GPU jobs": False,
+        "“owners” CPU jobs": False,
+        "“shared” CPU jobs": True,
     }
     body = render_body(page)
     assert "2 of 2 for GPU jobs and 1 of 2 for CPU jobs" in body.subject
-    assert all(words in body.text for words in ("CPU jobs, shared", "Who used the centre?"))
+    assert all(words in body.text for words in ("“shared” CPU jobs", "Who used the centre"))
 
 
 @pytest.mark.parametrize("attribute", ["id", "download"])

@@ -115,7 +115,7 @@ def test_the_memo_prints_on_one_page(folder, browser, require):
     for pdf in pdfs:
         text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
         first, second, *_ = text.stdout.decode().split("\f")
-        assert "Were the promises kept?" in first
+        assert "How sure this is" in first
         assert second.replace(" ", "").startswith("CONTENTS")
 
 
@@ -247,7 +247,7 @@ def test_the_demo_shows_a_whole_centre(demo_review):
     assert "computing" in found["departments"]
     assert "h100-07" in found["hardware"]
     assert "no hardware now" not in " ".join(review["plan"]["notes"])
-    assert "GPUs only" in review["memo"]["scope"]
+    assert {pool["resource"] for pool in review["plan"]["pools"].values()} == {"gpu", "cpu"}
     assert review["quality"]["status"] == "passed"
     charges = list(
         csv.DictReader((demo_review / "statements/charges.csv").open(encoding="utf-8-sig"))

@@ -8,7 +8,7 @@ from slurmcap.planning import rules_of_thumb
 from slurmcap.planning.hardware import pool_name, usual_node
 from slurmcap.planning.option import Option
 from slurmcap.planning.options.add_nodes import is_sized
-from slurmcap.planning.options.retire_nodes import can_spare, fewest
+from slurmcap.planning.options.retire_nodes import can_spare, fewest, pools_that_missed
 from slurmcap.planning.predictions import Goal, side_by_side
 from slurmcap.planning.search import cheapest_mix
 from slurmcap.planning.situation import Situation
@@ -55,10 +55,11 @@ def size_pools(history: History, goal: Goal) -> dict[str, Size]:
     hopeless = set(site.jobs_of(*unreachable)["pool"])
     reachable = plain.only(plain.promises - unreachable.keys())
     judged = set(site.jobs_of(*reachable.promises)["pool"])
+    busy = {own.name for own in bought.added} | (pools_that_missed(site) if bought.added else set())
     for name, node in usual.items():
-        if name in judged - hopeless - {own.name for own in bought.added}:
+        if name in judged - hopeless - busy:
             most = can_spare(site, name, site.loads[name].mean * site.growth(name, 0))
-            needed = fewest(reachable, needed, node, max(0, most), SPARE_STEP_SHARE)
+            needed = fewest(reachable, needed, node, most, SPARE_STEP_SHARE)
 
     def at(utilization: float) -> Option:
         demand = {name: site.loads[name].mean * site.growth(name, 0) for name in usual}

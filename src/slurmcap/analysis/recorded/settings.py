@@ -71,6 +71,9 @@ def _conf(history: History) -> Iterator[Setting]:
     )
     for row in snapshots.sort("valid_from_at").iter_rows(named=True):
         texts = {name: text or "" for name, text in zip(row["setting"], row["value"], strict=True)}
+        # Of these settings, only this one names anything, and it is printed in sacctmgr's lines.
+        if history.hidden and (cluster := texts.get("clustername")):
+            texts["clustername"] = history.hidden.aliases.in_label(cluster)
         for (name, tres), value in _conf_values(texts).items():
             yield Setting(CONF, name, value, tres, "loaded", *_span(row))
 

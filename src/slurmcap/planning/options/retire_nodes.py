@@ -48,16 +48,20 @@ def can_spare(site: Situation, pool: str, need: float) -> int:
     return max(0, int((left - max(need, site.loads[pool].widest, size)) / size + 1e-9) - serving)
 
 
+def pools_that_missed(site: Situation) -> set[str]:
+    waits = site.observed.attempts.with_columns(tasks=pl.lit(1))
+    return {
+        str(pool)
+        for resource, promises in site.judge.promises.items()
+        for _, pool in promises.missed(waits.filter(resource=resource), "pool")
+    }
+
+
 def idle_pools(site: Situation) -> dict[str, int]:
     """The most nodes that each could lose: none of a condo, or while its jobs miss a target."""
     if site.covered_seconds < thresholds.LEAST_RETIRING_SECONDS:
         return {}
-    waits = site.observed.attempts.with_columns(tasks=pl.lit(1))
-    missing = {
-        pool
-        for resource, promises in site.judge.promises.items()
-        for _, pool in promises.missed(waits.filter(resource=resource), "pool")
-    }
+    missing = pools_that_missed(site)
     judged = {promise.resource for promise in site.recorded}
     growth, found = _cautious_growth(site), {}
     for pool, load in site.loads.items():

@@ -134,10 +134,9 @@ def price(site: Situation, option: Option, own: Money) -> str:
     purpose = " and ".join(sorted(kinds, reverse=True))
     parts = [f"{money(own.once, currency)} once"] * bool(own.once)
     if own.running:
-        less = f"{money(-own.running, currency)} a year less than today to {purpose or 'run'}"
-        parts.append(
-            f"{money(own.running, currency)} a year to {purpose}" if own.running > 0 else less
-        )
+        is_net = own.running < 0 or option.retired_pools
+        net = f" {'less' if own.running < 0 else 'more'} than today" * bool(is_net)
+        parts.append(f"{money(abs(own.running), currency)} a year{net} to {purpose or 'run'}")
     if own.once and own.running is None:
         parts.append("a running cost that is not known")
     return ", and ".join(parts) if own.once is not None else ""
