@@ -61,6 +61,10 @@ def size_pools(history: History, goal: Goal) -> dict[str, Size]:
             most = can_spare(site, name, site.loads[name].mean * site.growth(name, 0))
             needed = fewest(reachable, needed, node, most, SPARE_STEP_SHARE)
 
+    # A pool without a promise of the centre's to keep needs no more than it has.
+    left_out = (own for own in site.recorded.keys() - goal.promises if not own.condo)
+    unknown = set(site.jobs_of(*left_out)["pool"]) - judged
+
     def at(utilization: float) -> Option:
         demand = {name: site.loads[name].mean * site.growth(name, 0) for name in usual}
         return Option().plus(
@@ -75,11 +79,7 @@ def size_pools(history: History, goal: Goal) -> dict[str, Size]:
             peak_demand=rules_of_thumb.by_peak_demand(
                 site.loads[name].busy * site.growth(name, 0), node.size
             ),
-            replay=None
-            if name in hopeless
-            else _capacity(site, needed, name)
-            if name in judged
-            else None,
+            replay=None if name in hopeless | unknown else _capacity(site, needed, name),
             sweep=_sweep(plain, name, curve),
         )
         for name, node in usual.items()

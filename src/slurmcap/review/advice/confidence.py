@@ -32,8 +32,10 @@ def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
     doubt = f"It rests on only {counted(max(weeks, 1), 'week')} of history." * (
         weeks < FEWEST_SURE_WEEKS
     )
-    statement = " ".join(filter(None, [odds, doubt, record]))
-    if doubt or chance > 0.5 or (len(tests) >= FEWEST_SURE_TESTS and held < len(tests) / 2):
+    has_failed = held < len(tests) / 2
+    warning = "So the real risk may be higher." * (has_failed and not site.is_question)
+    statement = " ".join(filter(None, [odds, doubt, record, warning]))
+    if doubt or chance > 0.5 or has_failed:
         return Confidence(level="low", statement=f"Not sure. {statement}")
     if len(tests) >= FEWEST_SURE_TESTS and held >= 0.7 * len(tests) and not site.is_question:
         return Confidence(level="high", statement=f"Confident. {statement}")

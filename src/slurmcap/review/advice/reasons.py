@@ -127,7 +127,7 @@ def until_then(advice: Advice) -> str | None:
     # The order's date is the last that will do for a whole quarter, and no reason to wait for it.
     leads = sorted({weeks for node in advice.best.option.added if (weeks := node.price.lead_weeks)})
     span = " to ".join(f"{own:g}" for own in dict.fromkeys(leads[:1] + leads[-1:]))
-    sooner = f" Delivery takes {span} weeks, so an earlier order ends that sooner."
+    sooner = f" Delivery takes {span} weeks, so ordering earlier brings relief earlier."
     return text + sooner * bool(leads and odds > goal.risk)
 
 
