@@ -150,7 +150,7 @@ def test_where_users_keep_their_jobs_coming_the_waits_lie_between_the_two_predic
     best, again = found["recommended"], found["full_again"]
     real = p95(in_turns(10, jobs_each, gpus=int(best["capacity"])))
     assert best["p95_seconds"] < 2 * HOUR < real < again["p95_seconds"]
-    assert "To keep it then, set quotas" in again["statement"]
+    assert "To keep it, set quotas" in again["statement"]
 
 
 @pytest.fixture(scope="module")

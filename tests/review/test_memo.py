@@ -54,6 +54,6 @@ def test_the_university_buys_for_its_shared_queue_and_for_no_condo(plan):
     assert best["purchase_cost"] == best["capacity_change"]["a100"] * 15_000
     bought = {pool for own in plan["options"] for pool in own["capacity_change"]}
     assert bought.isdisjoint({"h100", "chem", "v100"})
-    assert "“chem” and “vision”" in plan["left_out"][0]
+    assert "(chem and vision)" in plan["left_out"][0]
     # 16 weeks before April, as no order can come by January.
     assert (best["first_quarter"], plan["order_by"]) == ("2027Q2", "2026-12-10")

@@ -16,7 +16,7 @@ def propose(goal: Goal) -> Iterator[Policy]:
     if site.model.policy.backfill_depth and site.jobs_of(*goal.promises).filter(is_loose).height:
         yield Policy(
             "time_limits",
-            "have users ask for no more than twice the time that their jobs take",
+            "have users book no more than twice the time that their jobs take",
             needs="users who know their run times that well, which no setting can make them",
             time_limit_factor=FACTOR,
         )

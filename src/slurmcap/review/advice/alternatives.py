@@ -19,7 +19,8 @@ def why_not_cheaper(advice: Advice) -> str | None:
                 hardware = words.hardware(site, own.option.added, "more ")
                 return f"Hardware alone would take {words.with_price(hardware, site, own)}."
     ours, *theirs = choice.costs([chosen, *advice.options])
-    cheaper = [own for own, cost in zip(advice.options, theirs, strict=True) if cost < ours]
+    priced = zip(advice.options, theirs, strict=True)
+    cheaper = [own for own, cost in priced if cost < ours and not own.option.needs]
     if advice.verdict != "buy" or not cheaper:
         return None
     # Odds that differ by less than a tenth are alike, and then the simplest option stands for all.
@@ -51,4 +52,4 @@ def interrupts(advice: Advice) -> str | None:
             )
     if any(policy.name == "filler_gives_way" for policy in own.option.policies):
         parts.append("the jobs that only soak up idle time")
-    return f"The advice interrupts {', and '.join(parts) or 'no running work'}."
+    return f"The recommended change interrupts {', and '.join(parts) or 'no running work'}."

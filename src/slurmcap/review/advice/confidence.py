@@ -33,7 +33,9 @@ def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
         weeks < FEWEST_SURE_WEEKS
     )
     has_failed = held < len(tests) / 2
-    warning = "So the real risk may be higher." * (has_failed and not site.is_question)
+    is_low = any(own.observed_seconds > own.range_seconds[1] for own in tests)
+    warning = f"So the real risk may be {'higher' if is_low else 'lower'}."
+    warning *= has_failed and not site.is_question
     statement = " ".join(filter(None, [odds, doubt, record, warning]))
     if doubt or chance > 0.5 or has_failed:
         return Confidence(level="low", statement=f"Not sure. {statement}")
@@ -47,9 +49,10 @@ def track_record(tests: Sequence[PastTest]) -> str:
     if not tests:
         return "There is no earlier quarter here to test the method on."
     if len(tests) == 1:
-        side = "inside" if held else "outside"
-        return f"We tested the method on your last quarter. Real waits fell {side} its range."
+        side = "longer" if tests[0].observed_seconds > tests[0].predicted_seconds else "shorter"
+        waits = "much as" if held else f"{side} than"
+        return f"We tested the method on your last quarter: the waits were {waits} it predicted."
     return (
-        f"We tested the method on your last {len(tests)} quarters. Real waits fell inside its "
-        f"predicted range in {held or 'none'}, where four in five is the aim."
+        f"We tested the method on your last {len(tests)} quarters. It was right about the waits "
+        f"in {held or 'none'} of them, and aims to be right four times in five."
     )

@@ -91,9 +91,9 @@ def in_words(advice: Advice) -> list[tuple[Reason, str]]:
         (why.reason, _sentence(site, p, why)) for p, why in own.items() if why.reason != "condo"
     ]
     if condos := sorted({promise.condo for promise, why in own.items() if why.reason == "condo"}):
-        names = listed([f"“{name}”" for name in condos])
+        names = listed(condos)
         owners = "Its owner decides" if len(condos) == 1 else "Their owners decide"
-        text = f"The advice leaves out the hardware that belongs to a research group ({names})."
+        text = f"The advice and its odds leave out the hardware that research groups own ({names})."
         lines.append(("condo", f"{text} {owners} whether to add to it."))
     return list(dict.fromkeys(lines))
 

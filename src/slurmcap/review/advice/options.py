@@ -108,9 +108,10 @@ def why_not(advice: Advice, own: Weighed) -> str | None:
         if site.is_question:
             return f"Too many {words.jobs(site, promise)} would still wait longer."
         chance, limit = words.chance(own.chances[promise]), percent(advice.goal.risk)
-        over = f"{chance}, where the limit is" if chance != f"about {limit}" else "just over"
+        over = f"at {chance}, above" if chance != f"about {limit}" else "just above"
         return (
-            f"The chance of missing the promise to {words.jobs(site, promise)} is {over} {limit}."
+            f"That leaves the chance of missing the promise to {words.jobs(site, promise)} "
+            f"{over} the {limit} that this review accepts."
         )
     if chosen is None or own is chosen:
         return None

@@ -74,13 +74,16 @@ def _with_no_change(advice: Advice, promise: Promise) -> str:
     if missed is None:
         chance = words.chance(advice.options[0].chances[promise])
         return (
-            f"With no change, the promise to {words.jobs(site, promise)} is at risk: within a "
-            f"year, the chance of missing it rises to {chance}."
+            f"With no change, the promise of {words.promised(target)} to "
+            f"{words.jobs(site, promise)} is likely to be kept, but not safely: within a year, the "
+            f"chance of missing it reaches {chance}."
         )
     pools = sorted(set(site.jobs_of(promise)["pool"]) & site.forecasts.keys())
     now = sum(site.forecasts[pool].observed for pool in pools)
     growth = sum(site.forecasts[pool].quarters[missed].expected for pool in pools) / (now or 1) - 1
-    more = f" and {percent(growth)} more work" if growth > NOTICED_GROWTH else ""
+    more = (
+        f", and the {percent(growth)} more work that is expected" if growth > NOTICED_GROWTH else ""
+    )
     when = f"in {words.months(site, missed)}" if missed else "next quarter"
     return f"With no change{more}, {when} {_would_wait(site, promise, quarters[missed][promise])}."
 
@@ -90,7 +93,7 @@ def _with_change(advice: Advice, promise: Promise) -> str:
     since = f"from {words.start(site, first)} " if first else ""
     wait = words.wait(max(advice.with_best[first][promise].seconds, SHORTEST_WAIT))
     share = f"{site.judge.target(promise).percentile:g}%"
-    return f"With this change, {since}{share} of them should start within {wait}."
+    return f"With this change, {since}{share} of those jobs should start within {wait}."
 
 
 def _at_best(advice: Advice) -> str:
@@ -134,17 +137,17 @@ def until_then(advice: Advice) -> str | None:
 def full_again(advice: Advice, own: outlook.FullAgain) -> str:
     site, best = advice.goal.situation, advice.best
     lead = (
-        "Users of a full cluster hold work back, so they may fill the new hardware too. With that "
-        f"{percent(own.growth)} more work,"
+        "When the hardware is full, users hold work back. So they may fill the new hardware too, with "
+        f"{percent(own.growth)} more work."
     )
     if own.is_met:
-        return f"{lead} the promises should still be kept."
+        return f"{lead} Even then, a miss is less likely than not."
     chances = advice.goal.chances(own.estimates)
     promise = max(chances, key=chances.__getitem__)
-    lead = f"{lead} {_would_wait(site, promise, own.estimates[promise])}."
+    lead = f"{lead} Then {_would_wait(site, promise, own.estimates[promise])}."
     if own.policy:
         titles = [each.title for each in own.policy.policies if each not in best.option.policies]
-        return f"{lead} To keep it then, {', and '.join(titles)}."
+        return f"{lead} To keep it, {', and '.join(titles)}."
     if (room := advice.growth_absorbed[advice.options.index(best)]) is None:
         return lead
     load = sum(
@@ -152,6 +155,6 @@ def full_again(advice: Advice, own: outlook.FullAgain) -> str:
     )
     hours = number(words.roughly(load * (1 + room) * site.quarter_seconds / HOUR))
     return (
-        f"{lead} To keep it then, set quotas that add up to about {hours} "
+        f"{lead} To keep it, set quotas that add up to about {hours} "
         f"{UNIT[promise.resource]}-hours a quarter."
     )

@@ -1,5 +1,6 @@
 """The one page that a director reads: what to do, what it costs and how sure that is."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -44,6 +45,7 @@ class Memo:
     """In the order in which it is read."""
 
     headline: str
+    terms: str | None  # the few words that the memo cannot do without
     reasons: list[str]
     has_slurm_lines: bool
     chart: Chart | None
@@ -73,6 +75,7 @@ def write_memo(history: History, review: Review, sections: Sections) -> Memo:
     departments = sections[review.resource].get("departments")
     return Memo(
         headline=headline,
+        terms=_terms(headline, promises),
         reasons=reasons,
         has_slurm_lines=bool(plan and plan.to_apply),
         chart=memo_chart(review, config.first_month),
@@ -100,6 +103,18 @@ def write_memo(history: History, review: Review, sections: Sections) -> Memo:
 def _advice(plan: Plan) -> tuple[str, list[str]]:
     later = [plan.until_then, plan.full_again.statement if plan.full_again else None]
     return plan.recommendation, [*plan.reasons, *filter(None, later)]
+
+
+def _terms(headline: str, promises: list[KeptPromise]) -> str | None:
+    models = list(dict.fromkeys(re.findall(r"\b([A-Z]+\d+[A-Z]?) (?:nodes? \(\S+ )?GPU", headline)))
+    meanings = {
+        "A node is one server.": re.search(r"\bnodes?\b", headline),
+        f"{listed(models)} {'are models' if models[1:] else 'is a model'} of GPU.": models,
+        "Names in quotes are the centre's labels for kinds of job.": any(
+            own.tier != "all" for own in promises
+        ),
+    }
+    return " ".join(text for text, is_used in meanings.items() if is_used) or None
 
 
 def _alternatives(plan: Plan) -> list[str]:
@@ -188,9 +203,9 @@ def _caveat(review: Review, tier: str) -> str | None:
     if own.is_met and missed_in:
         return f"it was missed on the {listed(missed_in, most=2)} nodes"
     if own.deciding_user is not None:
-        return "one user's jobs decide this"
+        return f"without one user's jobs it would have been {'missed' if own.is_met else 'kept'}"
     if own.weeks > 1 and own.weeks_missed:
-        return f"it was missed in {own.weeks_missed} of {own.weeks} weeks"
+        return f"weeks with more long waits than promised: {own.weeks_missed} of {own.weeks}"
     return None
 
 
