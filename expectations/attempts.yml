@@ -63,4 +63,4 @@ expectations:
       check: Use stays within capacity
       problem: At times more was in use than the cluster is said to have had
       doubt: capacity and utilization
-      way_out: If the excess is more than brief, state the capacity with --capacity or in the config.
+      way_out: If the excess is more than brief, state the capacity, or correct it, with --capacity or in the config.

@@ -172,6 +172,21 @@ def test_one_users_flood_is_no_ground_to_buy(tmp_path):
     assert "flood" in " ".join(found["reasons"])
 
 
+def test_a_promise_that_is_left_out_does_not_pay_for_another(tmp_path):
+    flood = [Ask(day * DAY, 12 * HOUR, "flood", "long") for day in (5, 35, 60) * 180]
+    long, quick = stream(8, hours=12, qos="long"), stream(2.5, hours=1, seed=1, qos="quick")
+    asks = schedule(long + flood + quick, 16)
+    config = TWO_TIERS.replace("p95=1h", "p95=1m") + '[plan]\nrule_out = "split"\n'
+    found = plan(*site(tmp_path, asks, {"h100": 16}, config))
+    preemption = next(own for own in found["options"] if own["name"] == "preemption")
+    before, after = (o["waits_by_tier"]["long"] for o in (found["options"][0], preemption))
+    assert after["p95_seconds"] > 1.3 * before["p95_seconds"] > 48 * HOUR
+    assert preemption["waits_by_tier"]["quick"]["is_met"]
+    assert not preemption["is_recommended"]
+    assert "waits of “long” jobs from" in preemption["why_not"]
+    assert "leave out “long” jobs" in found["left_out"][0]
+
+
 def test_waits_that_no_shortage_caused_are_not_bought_away(tmp_path):
     asks = stream(6)
     for ask in asks:

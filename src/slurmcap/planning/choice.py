@@ -8,10 +8,10 @@ from slurmcap.planning.money import Money, money_of
 from slurmcap.planning.option import Option
 from slurmcap.planning.predictions import Estimates, Goal
 from slurmcap.planning.promises import Promise
-from slurmcap.planning.thresholds import SAME_COST_SHARE
+from slurmcap.planning.thresholds import HARM, SAME_COST_SHARE
 from slurmcap.planning.trial import Outcome
 
-Objection = Literal["risk", "needs", "budget"]
+Objection = Literal["risk", "needs", "budget", "harm"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Weighed:
     chances: dict[Promise, float]  # of a miss, in the worst quarter of its year
     shortfall: float
     money: Money
+    harmed: Promise | None  # one that the advice leaves out, and that would fare worse
     objection: Objection | None  # the one reason that rules it out
 
     @property
@@ -42,8 +43,10 @@ def weigh(goal: Goal, option: Option) -> Weighed:
     money, budget = money_of(site, option, outcome, without), site.config.plan.budget
     estimates = predictions.in_quarter(option, first)
     is_unpriced_spot = any(node.spot_tiers and node.annual_cost is None for node in option.added)
+    harmed = _harmed(goal, outcome, without) if option.takes_away else None
     objections: dict[Objection, bool] = {
         "budget": budget is not None and (money.once or 0) > budget,
+        "harm": harmed is not None,
         "risk": not goal.is_met(option),
         "needs": bool(option.needs) or is_unpriced_spot,
     }
@@ -56,8 +59,19 @@ def weigh(goal: Goal, option: Option) -> Weighed:
         chances=year_chances(goal, option),
         shortfall=goal.shortfall(option),
         money=money,
+        harmed=harmed,
         objection=next((name for name, applies in objections.items() if applies), None),
     )
+
+
+def _harmed(goal: Goal, outcome: Outcome, without: Outcome) -> Promise | None:
+    """Nothing is spent on a promise that is left out, but it must not pay for the others."""
+    left_out = goal.situation.recorded.keys() - goal.promises
+    for promise in sorted(left_out & outcome.promises.keys() & without.promises.keys()):
+        target, before = goal.situation.judge.target(promise), without.promises[promise].seconds
+        if outcome.promises[promise].seconds > max(target.seconds, HARM * before):
+            return promise
+    return None
 
 
 def year_chances(goal: Goal, option: Option) -> dict[Promise, float]:

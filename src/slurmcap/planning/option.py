@@ -97,6 +97,11 @@ class Option:
         return {node: count for node, count in self.nodes if count > 0}
 
     @property
+    def takes_away(self) -> bool:
+        """Whether some jobs could be worse off for it."""
+        return bool(self.policies or self.retired_pools) or len(self.added) < len(self.nodes)
+
+    @property
     def needs(self) -> str | None:
         return next((policy.needs for policy in self.policies if policy.needs), None)
 

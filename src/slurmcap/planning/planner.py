@@ -67,10 +67,11 @@ def make_plan(
     excluded = left_out.before_any_option(goal)
     goal = goal.only(goal.promises - excluded.keys())
     policies = policy_options(goal) if goal.promises else []
-    sized, excluded = goal, excluded | left_out.before_buying(goal, policies)
+    sized, excluded = goal, excluded | left_out.before_buying(goal, _harmless(goal, policies))
     goal = goal.only(goal.promises - excluded.keys())
     is_all_well = all(own.reason == "condo" for own in excluded.values())
-    hardware = [own for own in hardware_options(goal, policies) if own.added or is_all_well]
+    harmless = _harmless(goal, policies)
+    hardware = [own for own in hardware_options(goal, harmless) if own.added or is_all_well]
 
     # 3. Predict each.
     nothing, *others = side_by_side(
@@ -97,7 +98,7 @@ def make_plan(
     order_by = outlook.order_by(goal, best.option)
     in_use = outlook.in_use(goal, best, order_by)
     is_late = best.first > 0 and outlook.first_at_risk(goal, without_change) == 0
-    meanwhile = outlook.until_then(goal, policies) if is_late else None
+    meanwhile = outlook.until_then(goal, harmless) if is_late else None
     return Advice(
         goal=goal,
         stated=goal.only(goal.promises | stated),
@@ -112,9 +113,13 @@ def make_plan(
         order_by=order_by,
         in_use=in_use,
         until_then=next((own for own in options if own.option == meanwhile), None),
-        full_again=None if site.is_question else outlook.full_again(goal, best, policies),
+        full_again=None if site.is_question else outlook.full_again(goal, best, harmless),
         sizes=size_pools(history, sized),
     )
+
+
+def _harmless(goal: Goal, policies: list[Option]) -> list[Option]:
+    return [own for own in policies if not choice.weigh(goal, own).harmed]
 
 
 def cannot_replay(fitted: Fitted) -> Lack | None:

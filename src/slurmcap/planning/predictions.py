@@ -136,7 +136,7 @@ class Predictions:
         if not self.situation.workload.jobs["is_filler"].any():
             return False
         return any(
-            own.seconds > thresholds.FILLER_HARM * max(without[promise].seconds, negligible)
+            own.seconds > thresholds.HARM * max(without[promise].seconds, negligible)
             for promise, own in self._replayed(Trial(Option(), has_filler=True)).promises.items()
             if promise in without
             for negligible in [

@@ -38,8 +38,8 @@ STEADY_SECONDS = MINUTE
 LEAST_GROWTH = 0.02
 # A policy helps if it takes this much off a wait that is too long, or off the chance of a miss.
 LEAST_HELP = 0.1
-# Filler delays the others if they wait this many times longer with it than without.
-FILLER_HARM = 1.3
+# Filler or an option harms jobs that wait this many times longer with it than without.
+HARM = 1.3
 # Hardware that has gone is slow to get back, so retiring leaves room for at least this growth.
 RETIRING_GROWTH, RETIRING_GROWTH_WITHOUT_FORECAST = 1.25, 2.0
 RETIRING_UTILIZATION, LEAST_RETIRED_SHARE, LEAST_RETIRING_SECONDS = 0.85, 0.1, 13 * DAY

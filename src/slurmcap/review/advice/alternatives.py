@@ -26,7 +26,7 @@ def why_not_cheaper(advice: Advice) -> str | None:
     # Odds that differ by less than a tenth are alike, and then the simplest option stands for all.
     nearest = min(cheaper, key=lambda own: (round(max(own.chances.values()), 1), own.size))
     what = words.with_price(words.action(site, nearest.option), site, nearest)
-    return f"The best cheaper option is to {what}. {why_not(advice, nearest)}"
+    return f"It would cost less to {what}. {why_not(advice, nearest)}"
 
 
 def interrupts(advice: Advice) -> str | None:

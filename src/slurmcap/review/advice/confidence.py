@@ -25,7 +25,8 @@ def confidence(advice: Advice, tests: Sequence[PastTest]) -> Confidence:
         odds = "It has no margin, so longer waits are as likely as not."
     else:
         lead = "With no change" if best is nothing else "With this change"
-        odds = f"{lead}, the chance of missing a promise is {words.chance(chance)}"
+        covered = " that it covers" * (advice.stated.promises < site.recorded.keys())
+        odds = f"{lead}, the chance of missing a promise{covered} is {words.chance(chance)}"
         odds += " in the worst quarter of the year"
         odds += " after delivery" * bool(best.first)
         odds += "." if best is nothing else f"; without it, {words.chance(without)}."

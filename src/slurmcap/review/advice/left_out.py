@@ -87,9 +87,14 @@ def in_words(advice: Advice) -> list[tuple[Reason, str]]:
         for p, why in advice.left_out.items()
         if not p.pool or advice.left_out.get(p._replace(pool="")) != why
     }
-    lines: list[tuple[Reason, str]] = [
-        (why.reason, _sentence(site, p, why)) for p, why in own.items() if why.reason != "condo"
-    ]
+    lines: list[tuple[Reason, str]] = []
+    for promise, why in own.items():
+        is_beside_advice = advice.recommended and why.reason not in (*HARMLESS, "evidence")
+        lead = f"The advice and its odds leave out {words.jobs(site, promise)}. "
+        if why.reason != "condo":
+            lines.append(
+                (why.reason, lead * bool(is_beside_advice) + _sentence(site, promise, why))
+            )
     if condos := sorted({promise.condo for promise, why in own.items() if why.reason == "condo"}):
         names = listed(condos)
         owners = "Its owner decides" if len(condos) == 1 else "Their owners decide"
@@ -121,8 +126,8 @@ def _sentence(site: Situation, promise: Promise, why: LeftOut) -> str:
     texts: dict[Reason, str] = {
         "past": f"The promise to {jobs} was missed through {_past_work(site, promise)}. If such "
         "work will come again, list it under [[plan.projects]].",
-        "one_user": f"Without the jobs of {why.user}, the target for {jobs} is met. Talk to that "
-        "user, or limit their share, before spending money.",
+        "one_user": f"Without the jobs of user {why.user}, the target for {jobs} is met. Talk to "
+        "that user, or limit their share, before spending money on it.",
         "replay_error": f"The simulation missed the real waits of {jobs} by "
         f"{times(error) if error else 'far'}, too much to size a purchase. Slurm's limits and node "
         "events would help: `slurmcap collect`.",

@@ -12,6 +12,7 @@ from slurmcap.planning.option import Node
 from slurmcap.planning.planner import Advice
 from slurmcap.planning.situation import Situation
 from slurmcap.planning.thresholds import SAME_COST_SHARE
+from slurmcap.planning.trial import Waits
 from slurmcap.review.advice import words
 from slurmcap.review.compare.cautions import notes_in_words
 from slurmcap.review.schema import plan as schema
@@ -53,6 +54,7 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
         capacity_change=dict(by_pool),
         added=dict(by_resource),
         meets_targets=max(chances.values(), default=0) <= 0.5 and not _is_left_missing(advice),
+        harms_others=own.harmed is not None,
         p95_seconds=p95 and round(p95.seconds, 1),
         p95_range_seconds=p95 and p95.range_seconds,
         sla_miss_probability=_rounded(max(chances.values(), default=None)),
@@ -64,7 +66,7 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
         or None,
         annual_cost=known_sum([_annual_cost_today(site), own.money.annual]),
         waits_by_tier={
-            tier: schema.TierWaits(**vars(waits), is_met=_is_met(site, own, tier))
+            tier: _tier_waits(site, own, tier, waits)
             for tier in site.model.tiers
             if (waits := figures.by_tier.get(tier))
         },
@@ -101,6 +103,10 @@ def why_not(advice: Advice, own: Weighed) -> str | None:
     if own.objection == "budget":
         budget = money(site.config.plan.budget, site.config.cost.currency)
         return f"It costs more than the budget of {budget}."
+    if own.objection == "harm" and own.harmed:
+        then, now = (each.promises[own.harmed].seconds for each in (own.without, own.outcome))
+        waits = f"from {words.wait(then)} to {words.wait(now)}"
+        return f"It takes the longest waits of {words.jobs(site, own.harmed)} {waits}."
     if own.objection == "needs":
         return f"It needs {own.option.needs or _SPOT_PRICE}."
     if own.objection == "risk":
@@ -136,13 +142,19 @@ def _is_left_missing(advice: Advice) -> bool:
     return advice.recommended is None and bool(reasons & {"never_started", "past"})
 
 
-def _is_met(site: Situation, own: Weighed, tier: str) -> bool | None:
+def _tier_waits(site: Situation, own: Weighed, tier: str, waits: Waits) -> schema.TierWaits:
+    main = site.resources[0]
     verdicts = [
         each.is_within(site.judge.target(promise).seconds)
         for promise, each in own.estimates.items()
-        if (promise.resource, promise.name) == (site.resources[0], tier) and not promise.condo
+        if (promise.resource, promise.name) == (main, tier) and not promise.condo
     ]
-    return all(verdicts) if verdicts else None
+    return schema.TierWaits(
+        count=waits.count,
+        mean_seconds=waits.mean_seconds and round(site.pulled(main, waits.mean_seconds), 1),
+        p95_seconds=waits.p95_seconds and round(site.pulled(main, waits.p95_seconds), 1),
+        is_met=all(verdicts) if verdicts else None,
+    )
 
 
 def _rounded(chance: float | None) -> float | None:

@@ -36,6 +36,8 @@ def reasons(advice: Advice) -> list[str]:
     # A second resource that is bought for needs a reason of its own.
     bought = {node.resource for node in advice.best.option.added} - {worst.resource}
     lines += [_with_no_change(advice, own) for own in others if own.resource in bought][:1]
+    if any(not own.price.nodes and not own.price.is_rented for own in advice.best.option.added):
+        lines.append("The records do not give a server's size, so round this up to whole servers.")
     return lines + other_work(advice.goal.situation)
 
 
@@ -137,8 +139,8 @@ def until_then(advice: Advice) -> str | None:
 def full_again(advice: Advice, own: outlook.FullAgain) -> str:
     site, best = advice.goal.situation, advice.best
     lead = (
-        "When the hardware is full, users hold work back. So they may fill the new hardware too, with "
-        f"{percent(own.growth)} more work."
+        "When the hardware is full, users hold work back. So they may fill the new hardware too, "
+        f"with {percent(own.growth)} more work."
     )
     if own.is_met:
         return f"{lead} Even then, a miss is less likely than not."

@@ -33,6 +33,7 @@ class Option(Schema):
     capacity_change: dict[str, float] = about("By pool, in its GPUs or CPUs.")
     added: dict[str, float] = about("The same, by resource.")
     meets_targets: bool = about("With the work that is expected in its first quarter.")
+    harms_others: bool = about("It would worsen a promise that the advice leaves out.")
     p95_seconds: float | None = about("Of the main resource's jobs, without filler and condos.")
     p95_range_seconds: Range | None
     sla_miss_probability: float | None = about("Of the promise that is most at risk.")

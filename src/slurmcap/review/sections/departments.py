@@ -275,7 +275,9 @@ def _headline(shown: _Shown) -> str:
     (first, use), *others = list(shown.largest_first(known).items())[:3]
     what = "all use" if shown.basis == "billing_hours" else f"the {shown.basis_name}"
     lead = f"{shown.noun} {first} had {percent(shown.share(span, use))} of {what}"
-    rest = (f"{name} had {percent(shown.share(span, use))}" for name, use in others)
+    # A name that is a number would be read as a count.
+    noun = f"{shown.noun.lower()} " * any(name.isdigit() for name, _ in others)
+    rest = (f"{noun}{name} had {percent(shown.share(span, use))}" for name, use in others)
     return listed([lead, *rest])
 
 

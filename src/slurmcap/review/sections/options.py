@@ -31,7 +31,11 @@ def build(history: History, review: Review) -> Section | None:
 
 def _is_safe(plan: Plan, option: Option) -> bool:
     limit = 0.5 if plan.is_question else plan.risk
-    return option.meets_targets and (option.year_miss_probability or 0) <= limit
+    return (
+        option.meets_targets
+        and not option.harms_others
+        and (option.year_miss_probability or 0) <= limit
+    )
 
 
 def _verdict(plan: Plan, option: Option) -> Status:
@@ -39,12 +43,14 @@ def _verdict(plan: Plan, option: Option) -> Status:
         return Status("The answer" if plan.is_question else "Recommended", "met")
     if _is_safe(plan, option):
         return Status("Would do", "met")
+    if option.harms_others:
+        return Status("Would harm others", "missed")
     return Status("At risk", "warned") if option.meets_targets else Status("Would miss", "missed")
 
 
 def _costs(plan: Plan, option: Option) -> list[str]:
     if not option.capacity_change:
-        return ["No cost"]
+        return ["Nothing to pay"]
     once, running = option.purchase_cost, option.running_cost_change
     parts = [f"{money(once, plan.currency)} once"] * bool(once)
     parts += [f"{money(running, plan.currency)} a year"] * bool(running)

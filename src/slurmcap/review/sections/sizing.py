@@ -54,7 +54,11 @@ def _finding(plan: Plan, sized: dict[str, PoolPlan]) -> Finding:
             f"{goal} next quarter, and there are {number(pool.sizing.today)}"
         )
     warning = f"Do not size a purchase by these figures. {plan.recommendation}"
-    return Finding(headline, [warning] * (plan.verdict == "no_advice"))
+    margin = (
+        f"The plan adds {number(pool.sizing.spare)} to that, for the risk and the year's growth."
+    )
+    details = [warning] * (plan.verdict == "no_advice")
+    return Finding(headline, details + [margin] * bool(pool.sizing.spare and plan.verdict == "buy"))
 
 
 def _shortage(pool: PoolPlan) -> float:
