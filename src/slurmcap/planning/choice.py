@@ -26,6 +26,7 @@ class Weighed:
     money: Money
     harmed: Promise | None  # one that the advice leaves out, and that would fare worse
     objection: Objection | None  # the one reason that rules it out
+    growth_absorbed: float | None = None  # see `outlook.growth_absorbed`
 
     @property
     def size(self) -> tuple[float, ...]:

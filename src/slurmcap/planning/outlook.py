@@ -9,7 +9,6 @@ from slurmcap.planning.money import node_counts
 from slurmcap.planning.odds import YEAR
 from slurmcap.planning.option import Option
 from slurmcap.planning.predictions import Estimates, Goal, side_by_side
-from slurmcap.planning.search import least
 from slurmcap.planning.thresholds import FULL_UTILIZATION, LEAST_HELP
 from slurmcap.planning.trial import Outcome
 
@@ -96,7 +95,9 @@ def growth_absorbed(goal: Goal, weighed: Weighed) -> float | None:
                 return True
         return not _expected(goal, weighed.first, growth).is_met(option)
 
-    return GROWTHS[least(1, len(GROWTHS), is_too_much) - 1]
+    # From below, as too much work is the slowest to replay.
+    too_much = next(filter(is_too_much, range(1, len(GROWTHS), 2)), len(GROWTHS))
+    return GROWTHS[too_much - 1 - (too_much > 1 and is_too_much(too_much - 1))]
 
 
 def full_again(goal: Goal, weighed: Weighed, policies: Sequence[Option]) -> FullAgain | None:

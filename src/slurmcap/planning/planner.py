@@ -1,7 +1,9 @@
 """The plan in four steps: forecast, propose, predict and choose. It makes no sentences."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
@@ -40,7 +42,6 @@ class Advice:
     options: list[Weighed]  # doing nothing first, then the cheapest first
     recommended: Weighed | None
     best: Weighed  # the recommended one, or the nearest to it
-    growth_absorbed: list[float | None]  # for each option
     without_change: dict[int, Estimates]  # by how far ahead
     with_best: dict[int, Estimates]
     order_by: date | None
@@ -71,12 +72,16 @@ def make_plan(
     goal = goal.only(goal.promises - excluded.keys())
     is_all_well = all(own.reason == "condo" for own in excluded.values())
     harmless = _harmless(goal, policies)
-    hardware = [own for own in hardware_options(goal, harmless) if own.added or is_all_well]
 
-    # 3. Predict each.
-    nothing, *others = side_by_side(
-        lambda own: choice.weigh(goal, own), [Option(), *policies, *hardware]
-    )
+    def hardware() -> list[Weighed]:
+        found = hardware_options(goal, harmless)
+        return _predicted(goal, [own for own in found if own.added or is_all_well])
+
+    # 3. Predict each. A search is one replay after another, so the searches go side by side.
+    with ThreadPoolExecutor() as beside:
+        sizes = beside.submit(copy_context().run, size_pools, history, sized)
+        with_nodes = beside.submit(copy_context().run, hardware)
+        nothing, *others = *_predicted(goal, [Option(), *policies]), *with_nodes.result()
 
     # 4. Choose.
     chosen = choice.choose([nothing, *others])
@@ -107,15 +112,22 @@ def make_plan(
         options=options,
         recommended=recommended,
         best=best,
-        growth_absorbed=side_by_side(lambda own: outlook.growth_absorbed(goal, own), options),
         without_change=without_change,
         with_best=outlook.by_quarter(goal, best.option, best.first, max(YEAR, in_use + 1)),
         order_by=order_by,
         in_use=in_use,
         until_then=next((own for own in options if own.option == meanwhile), None),
         full_again=None if site.is_question else outlook.full_again(goal, best, harmless),
-        sizes=size_pools(history, sized),
+        sizes=sizes.result(),
     )
+
+
+def _predicted(goal: Goal, options: list[Option]) -> list[Weighed]:
+    def predict(option: Option) -> Weighed:
+        weighed = choice.weigh(goal, option)
+        return replace(weighed, growth_absorbed=outlook.growth_absorbed(goal, weighed))
+
+    return side_by_side(predict, options)
 
 
 def _harmless(goal: Goal, policies: list[Option]) -> list[Option]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 
 from slurmcap.planning.hardware import pool_name
 from slurmcap.planning.option import Node, Option
@@ -44,10 +45,9 @@ def propose(goal: Goal, base: Option) -> Iterator[Option]:
         yield replace(_within(goal, base, nodes, budget), suffix="_within_budget")
     elif mix.added and not base.policies and not goal.situation.is_question:
         yield replace(_with_margin(goal, mix), suffix="_with_margin")
-        as_likely_as_not = replace(goal, risk=0.5)
-        yield replace(
-            cheapest_mix(as_likely_as_not, base, list(mix.added)), suffix="_without_margin"
-        )
+        as_likely_as_not = replace(goal, risk=0.5).only(goal.promises - goal.at_risk(mix).keys())
+        bare = reduce(partial(trimmed, as_likely_as_not), mix.added, mix)
+        yield replace(bare, suffix="_without_margin")
 
 
 def _price(option: Option) -> float:
@@ -55,18 +55,19 @@ def _price(option: Option) -> float:
 
 
 def _with_margin(goal: Goal, mix: Option) -> Option:
-    """Enough for the top of the forecast's range too."""
-    predictions = goal.predictions
-    busy = predictions.growth(predictions.year_of(mix), is_busy=True)
-    cautious = replace(goal, predict=lambda own: predictions.in_year(own, busy))
-    more = cheapest_mix(
-        cautious.only(goal.promises - goal.at_risk(mix).keys()), mix, list(mix.added)
-    )
-    return more if _is_at_least(more, mix) else mix
-
-
-def _is_at_least(option: Option, other: Option) -> bool:
-    return all(option.added.get(node, 0) >= count for node, count in other.added.items())
+    """With so much more that the top of the forecast's range would fill it no further."""
+    site, predictions, year = goal.situation, goal.predictions, goal.predictions.year_of(mix)
+    growths = predictions.growth(year), predictions.growth(year, is_busy=True)
+    more: dict[Node, int] = {}
+    for node in mix.added:
+        pools = [pool for pool in node.serves if pool in site.loads]
+        usual, busy = (sum(site.loads[p].mean * own[p] for p in pools) for own in growths)
+        # Kinds that serve the same jobs share the margin.
+        alike = {own: n for own, n in mix.added.items() if own.serves == node.serves}
+        size = site.capacity(*pools) + sum(own.size * own.speed * n for own, n in alike.items())
+        extra = size * (busy / usual - 1) / len(alike) if usual else 0
+        more[node] = math.ceil(extra / (node.size * node.speed) - 1e-9)
+    return mix.plus(more)
 
 
 def _within(goal: Goal, base: Option, nodes: Sequence[Node], budget: float) -> Option:

@@ -94,6 +94,7 @@ def _with_fewer_policies(goal: Goal, options: list[Option]) -> list[Option]:
 def _mildest(goal: Goal, strengths: list[Option]) -> Option:
     """The first that meets the goal, going on only while a stronger one helps."""
     best = strengths[0]
+    goal.predict(best)  # here, beside the others
     for option in strengths[1:]:
         if goal.is_met(best) or not goal.helps(option, best):
             break

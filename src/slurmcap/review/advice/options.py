@@ -31,7 +31,7 @@ _SUFFIXES = {
 }
 
 
-def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> schema.Option:
+def describe(advice: Advice, own: Weighed) -> schema.Option:
     site, option = advice.goal.situation, own.option
     main, in_year = site.resources[0], choice.year_chances(advice.stated, option)
     figures, chances = own.outcome.resources[main], advice.stated.chances(own.estimates)
@@ -73,7 +73,7 @@ def describe(advice: Advice, own: Weighed, growth_absorbed: float | None) -> sch
         utilization=None if site.missing[main].overturns("utilization") else figures.utilization,
         fairness=figures.fairness,
         lost_hours=sum(own.outcome.lost_hours.get(pool, 0) for pool in site.pools_of(main)),
-        growth_absorbed=growth_absorbed,
+        growth_absorbed=own.growth_absorbed,
         requirements=[*_requirements(own), *notes_in_words(change)],
         who_waits_longer=_who_waits_longer(site, own)
         if option.policies or (not option.added and option.nodes)

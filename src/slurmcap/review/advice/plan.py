@@ -46,10 +46,7 @@ def write_plan(
         return plan
     with workers() as run_all:
         advice = planner.make_plan(history, site, run_all, count, lack)
-        described = [
-            options.describe(advice, *each)
-            for each in zip(advice.options, advice.growth_absorbed, strict=True)
-        ]
+        described = [options.describe(advice, own) for own in advice.options]
         by_pool = {name: pools.describe_pool(advice, name) for name in site.loads}
         said = {} if lack else _sentences(advice, tests)
 

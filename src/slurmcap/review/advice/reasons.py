@@ -150,7 +150,7 @@ def full_again(advice: Advice, own: outlook.FullAgain) -> str:
     if own.policy:
         titles = [each.title for each in own.policy.policies if each not in best.option.policies]
         return f"{lead} To keep it, {', and '.join(titles)}."
-    if (room := advice.growth_absorbed[advice.options.index(best)]) is None:
+    if (room := best.growth_absorbed) is None:
         return lead
     load = sum(
         site.loads[p].mean * site.growth(p, best.first) for p in site.pools_of(promise.resource)
