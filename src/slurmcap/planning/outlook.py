@@ -95,9 +95,10 @@ def growth_absorbed(goal: Goal, weighed: Weighed) -> float | None:
                 return True
         return not _expected(goal, weighed.first, growth).is_met(option)
 
-    # From below, as too much work is the slowest to replay.
+    # From below and in double steps, as too much work is the slowest to replay.
     too_much = next(filter(is_too_much, range(1, len(GROWTHS), 2)), len(GROWTHS))
-    return GROWTHS[too_much - 1 - (too_much > 1 and is_too_much(too_much - 1))]
+    skipped = too_much - 1
+    return GROWTHS[skipped - 1] if skipped and is_too_much(skipped) else GROWTHS[skipped]
 
 
 def full_again(goal: Goal, weighed: Weighed, policies: Sequence[Option]) -> FullAgain | None:

@@ -45,7 +45,7 @@ class Evidence:
     missing: Mapping[Resource, MissingEvidence]
 
 
-def earlier_waits(history: History, judge: Judge) -> pl.DataFrame:
+def _earlier_waits(history: History, judge: Judge) -> pl.DataFrame:
     """Of the period and the two years before it, without filler and the condos' own jobs."""
     waits = read_table(history.of(None), "earlier_attempts")
     return waits.filter(~pl.col("is_filler"), judge.condo() == "")
@@ -84,7 +84,7 @@ def read_situation(
     orders = [own for own in config.capacity if own.since and own.since > last_day]
     known = [*like_todays, *usual.values(), *listed]
 
-    earlier, from_at = earlier_waits(history, judge), max(model.from_at, model.to_at - 14 * WEEK)
+    earlier, from_at = _earlier_waits(history, judge), max(model.from_at, model.to_at - 14 * WEEK)
     # A surge or a rise is allowed for in the work, and must not count again in the waits.
     evened = {model.pools[name].resource for name, own in forecasts.items() if own.unusual}
     owned = {
@@ -98,6 +98,7 @@ def read_situation(
         model=model,
         workload=workload,
         observed=fitted.observed,
+        earlier_waits=earlier,
         explanation=evidence.explanation,
         resources=resources,
         tiers={n: t for r in reversed(resources) for n, t in read_tiers(history.of(r)).items()},

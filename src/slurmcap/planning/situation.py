@@ -40,6 +40,7 @@ class Situation:
     model: Model
     workload: Workload  # a usual quarter's jobs, on today's hardware
     observed: Result
+    earlier_waits: pl.DataFrame  # of the period and the two years before it
     explanation: Explanation
     resources: tuple[Resource, ...]  # the main one first
     tiers: Mapping[str, Tier]
@@ -74,6 +75,11 @@ class Situation:
     @property
     def quarter_seconds(self) -> float:
         return YEAR_HOURS * HOUR / 4
+
+    @property
+    def on_sale(self) -> list[Node]:
+        """Where any hardware is listed for sale, only that."""
+        return self.for_sale if self.config.hardware else self.like_todays
 
     def allows(self, option: str) -> bool:
         return option not in self.config.plan.rule_out

@@ -13,9 +13,7 @@ from slurmcap.planning.situation import Situation
 
 
 def can_be_bought(site: Situation) -> list[Node]:
-    """Where any hardware is listed for sale, only that."""
-    nodes = site.for_sale if site.config.hardware else site.like_todays
-    return [node for node in nodes if site.allows("add_nodes") and is_sized(site, node)]
+    return [node for node in site.on_sale if site.allows("add_nodes") and is_sized(site, node)]
 
 
 def is_sized(site: Situation, node: Node) -> bool:

@@ -17,21 +17,17 @@ from slurmcap.units import counted, money, percent
 NOTED_INTERACTIVE_SHARE = 0.05
 
 
-def _on_sale(site: Situation) -> list[Node]:
-    return sorted(site.for_sale if site.config.hardware else site.like_todays)
-
-
 def prices(site: Situation) -> dict[str, float | None]:
     return {
         node.name: node.annual_cost and round(node.annual_cost / node.size, 2)
-        for node in _on_sale(site)
+        for node in sorted(site.on_sale)
     }
 
 
 def price_assumptions(site: Situation) -> list[str]:
     """Of what could be bought. Kinds that cost the same share a line."""
     kinds: dict[str, list[str]] = {}
-    for node in _on_sale(site):
+    for node in sorted(site.on_sale):
         kinds.setdefault(_price(site, node), []).append(node.price.name)
     return [
         text if len(kinds) == 1 and not site.for_sale else f"{listed(sorted(set(own)))}: {text}"

@@ -9,7 +9,7 @@ import polars as pl
 from slurmcap.config import Target
 from slurmcap.planning import odds, planner
 from slurmcap.planning.planner import HARMLESS, Advice, Lack
-from slurmcap.planning.preparation import Evidence, earlier_waits, read_situation
+from slurmcap.planning.preparation import Evidence, read_situation
 from slurmcap.review import gaps
 from slurmcap.review.advice import alternatives, left_out, notes, options, pools, reasons
 from slurmcap.review.advice.confidence import confidence
@@ -37,7 +37,7 @@ def write_plan(
         return _without_advice(history, evidence, lack, [])
     serving, zone = measure_serving(history), ZoneInfo(history.period.timezone)
     site = read_situation(history, evidence, serving, target)
-    waits, main = earlier_waits(history, site.judge), site.resources[0]
+    waits, main = site.earlier_waits, site.resources[0]
     tests = _past_tests(waits.filter(resource=main), site.quarters[0].shifted(-1), zone)
     history.free_memory()
     lack = planner.cannot_advise(site, evidence)
